@@ -1,0 +1,128 @@
+"""Digests of source code, so that a change to it is never answered from an old result."""
+
+import ast
+import importlib.metadata
+import importlib.util
+import re
+import sys
+import warnings
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from runner.digests import bytes_digest, value_digest
+from runner.errors import InputError
+
+# These read results or hold the systems under test; none of them measures.
+_NOT_MEASURING = {"adapters", "analysis", "artifacts", "cli", "conf", "report", "specs"}
+_ADAPTERS = "runner.adapters"
+
+
+def _source_digest(path: Path) -> str:
+    return bytes_digest(path.read_bytes().replace(b"\r\n", b"\n"))
+
+
+@cache
+def measuring_code() -> str:
+    root = Path(__file__).parent
+    paths = (path.relative_to(root) for path in root.rglob("*.py"))
+    kept = (path for path in paths if path.parts[0] not in _NOT_MEASURING)
+    return value_digest({path.as_posix(): _source_digest(root / path) for path in kept})
+
+
+@cache
+def library_versions() -> dict[str, str]:
+    """The installed version of each library that ctxbench requires."""
+    requirements = (line for line in importlib.metadata.requires("ctxbench") or () if "extra ==" not in line)
+    names = sorted(re.split(r"[^\w.-]", line)[0].lower() for line in requirements)
+    return {name: importlib.metadata.version(name) for name in names}
+
+
+def targets_in(config: Any) -> Iterator[str]:
+    if isinstance(config, dict):
+        if "_target_" in config:
+            yield str(config["_target_"])
+        config = list(config.values())
+    if isinstance(config, list):
+        for entry in config:
+            yield from targets_in(entry)
+
+
+def target_code(target: str) -> dict[str, str]:
+    """A digest for the target's module and each module it imports; a version for each library.
+
+    Nothing is imported: an arm's code runs in its own process only.
+    """
+    if next(_modules(target), None) is None:
+        raise InputError(f"_target_ {target!r}: no such module here or on the Python path")
+    home = target.partition(".")[0]
+    found: dict[str, str] = {}
+    pending = [target]
+    while pending:
+        for name, path in _modules(pending.pop()):
+            top = name.partition(".")[0]
+            is_measuring = top == "runner" and not name.startswith(_ADAPTERS)
+            if name in found or is_measuring or top in sys.stdlib_module_names:
+                continue
+            if top not in (home, "runner") and {"site-packages", "dist-packages"} & set(path.parts):
+                found[top] = _installed_version(top)
+                break
+            found[name] = _source_digest(path)
+            if home == "runner":
+                # Our adapters keep their tree-sitter queries beside them.
+                found |= {f"{name}:{q.name}": _source_digest(q) for q in path.parent.glob("*.scm")}
+            if path.suffix == ".py":
+                pending += _imports(name, path)
+    return found
+
+
+def _modules(dotted: str) -> Iterator[tuple[str, Path]]:
+    """The files that importing `dotted` runs, outermost first."""
+    root = _ADAPTERS if dotted.startswith(_ADAPTERS + ".") else dotted.partition(".")[0]
+    try:
+        spec = importlib.util.find_spec(root)
+    except (ImportError, ValueError):
+        return
+    if spec is None:
+        return
+    if spec.origin and spec.has_location:
+        yield root, Path(spec.origin)
+    name, folders = root, [Path(folder) for folder in spec.submodule_search_locations or ()]
+    for part in dotted.removeprefix(root).split(".")[1:]:
+        name = f"{name}.{part}"
+        for folder in folders:
+            files = (folder / part / "__init__.py", *folder.glob(f"{part}.*so"), folder / f"{part}.py")
+            yield from [(name, file) for file in files if file.is_file()][:1]
+        folders = [folder / part for folder in folders if (folder / part).is_dir()]
+
+
+def _imports(name: str, path: Path) -> list[str]:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            tree = ast.parse(path.read_bytes())
+    except (SyntaxError, ValueError):
+        # The arm's own process will report it.
+        return []
+    package = name.split(".") if path.name == "__init__.py" else name.split(".")[:-1]
+    imported = []
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            imported += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            base = package[: len(package) - node.level + 1] if node.level else []
+            imported += [".".join(filter(None, [*base, node.module, alias.name])) for alias in node.names]
+    return imported
+
+
+@cache
+def _installed_version(top: str) -> str:
+    try:
+        return importlib.metadata.version(top)
+    except importlib.metadata.PackageNotFoundError:
+        pass
+    # Slow, so kept for the few whose import name is not their package's name.
+    if top == "sklearn":
+        return importlib.metadata.version("scikit-learn")
+    names = importlib.metadata.packages_distributions().get(top, ())
+    return " ".join(sorted({importlib.metadata.version(name) for name in names}))

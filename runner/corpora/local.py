@@ -1,0 +1,91 @@
+"""A folder on this machine. It is only ever read."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from pathspec import GitIgnoreSpec
+
+from runner.corpora.collector import Collector, Globs
+from runner.corpora.snapshot import Snapshot
+from runner.errors import InputError
+from runner.folders import cache_folder, existing_path, output_folder
+from runner.reading.text import decode
+
+# Each .gitignore in force, outermost first, with the path of the folder that holds it.
+Ignores = tuple[tuple[str, GitIgnoreSpec], ...]
+
+_VERSION_CONTROL = {".git", ".hg", ".svn"}
+
+
+@dataclass(frozen=True)
+class Local:
+    path: str
+    include: Globs = None
+    exclude: Globs = None
+
+    def load(self) -> Snapshot:
+        root = existing_path("corpus.path", self.path)
+        if not root.is_dir():
+            raise InputError(f"corpus.path: {self.path!r} is a file, not a folder")
+        collector = Collector(self.include, self.exclude)
+        for name, entry in _walk(root.resolve(), collector):
+            try:
+                collector.add(name, entry.stat().st_size, Path(entry.path).read_bytes)
+            except OSError:
+                collector.skipped["unreadable"] += 1
+        return collector.snapshot(self.path, {}, root.absolute())
+
+
+def _walk(root: Path, collector: Collector) -> Iterator[tuple[str, os.DirEntry[str]]]:
+    # Were our own files part of the corpus, each run would change its digest.
+    ours = {str(output_folder().resolve()), str(cache_folder().resolve())}
+    pending: list[tuple[Path, str, Ignores]] = [(root, "", ())]
+    while pending:
+        folder, prefix, ignores = pending.pop()
+        try:
+            entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+            ignores += _read_ignore(folder / ".gitignore", prefix)
+        except OSError:
+            collector.skipped["unreadable"] += 1
+            continue
+        for entry in entries:
+            name = prefix + entry.name
+            if entry.name in _VERSION_CONTROL or entry.path in ours:
+                continue
+            if entry.is_dir(follow_symlinks=False):
+                if _ignored(name + "/", ignores):
+                    continue
+                if entry.name == "node_modules" or os.path.isfile(Path(entry.path, "pyvenv.cfg")):
+                    collector.skipped["folder of installed packages"] += 1
+                else:
+                    pending.append((Path(entry.path), name + "/", ignores))
+            elif (collector.wants(name) or os.path.isdir(entry.path)) and not _ignored(name, ignores):
+                if entry.is_file(follow_symlinks=False):
+                    yield name, entry
+                else:
+                    # A link's target is read under its own name if it is inside the folder.
+                    collector.skipped["link or special file"] += 1
+
+
+def _read_ignore(path: Path, prefix: str) -> Ignores:
+    if path.is_symlink() or not path.is_file():
+        return ()
+    valid = []
+    for line in (decode(path.read_bytes()) or "").split("\n"):
+        # Git passes over a pattern that it cannot parse.
+        with suppress(ValueError):
+            GitIgnoreSpec.from_lines([line])
+            # pathspec lets `a/**` match `a/` itself, which would hide what `!a/b` brings back.
+            valid.append(line.rstrip() + "/*" if line.rstrip().endswith("/**") else line)
+    return ((prefix, GitIgnoreSpec.from_lines(valid)),)
+
+
+def _ignored(name: str, ignores: Ignores) -> bool:
+    for prefix, spec in reversed(ignores):
+        verdict = spec.check_file(name.removeprefix(prefix)).include
+        if verdict is not None:
+            return verdict
+    return False

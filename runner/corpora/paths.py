@@ -1,0 +1,34 @@
+"""Finds the document that a path means, however it is spelled."""
+
+import posixpath
+import re
+import unicodedata
+from pathlib import Path
+
+from runner.corpora.snapshot import Snapshot
+
+_ABSOLUTE = re.compile(r"/|[A-Za-z]:/")
+
+
+def normalise(path: str) -> str:
+    return posixpath.normpath(unicodedata.normalize("NFC", path.strip()).replace("\\", "/"))
+
+
+def is_absolute(path: str) -> bool:
+    return _ABSOLUTE.match(normalise(path)) is not None
+
+
+def document_id(path: str, snapshot: Snapshot) -> str | None:
+    """Matches whole paths only: `data.py` is never `a.py`."""
+    if path in snapshot.corpus:
+        return path
+    name = normalise(path)
+    if name.startswith("/") and snapshot.root is not None:
+        for root, candidate in (
+            (Path(posixpath.normpath(snapshot.root)), Path(name)),
+            (snapshot.root.resolve(), Path(name).resolve()),
+        ):
+            if candidate.is_relative_to(root):
+                name = candidate.relative_to(root).as_posix()
+                break
+    return name if name in snapshot.corpus else None

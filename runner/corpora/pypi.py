@@ -1,0 +1,35 @@
+"""One release of a package: its sdist or, where it has none, a wheel."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from runner.contract import Corpus, Document
+from runner.corpora.archive import collect_archive
+from runner.corpora.collector import Collector, Globs
+from runner.corpora.snapshot import Snapshot
+from runner.downloads.cache import remembered
+from runner.downloads.packages import package_file
+from runner.sources import measuring_code
+
+
+@dataclass(frozen=True)
+class Pypi:
+    package: str
+    version: str
+    sha256: str | None = None
+    include: Globs = None
+    exclude: Globs = None
+
+    def load(self) -> Snapshot:
+        path, sha256 = package_file(self.package, self.version, self.sha256)
+        name = f"{self.package} {self.version}"
+        origin = {"package": self.package, "version": self.version, "sha256": sha256}
+
+        def unpack() -> Any:
+            collector = Collector(self.include, self.exclude)
+            collect_archive(path, name, collector)
+            snapshot = collector.snapshot(name, origin)
+            return [(d.id, d.text, d.language) for d in snapshot.corpus], snapshot.skipped
+
+        rows, skipped = remembered("corpora", [sha256, self.include, self.exclude, measuring_code()], unpack)
+        return Snapshot(Corpus(Document(*row) for row in rows), origin, skipped)

@@ -1,0 +1,22 @@
+"""The embedded corpus: a small lending library in Python and JavaScript."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from runner.corpora.collector import Collector, Globs
+from runner.corpora.snapshot import Snapshot
+from runner.reading.yaml_file import read_yaml
+
+
+@dataclass(frozen=True)
+class Toy:
+    include: Globs = None
+    exclude: Globs = None
+
+    def load(self) -> Snapshot:
+        collector = Collector(self.include, self.exclude)
+        # One data file, so that no formatter, linter or test runner can change or collect its code.
+        for name, text in read_yaml(Path(__file__).with_name("toy.yaml")).value.items():
+            if collector.wants(name):
+                collector.add(name, len(text), text.encode)
+        return collector.snapshot("toy", {})

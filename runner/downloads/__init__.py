@@ -1,0 +1,1 @@
+"""Hash-checked downloads and the cache that holds them."""

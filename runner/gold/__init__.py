@@ -1,0 +1,1 @@
+"""Right answers, from sources that no arm uses."""

@@ -1,0 +1,59 @@
+"""Every function, method and class, as Python's own parser sees them."""
+
+import ast
+import sys
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from runner.corpora.snapshot import Snapshot
+from runner.downloads.cache import remembered
+from runner.sources import measuring_code
+
+# Definitions are statements, so expressions need no visit: three times faster than ast.walk.
+_BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
+
+
+@dataclass(frozen=True)
+class Definition:
+    name: str
+    kind: str
+    document: str
+    start: int
+    end: int
+
+
+def python_definitions(snapshot: Snapshot) -> tuple[list[Definition], list[str]]:
+    """The definitions in order of place, and the Python files that did not parse."""
+    key = [snapshot.digest, sys.version_info[:2], measuring_code()]
+    rows, unparsed = remembered("gold", key, lambda: _parse_all(snapshot))
+    return [Definition(*row) for row in rows], unparsed
+
+
+def _parse_all(snapshot: Snapshot) -> Any:
+    rows: list[Any] = []
+    unparsed = []
+    with warnings.catch_warnings(action="ignore"):
+        for document in snapshot.corpus:
+            if document.language != "python":
+                continue
+            try:
+                found = list(_definitions(ast.parse(document.text), document.id, in_class=False))
+            except (SyntaxError, ValueError, RecursionError, MemoryError):
+                unparsed.append(document.id)
+            else:
+                rows += sorted(found, key=lambda row: row[3])
+    return rows, unparsed
+
+
+def _definitions(node: ast.AST, document: str, in_class: bool) -> Iterator[tuple[Any, ...]]:
+    for block in _BLOCKS:
+        for child in getattr(node, block, ()):
+            if isinstance(child, ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef):
+                is_class = isinstance(child, ast.ClassDef)
+                kind = "class" if is_class else "method" if in_class else "function"
+                yield child.name, kind, document, child.lineno, child.end_lineno
+                yield from _definitions(child, document, is_class)
+            elif not isinstance(child, ast.Expr | ast.Assign):
+                yield from _definitions(child, document, in_class)

@@ -1,0 +1,44 @@
+"""Cuts text to a token budget."""
+
+from runner.metering.tokenizer import Tokenizer
+
+# A first guess only: code averages four to five characters a token.
+_CHARACTERS_PER_TOKEN = 5
+
+
+class Ruler:
+    """Measures the prefixes of one text. Every figure is a count of exactly that prefix."""
+
+    def __init__(self, text: str, tokenizer: Tokenizer) -> None:
+        self.text = text
+        self._tokenizer = tokenizer
+        self._counts = {0: 0}
+
+    def tokens(self, end: int) -> int:
+        if end not in self._counts:
+            self._counts[end] = self._tokenizer.count(self.text[:end])
+        return self._counts[end]
+
+    def cut(self, budget: int | None) -> int:
+        """The length of the longest run of whole lines that fits."""
+        if budget is None:
+            return len(self.text)
+        # Grow from the start, so that ten whole files are never counted to keep 4,000 tokens.
+        fits, over = 0, self._line_end(budget * _CHARACTERS_PER_TOKEN)
+        while self.tokens(over) <= budget:
+            if over == len(self.text):
+                return over
+            fits, over = over, self._line_end(over * 2)
+        while (first := self._line_end(fits)) < over:
+            # Tokens grow about evenly with length, so interpolating beats halving.
+            share = (budget + 0.5 - self.tokens(fits)) / (self.tokens(over) - self.tokens(fits))
+            guess = fits + int((over - fits) * min(max(share, 0.05), 0.95))
+            middle = max(first, self.text.rfind("\n", fits, guess) + 1)
+            if self.tokens(middle) <= budget:
+                fits = middle
+            else:
+                over = middle
+        return fits
+
+    def _line_end(self, position: int) -> int:
+        return self.text.find("\n", position) + 1 or len(self.text)

@@ -1,0 +1,1 @@
+"""Quality metrics for one item."""

@@ -1,0 +1,1 @@
+"""Tasks turn a corpus into items: a query with its gold."""

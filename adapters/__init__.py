@@ -1,0 +1,1 @@
+"""The systems under test. They import runner.contract and each other, nothing else of ours."""

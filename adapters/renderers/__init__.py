@@ -1,0 +1,1 @@
+"""Renderers: hits in, the text that an agent would read out."""

@@ -1,0 +1,42 @@
+"""The numbered definition lines inside each hit, and those that enclose it."""
+
+from collections import defaultdict
+
+from runner.contract import Corpus, Document, Reply
+
+from ..definition_lines import definition_lines
+from .spans import line_range
+
+
+class Outline:
+    def __init__(self) -> None:
+        self._definitions: dict[str, list[int]] = {}
+
+    def render(self, reply: Reply, corpus: Corpus) -> str:
+        shown: dict[str, set[int]] = defaultdict(set)
+        for hit in reply.hits:
+            document = corpus[hit.document]
+            shown[hit.document].update(self._lines(document, line_range(hit, document)))
+        out = []
+        for name, numbers in shown.items():
+            out += [name, *(f"{number}: {corpus[name].lines[number - 1]}" for number in sorted(numbers))]
+        return "\n".join([*out, ""])
+
+    def _lines(self, document: Document, span: range) -> list[int]:
+        if not span:
+            return []
+        if document.id not in self._definitions:
+            self._definitions[document.id] = [line for line, _ in definition_lines(document)]
+        definitions = self._definitions[document.id]
+        found = [line for line in definitions if line in span]
+        depth = next((_indent(document, line) for line in span if document.lines[line - 1].strip()), 0)
+        for line in reversed(definitions):
+            if line < span.start and _indent(document, line) < depth:
+                found.append(line)
+                depth = _indent(document, line)
+        return found
+
+
+def _indent(document: Document, line: int) -> int:
+    text = document.lines[line - 1]
+    return len(text) - len(text.lstrip())

@@ -1,0 +1,31 @@
+"""Each hit's lines under a `path:first-last` heading. No line is sent twice."""
+
+from collections import defaultdict
+from itertools import groupby
+
+from runner.contract import Corpus, Reply
+
+from .spans import line_range
+
+
+class Snippets:
+    def __init__(self, max_lines: int = 60) -> None:
+        if not isinstance(max_lines, int) or max_lines < 1:
+            raise ValueError(f"max_lines must be a whole number, 1 or more, not {max_lines!r}")
+        self._max_lines = max_lines
+
+    def render(self, reply: Reply, corpus: Corpus) -> str:
+        sent: dict[str, set[int]] = defaultdict(set)
+        out = []
+        for hit in reply.hits:
+            document = corpus[hit.document]
+            numbers = line_range(hit, document)[: self._max_lines]
+            for was_sent, run in groupby(numbers, sent[hit.document].__contains__):
+                if not was_sent:
+                    fresh = list(run)
+                    out += [
+                        f"{hit.document}:{fresh[0]}-{fresh[-1]}",
+                        *document.lines[fresh[0] - 1 : fresh[-1]],
+                    ]
+            sent[hit.document].update(numbers)
+        return "\n".join([*out, ""])

@@ -1,0 +1,35 @@
+"""BM25 over whole documents. Equal scores go to the smaller id."""
+
+from pathlib import Path
+
+from runner.contract import Corpus, Hit
+
+from ..words import query_words
+from .lexical import Bm25Index, top
+from .saved import restore, save
+from .windows import best_window, check_window
+
+# A long query's rarest terms are enough to place a window.
+_WINDOW_TERMS = 12
+
+
+class Bm25:
+    def __init__(self, k1: float = 1.2, b: float = 0.75, window: int = 40) -> None:
+        self._k1, self._b, self._window = k1, b, check_window(window)
+
+    def index(self, corpus: Corpus, folder: Path) -> None:
+        self._corpus = corpus
+        self._index = Bm25Index([f"{document.id}\n{document.text}" for document in corpus], self._k1, self._b)
+        save(folder, self._index)
+
+    def load(self, corpus: Corpus, folder: Path) -> None:
+        self._corpus, self._index = corpus, restore(folder)
+
+    def search(self, query: str, k: int) -> list[Hit]:
+        weights = self._index.weights(query)
+        documents = [self._corpus.documents[row] for row in top(self._index.scores(weights), k)]
+        # The index holds `getuser`; the text holds `get_user`.
+        spellings = {word.lower().replace("_", ""): word.lower() for word in query_words(query)}
+        rarest = sorted(weights, key=lambda term: -weights[term])[:_WINDOW_TERMS]
+        as_written = {spellings.get(term, term): weights[term] for term in rarest}
+        return [best_window(document, as_written, self._window, "bm25") for document in documents]

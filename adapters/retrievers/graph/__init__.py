@@ -1,0 +1,1 @@
+"""A code graph built with tree-sitter."""

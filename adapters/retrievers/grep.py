@@ -1,0 +1,81 @@
+"""What a competent agent does with grep.
+
+It searches for a definition first, in any spelling of the name, and stops if there is one. Otherwise
+it searches for the query's terms, and reads around the best match in the most promising files.
+The index is only a prefilter: the hits are those that scanning every file would give.
+"""
+
+import math
+from collections import defaultdict
+from pathlib import Path
+
+from runner.contract import Corpus, Hit
+
+from ..definition_lines import definition_lines
+from ..words import WORD, letters, looks_like_code, parts, query_words
+from .ordering import first_per_document, spread
+from .saved import restore, save
+from .windows import best_window, check_window
+
+# Nobody greps for every word of a long question.
+_MAX_TERMS = 24
+
+
+class Grep:
+    def __init__(self, window: int = 40, fill: bool = False) -> None:
+        self._window, self._fill = check_window(window), fill
+
+    def index(self, corpus: Corpus, folder: Path) -> None:
+        self._corpus = corpus
+        self._definitions: dict[str, list[tuple[str, int, str]]] = defaultdict(list)
+        # Source before tests, then by path: the tie rule.
+        ordered = sorted(corpus, key=lambda document: document.is_test)
+        for document in ordered:
+            for line, name in definition_lines(document):
+                self._definitions[letters(name) or name].append((document.id, line, name))
+        # A term is in a file exactly if it is in one of the file's distinct words.
+        self._words = {d.id: " ".join(set(WORD.findall(f"{d.id} {d.text}".lower()))) for d in ordered}
+        save(folder, (self._definitions, self._words))
+
+    def load(self, corpus: Corpus, folder: Path) -> None:
+        self._corpus = corpus
+        self._definitions, self._words = restore(folder)
+
+    def search(self, query: str, k: int) -> list[Hit]:
+        hits = self._defining(query.strip())
+        if hits and not self._fill:
+            return spread(hits)[:k]
+        hits = hits or [
+            h for word in query_words(query) if looks_like_code(word) for h in self._defining(word)
+        ]
+        firsts = first_per_document(hits)
+        return (firsts + self._mentioning(query, k - len(firsts), {hit.document for hit in firsts}))[:k]
+
+    def _defining(self, query: str) -> list[Hit]:
+        found = self._definitions.get(letters(query) or query)
+        if not found and " " not in query:
+            # For `Class.method`, grep for the last part.
+            query = query.removesuffix("()").replace("::", ".").rpartition(".")[2]
+            found = self._definitions.get(letters(query))
+        exact = [entry for entry in found or () if entry[2] == query]
+        return [
+            Hit(name, line, min(line + self._window - 1, len(self._corpus[name].lines)), symbol, "definition")
+            for name, line, symbol in exact or found or ()
+        ]
+
+    def _mentioning(self, query: str, k: int, skip: set[str]) -> list[Hit]:
+        if k <= 0:
+            return []
+        words = query_words(query)
+        wanted = [word.lower() for word in words] + [p for word in words for p in parts(word) if len(p) > 2]
+        weights: dict[str, float] = {}
+        scores: dict[str, float] = defaultdict(float)
+        for term in list(dict.fromkeys(wanted))[:_MAX_TERMS]:
+            holders = [name for name, held in self._words.items() if term in held]
+            if holders:
+                # A term that few files hold says more.
+                weights[term] = round(math.log(1 + len(self._words) / len(holders)), 6)
+            for name in holders:
+                scores[name] += weights[term] * (2 if term in name.lower() else 1)
+        ranked = sorted(scores.keys() - skip, key=lambda n: (-scores[n], self._corpus[n].is_test, n))
+        return [best_window(self._corpus[name], weights, self._window, "terms") for name in ranked[:k]]

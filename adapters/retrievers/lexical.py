@@ -1,0 +1,54 @@
+"""BM25 over any list of texts."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.feature_extraction.text import CountVectorizer
+
+from ..words import WORD, query_words, terms
+
+
+class Bm25Index:
+    def __init__(self, texts: Sequence[str], k1: float = 1.2, b: float = 0.75) -> None:
+        if k1 < 0 or not 0 <= b <= 1:
+            raise ValueError(f"BM25 needs k1 of 0 or more and b from 0 to 1, not {k1} and {b}")
+        # Counting identifiers and then splitting each distinct one is far cheaper than splitting
+        # every occurrence. The extra text keeps the vocabulary from being empty.
+        identifiers = CountVectorizer(analyzer=WORD.findall, dtype=np.int32)
+        by_identifier = identifiers.fit_transform([*texts, "x"])[:-1]
+        splitter = CountVectorizer(analyzer=terms, dtype=np.int32)
+        counts = (by_identifier @ splitter.fit_transform(identifiers.get_feature_names_out())).tocsc()
+        lengths = np.asarray(counts.sum(axis=1)).ravel()
+        damping = k1 * (1 - b + b * lengths / (lengths.mean() or 1))
+        holders = np.diff(counts.indptr)
+        self._columns: dict[str, int] = {term: int(column) for term, column in splitter.vocabulary_.items()}
+        # Rounded, because the last bit of a logarithm differs between machines.
+        self._idf = np.log1p((len(texts) - holders + 0.5) / (holders + 0.5)).round(6)
+        self._starts, self._rows = counts.indptr, counts.indices
+        self._saturation = (counts.data * (k1 + 1) / (counts.data + damping[counts.indices])).astype(
+            np.float32
+        )
+        self._size = len(texts)
+
+    def weights(self, query: str) -> dict[str, float]:
+        """Each known term of the query: its rarity, times how often it is asked for."""
+        kept = set(query_words(query))
+        asked = Counter(term for word in WORD.findall(query) if word in kept for term in terms(word))
+        return {t: n * float(self._idf[self._columns[t]]) for t, n in asked.items() if t in self._columns}
+
+    def scores(self, weights: dict[str, float]) -> NDArray[np.float64]:
+        scores = np.zeros(self._size)
+        for term, weight in weights.items():
+            column = slice(self._starts[self._columns[term]], self._starts[self._columns[term] + 1])
+            scores[self._rows[column]] += weight * self._saturation[column].astype(np.float64)
+        return scores
+
+
+def top(scores: NDArray[np.float64], k: int) -> list[int]:
+    """The rows of the k best scores above zero. Of equal scores, the earlier row wins."""
+    rows = np.flatnonzero(scores > 0)
+    if len(rows) > k:
+        rows = rows[scores[rows] >= np.partition(scores[rows], -k)[-k]]
+    return [int(row) for row in rows[np.argsort(-scores[rows], kind="stable")][:k]]

@@ -1,0 +1,16 @@
+"""Keeps an index in its folder."""
+
+import pickle
+from pathlib import Path
+from typing import Any
+
+
+def save(folder: Path, index: object) -> None:
+    with (folder / "index.pickle").open("wb") as file:
+        pickle.dump(index, file, pickle.HIGHEST_PROTOCOL)
+
+
+def restore(folder: Path) -> Any:
+    # The folder is the cell's own scratch space: only `save` has written to it.
+    with (folder / "index.pickle").open("rb") as file:
+        return pickle.load(file)

@@ -1,0 +1,45 @@
+"""Picks the lines of a document to read for some terms."""
+
+from collections.abc import Mapping
+
+from runner.contract import Document, Hit
+
+from ..definition_lines import is_definition
+
+# Lines shown above a match that is no definition.
+_LEAD = 3
+# Matches looked at per term and document, as when piping grep through head.
+_MAX_MATCHES = 100
+# A line that defines a term is worth more than one that uses it.
+_DEFINITION_BOOST = 1.5
+_CANDIDATES = 25
+
+
+def check_window(window: object) -> int:
+    if not isinstance(window, int) or window < 1:
+        raise ValueError(f"window must be a whole number of lines, 1 or more, not {window!r}")
+    return window
+
+
+def best_window(document: Document, weights: Mapping[str, float], window: int, via: str) -> Hit:
+    """The window at the line that holds the most weight of distinct lower-case terms."""
+    text = document.text.lower()
+    # Each line is known by the offset at which it starts.
+    scores: dict[int, float] = {}
+    for term, weight in weights.items():
+        at = text.find(term)
+        for _ in range(_MAX_MATCHES):
+            if at < 0:
+                break
+            start = text.rfind("\n", 0, at) + 1
+            scores[start] = scores.get(start, 0.0) + weight
+            at = text.find(term, text.find("\n", at) + 1 or len(text))
+    best, first = 0.0, 1
+    for start in sorted(scores, key=lambda start: (-scores[start], start))[:_CANDIDATES]:
+        if scores[start] * _DEFINITION_BOOST <= best:
+            break
+        defines = is_definition(text, start, document.language)
+        score = scores[start] * (_DEFINITION_BOOST if defines else 1)
+        if score > best:
+            best, first = score, max(1, text.count("\n", 0, start) + 1 - (0 if defines else _LEAD))
+    return Hit(document.id, first, max(first, min(first + window - 1, len(document.lines))), via=via)

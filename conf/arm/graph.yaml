@@ -1,0 +1,5 @@
+# @package _global_
+# A tree-sitter code graph: lexical seeds, expanded by personalised PageRank.
+defaults:
+  - override /retriever: graph
+  - override /render: snippets

@@ -1,0 +1,3 @@
+# One process builds the index; a new one loads it and warms up on unscored queries.
+index: warm
+warm_up: 20

@@ -1,0 +1,3 @@
+# A JSONL file of {"id", "text"}.
+_target_: runner.corpora.documents.Documents
+path: ???

@@ -1,0 +1,5 @@
+# A folder on this machine, less what its .gitignore files exclude.
+_target_: runner.corpora.local.Local
+path: ???
+include: null   # null takes every source file
+exclude: null

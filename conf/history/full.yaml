@@ -1,0 +1,1 @@
+# History is left whole. A retrieval task has none.

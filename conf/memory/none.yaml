@@ -1,0 +1,1 @@
+# Nothing is carried from one item to the next.

@@ -1,0 +1,1 @@
+# No provider is called. Retrieval tasks use no model at all.

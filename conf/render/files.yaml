@@ -1,0 +1,2 @@
+# Each hit's whole document.
+_target_: runner.adapters.renderers.files.Files

@@ -1,0 +1,5 @@
+# The symbol task, with each name also split into words and mistyped.
+_target_: runner.tasks.fuzzy.Fuzzy
+size: 1000         # symbols; each gives one item per variant
+test_share: 0.25
+variants: [exact, split, typo]

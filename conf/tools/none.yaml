@@ -1,0 +1,1 @@
+# The agent is handed its context and calls no tool.

@@ -1,0 +1,52 @@
+"""The columns of `cells`: a run's name for a cell, beside what its manifest says."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from runner.planning.options import GROUPS
+
+COLUMNS = {
+    **dict.fromkeys(("run", "cell", "label", "name", *GROUPS), "VARCHAR"),
+    **dict.fromkeys(("trial", "k", "budget", "seed"), "BIGINT"),
+    "status": "VARCHAR",
+    "reason": "VARCHAR",
+    "reused": "BOOLEAN",
+    "items": "BIGINT",
+    "outcomes": "MAP(VARCHAR, BIGINT)",
+    "first_problem": "VARCHAR",
+    "notes": "VARCHAR[]",
+    **dict.fromkeys(("key", "result_digest", "corpus_digest", "items_digest", "gold_method"), "VARCHAR"),
+    **dict.fromkeys(("corpus_documents", "corpus_bytes", "corpus_lines"), "BIGINT"),
+    "languages": "MAP(VARCHAR, BIGINT)",
+    "skipped": "MAP(VARCHAR, BIGINT)",
+    **dict.fromkeys(("startup_ms", "index_ms", "load_ms", "cpu_ms", "wall_ms", "peak_memory_mb"), "DOUBLE"),
+    "index_bytes": "BIGINT",
+    "restarts": "BIGINT",
+    "schema_tokens": "DOUBLE",
+    "tokens_estimated": "BOOLEAN",
+    "contended": "BOOLEAN",
+    "created": "VARCHAR",
+    "config": "JSON",
+    "overrides": "MAP(VARCHAR, VARCHAR)",
+    "position": "BIGINT",
+}
+
+
+def pin_row(run: str, position: int, pin: Mapping[str, Any], manifest: Mapping[str, Any]) -> dict[str, Any]:
+    """For a damaged cell, `manifest` holds only a status and a reason."""
+    row = {**manifest, **manifest.get("costs", {}), **pin, **pin["choices"], "run": run, "position": position}
+    if "fingerprint" in manifest:
+        config, corpus = manifest["fingerprint"]["config"], manifest["corpus"]
+        row |= {name: config[name] for name in ("k", "budget", "seed")}
+        row |= {f"corpus_{name}": corpus[name] for name in ("digest", "documents", "bytes", "lines")}
+        row |= {
+            "items_digest": manifest["fingerprint"]["items"],
+            "languages": corpus["languages"],
+            "skipped": corpus["skipped"],
+            "peak_memory_mb": row["peak_memory_bytes"] / 1e6 if "peak_memory_bytes" in row else None,
+            "restarts": row.get("restarts", 0),
+            # A retriever that runs in-process puts no schema in the prompt.
+            "schema_tokens": row.get("schema_tokens", 0),
+            "config": config,
+        }
+    return {name: row.get(name) for name in COLUMNS}

@@ -1,0 +1,149 @@
+-- The public views. They read three tables: pins (a cell as one run names it), item_rows and score_rows.
+
+CREATE VIEW cells AS
+SELECT
+    * EXCLUDE (position, overrides),
+    -- With k covering most of the corpus, any arm finds the gold.
+    k * 2 > corpus_documents AS trivial,
+    overrides,
+    position
+FROM pins
+ORDER BY run, position;
+
+CREATE VIEW item_scores AS
+SELECT
+    cell,
+    item,
+    max(value) FILTER (metric = 'acc_at_1') AS acc_at_1,
+    max(value) FILTER (metric = 'acc_at_5') AS acc_at_5,
+    max(value) FILTER (metric = 'acc_at_10') AS acc_at_10,
+    max(value) FILTER (metric = 'recall_at_5') AS recall_at_5,
+    max(value) FILTER (metric = 'recall_at_10') AS recall_at_10,
+    max(value) FILTER (metric = 'precision_at_5') AS precision_at_5,
+    max(value) FILTER (metric = 'precision_at_10') AS precision_at_10,
+    max(value) FILTER (metric = 'mrr') AS mrr,
+    max(value) FILTER (metric = 'ndcg_at_10') AS ndcg_at_10,
+    max(value) FILTER (metric = 'coverage') AS coverage,
+    max(value) FILTER (metric = 'evidence') AS evidence,
+    max(value) FILTER (metric = 'evidence_at_500') AS evidence_at_500,
+    max(value) FILTER (metric = 'evidence_at_1000') AS evidence_at_1000,
+    max(value) FILTER (metric = 'evidence_at_2000') AS evidence_at_2000,
+    max(value) FILTER (metric = 'evidence_at_4000') AS evidence_at_4000,
+    max(value) FILTER (metric = 'evidence_at_8000') AS evidence_at_8000,
+    max(value) FILTER (metric = 'tokens_to_evidence') AS tokens_to_evidence,
+    max(value) FILTER (metric = 'context_tokens') AS context_tokens,
+    max(value) FILTER (metric = 'truncated') AS truncated,
+    max(value) FILTER (metric = 'latency_ms') AS latency_ms,
+    max(value) FILTER (metric = 'render_ms') AS render_ms
+FROM score_rows
+GROUP BY cell, item;
+
+CREATE VIEW results AS
+SELECT
+    p.run, p.cell, p.label, p.name,
+    p.corpus, p.task, p.arm, p.retriever, p.render, p.memory, p.history, p.tools,
+    p.tokenizer, p.cache, p.model, p.launcher, p.trial, p.k, p.budget,
+    i.item, i.cluster, i.query, i.tags, i.status, i.error, i.gold, i.ranked,
+    s.* EXCLUDE (cell, item),
+    i.gold_spans, i.hits, p.position
+FROM pins AS p
+JOIN item_rows AS i USING (cell)
+LEFT JOIN item_scores AS s USING (cell, item)
+ORDER BY p.run, p.position, i.position;
+
+-- One end (side -1 or 1) of Wilson's 95% interval. Unlike the usual one, it is not empty at 0 or 1.
+CREATE MACRO wilson(p, n, side) AS
+    CASE WHEN p IS NOT NULL THEN greatest(0, least(1,
+        (p + 1.9208 / n + side * 1.96 * sqrt(greatest(0, p * (1 - p)) / n + 0.9604 / (n * n))) / (1 + 3.8416 / n)
+    )) END;
+
+-- Student's t at 97.5%: tabled where few degrees of freedom spoil the Cornish-Fisher series.
+CREATE MACRO t_975(df) AS
+    CASE
+        WHEN df < 1 THEN NULL
+        WHEN df <= 4 THEN [12.7062, 4.3027, 3.1824, 2.7764][df::INTEGER]
+        ELSE 1.95996 + 2.37227 / df + 2.8225 / pow(df, 2) + 2.55585 / pow(df, 3) + 1.58953 / pow(df, 4)
+    END;
+
+-- 95% intervals that count clusters, not items.
+CREATE VIEW intervals AS
+WITH by_cluster AS (
+    SELECT cell, metric, count(*) AS n, sum(value) AS total
+    FROM score_rows JOIN item_rows USING (cell, item)
+    WHERE metric IN ('acc_at_1', 'acc_at_5', 'recall_at_10', 'mrr', 'ndcg_at_10', 'evidence', 'context_tokens')
+    GROUP BY cell, metric, cluster
+),
+centred AS (
+    SELECT *, sum(total) OVER cell_metric / sum(n) OVER cell_metric AS mean
+    FROM by_cluster
+    WINDOW cell_metric AS (PARTITION BY cell, metric)
+),
+spread AS (
+    SELECT
+        cell,
+        metric,
+        any_value(mean) AS mean,
+        -- Kish's effective size, with the items of a cluster taken as copies of each other.
+        pow(sum(n), 2) / sum(n * n) AS effective,
+        t_975(count(*) - 1)
+            * sqrt(sum(pow(total - n * mean, 2)) * count(*) / nullif(count(*) - 1, 0)) / sum(n) AS half_width
+    FROM centred
+    GROUP BY cell, metric
+)
+SELECT
+    cell,
+    metric,
+    mean,
+    if(metric = 'context_tokens', mean - if(half_width > mean, mean, half_width), wilson(mean, effective, -1)) AS low,
+    if(metric = 'context_tokens', mean + half_width, wilson(mean, effective, 1)) AS high
+FROM spread;
+
+CREATE VIEW summary AS
+WITH means AS (
+    SELECT
+        cell,
+        count(DISTINCT cluster) AS clusters,
+        count(*) FILTER (status IN ('error', 'timeout', 'parse_failure')) AS errors,
+        avg(COLUMNS('^(acc_at|recall_at|precision_at|ndcg_at|evidence|mrr$|coverage$|truncated$)')),
+        avg(context_tokens) AS context_tokens,
+        sum(context_tokens) AS total_tokens,
+        quantile_cont(context_tokens, 0.5) AS context_tokens_p50,
+        quantile_cont(context_tokens, 0.95) AS context_tokens_p95,
+        avg(tokens_to_evidence) AS tokens_to_evidence,
+        sum(context_tokens) / nullif(sum(acc_at_1), 0) AS tokens_per_hit,
+        100 * avg(acc_at_1) / nullif(avg(context_tokens) / 1000, 0) AS acc_at_1_per_kilotoken,
+        100 * avg(recall_at_10) / nullif(avg(context_tokens) / 1000, 0) AS recall_at_10_per_kilotoken,
+        sum(context_tokens * acc_at_1) / nullif(sum(context_tokens), 0) AS signal_share,
+        avg(latency_ms) AS latency_ms,
+        quantile_cont(latency_ms, 0.5) AS latency_p50_ms,
+        quantile_cont(latency_ms, 0.95) AS latency_p95_ms,
+        quantile_cont(latency_ms, 0.99) AS latency_p99_ms,
+        avg(render_ms) AS render_ms,
+        quantile_cont(render_ms, 0.5) AS render_p50_ms,
+        quantile_cont(render_ms, 0.95) AS render_p95_ms,
+        quantile_cont(render_ms, 0.99) AS render_p99_ms
+    FROM item_rows LEFT JOIN item_scores USING (cell, item)
+    GROUP BY cell
+),
+bounds AS (
+    PIVOT intervals
+    ON metric IN ('acc_at_1', 'acc_at_5', 'recall_at_10', 'mrr', 'ndcg_at_10', 'evidence', 'context_tokens')
+    USING max(low) AS low, max(high) AS high
+    GROUP BY cell
+)
+SELECT
+    c.run, c.cell, c.label, c.name,
+    c.corpus, c.task, c.arm, c.retriever, c.render, c.memory, c.history, c.tools,
+    c.tokenizer, c.cache, c.model, c.launcher, c.trial, c.k, c.budget, c.status, c.items,
+    m.* EXCLUDE (cell),
+    b.* EXCLUDE (cell),
+    c.index_ms, c.load_ms, c.cpu_ms, c.peak_memory_mb, c.index_bytes,
+    c.tokens_estimated, c.contended, c.trivial, c.position
+FROM cells AS c
+LEFT JOIN means AS m USING (cell)
+LEFT JOIN bounds AS b USING (cell)
+ORDER BY c.run, c.position;
+
+CREATE VIEW contexts AS
+SELECT p.run, p.cell, p.label, p.name, p.arm, c.item, c.text, c.characters, p.position
+FROM pins AS p JOIN context_rows AS c USING (cell);

@@ -1,0 +1,41 @@
+"""Download what a sweep needs, so that it can run offline later.
+
+python -m runner fetch corpus=django,flask tokenizer=o200k,cl100k
+"""
+
+import argparse
+
+from runner.cli.main import Parser
+from runner.errors import InputError, unknown
+from runner.report.escaping import for_terminal
+
+
+def declare(parser: Parser) -> None:
+    parser.add_argument(
+        "overrides", nargs="*", metavar="key=value", help="as for a sweep, or an option's name"
+    )
+    parser.add_argument("-m", "--multirun", action="store_true", help=argparse.SUPPRESS)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from runner.planning.grid import expand
+    from runner.planning.options import find_options
+    from runner.planning.overrides import parse_overrides
+    from runner.planning.plan import Inputs
+
+    options = find_options()
+    overrides = [argument for argument in arguments.overrides if "=" in argument]
+    groups = {name: group for group in ("corpus", "tokenizer") for name in options[group]}
+    named: dict[str, list[str]] = {}
+    for name in (argument for argument in arguments.overrides if "=" not in argument):
+        if name not in groups:
+            raise InputError(unknown("corpus or tokenizer", name, groups))
+        named.setdefault(groups[name], []).append(name)
+    overrides += [f"{group}={','.join(names)}" for group, names in named.items()]
+    inputs, lines = Inputs(), dict[str, None]()
+    for point in expand([parse_overrides(overrides, True, options)], options):
+        facts = inputs.snapshot(point).facts
+        lines[f"corpus {point.choices['corpus']}: {facts['documents']:,} documents, {facts['digest']}"] = None
+        lines[f"tokenizer {point.choices['tokenizer']}: {inputs.tokenizer(point).digest}"] = None
+    print("\n".join(map(for_terminal, lines)))
+    return 0

@@ -1,0 +1,53 @@
+"""Show the options of every group, one group with its settings, or the stored runs."""
+
+import argparse
+import sys
+from collections.abc import Iterator
+
+from runner.cli.main import Parser
+from runner.errors import InputError, unknown
+from runner.folders import output_folder
+from runner.planning.options import GROUPS, find_options
+from runner.report.tables import format_rows
+from runner.store.runs import read_run, run_ids
+from runner.store.sealed import Damaged
+
+
+def declare(parser: Parser) -> None:
+    parser.add_argument("what", nargs="?", help="a group, such as arm or corpus, or runs")
+    parser.add_format("table", "csv", "json", "markdown")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    what, rows = arguments.what, list[tuple[object, ...]]()
+    if what == "runs":
+        names, rows = ["run", "cells", "arms"], [*_runs()]
+    elif what is None:
+        names = ["group", "option", "about"]
+        rows = [
+            (group, name, o.about) for group, found in find_options().items() for name, o in found.items()
+        ]
+    elif what in GROUPS:
+        names = ["option", "about", "settings"]
+        for name, option in find_options()[what].items():
+            settings = {
+                key: value for key, value in option.body.items() if key not in ("_target_", "defaults")
+            }
+            rows.append((name, option.about, settings or ""))
+    else:
+        raise InputError(unknown("group", what, [*GROUPS, "runs"]))
+    sys.stdout.write(format_rows(names, rows, arguments.format or "table"))
+    return 0
+
+
+def _runs() -> Iterator[tuple[object, ...]]:
+    for run_id in run_ids(output_folder()):
+        try:
+            pins = read_run(run_id, output_folder())["cells"]
+        except Damaged:
+            yield run_id, None, "(damaged)"
+        else:
+            arms, corpora = (
+                dict.fromkeys(pin["choices"][group] for pin in pins) for group in ("arm", "corpus")
+            )
+            yield run_id, len(pins), f"{','.join(arms)} on {','.join(corpora)}"

@@ -1,0 +1,106 @@
+"""Reads the command line, and turns errors into one line and an exit code."""
+
+import argparse
+import importlib
+import io
+import logging
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from runner.errors import InputError, nearest, one_line, unknown, without_credentials
+from runner.report.escaping import for_terminal
+from runner.store.sealed import Damaged
+from runner.targets import search_working_folder_last
+
+# Each is a module in this package, imported only when it is called.
+COMMANDS = {
+    "sql": "query the results",
+    "verify": "check stored files against their hashes",
+    "list": "show the options of each group, or the runs",
+    "fetch": "download corpora and vocabularies ahead of time",
+}
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message} (see {self.prog} --help)")
+
+    def read(self, arguments: Sequence[str]) -> argparse.Namespace:
+        # Intermixed, so that `arm=a -m corpus=b` works.
+        found, extra = self.parse_known_intermixed_args(arguments)
+        flags = [flag for action in self._actions for flag in action.option_strings]
+        if extra and extra[0].startswith("-"):
+            raise InputError(unknown("flag", extra[0], flags))
+        if extra:
+            self.error(f"unexpected argument {extra[0]!r}")
+        return found
+
+    def add_format(self, *formats: str) -> None:
+        def known(name: str) -> str:
+            if name not in formats:
+                raise InputError(unknown("format", name, formats))
+            return name
+
+        self.add_argument("--format", type=known, metavar="|".join(formats), help=f"default: {formats[0]}")
+
+    def add_run(self) -> None:
+        self.add_argument("--run", metavar="ID", help="a run's id or either end of it (default: the latest)")
+
+
+class _Messages(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        _say(("warning: " if record.levelno >= logging.WARNING else "") + record.getMessage())
+
+
+def _say(message: str) -> None:
+    print(for_terminal(without_credentials(one_line(message))), file=sys.stderr)
+
+
+def _dispatch(arguments: list[str]) -> int:
+    name = "sweep"
+    if arguments and arguments[0] in COMMANDS:
+        name = arguments.pop(0)
+    elif arguments and "=" not in arguments[0] and not arguments[0].startswith("-"):
+        close = nearest(arguments[0], COMMANDS)
+        raise InputError(f"unknown command {arguments[0]!r}; did you mean {close!r}? Settings are key=value")
+    command = importlib.import_module(f"runner.cli.{name}")
+    parser = Parser(
+        prog="python -m runner" + ("" if name == "sweep" else f" {name}"),
+        description=command.__doc__,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    command.declare(parser)
+    return int(command.run(parser.read(arguments)))
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    search_working_folder_last()
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    logger = logging.getLogger("runner")
+    logger.handlers, logger.propagate = [_Messages()], False
+    logger.setLevel(logging.INFO)
+    # A CI job's time limit ends a sweep as cleanly as Ctrl-C does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        code = _dispatch(list(sys.argv[1:] if arguments is None else arguments))
+        sys.stdout.flush()
+    except InputError as error:
+        _say(f"error: {error}")
+        return 2
+    except BrokenPipeError:
+        # The reader, such as `head`, has had enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (Damaged, OSError) as error:
+        _say(f"error: {error}")
+        return 1
+    except KeyboardInterrupt:
+        _say("interrupted; finished cells are kept, and the same command picks up from them")
+        return 130
+    return code

@@ -1,0 +1,1 @@
+"""Runs cells, each arm in a fresh process."""

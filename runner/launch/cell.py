@@ -1,0 +1,83 @@
+"""Runs one cell and stores it, whatever became of it."""
+
+import tempfile
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from runner.contract import Unavailable
+from runner.errors import one_line
+from runner.launch.arm import Arm, CellFailed
+from runner.loops.rank import rank
+from runner.planning.plan import Cell
+from runner.store.cells import LOG, StoredCell, new_cell_id, publish
+from runner.store.rows import FAILURES, RowWriter
+
+_MAX_LOG_BYTES = 64 << 10
+
+
+def run_cell(
+    cell: Cell, outputs: Path, contended: bool, cancel: threading.Event, advance: Callable[[], None]
+) -> StoredCell:
+    started, cell_id = time.monotonic(), new_cell_id(cell.key)
+    (outputs / "work").mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=outputs / "work", ignore_cleanup_errors=True) as work:
+        scratch, stage = Path(work), Path(work, "cell")
+        stage.mkdir()
+        arm = Arm(cell, scratch, scratch / LOG, cancel)
+        outcome: dict[str, Any]
+        try:
+            if cell.not_applicable:
+                outcome = {"status": "not_applicable", "reason": cell.not_applicable}
+            else:
+                outcome = _measure(cell, arm, RowWriter(cell_id, scratch), stage, advance)
+        except Unavailable as error:
+            outcome = {"status": "unavailable", "reason": one_line(error)}
+        except CellFailed as error:
+            outcome = {"status": "failed", "reason": one_line(error)}
+        finally:
+            arm.kill()
+        _keep_log_tail(scratch / LOG, stage / LOG)
+        facts = {
+            **cell.describe(),
+            **outcome,
+            "notes": [*cell.questions.notes, *arm.notes],
+            "costs": arm.costs | {"wall_ms": (time.monotonic() - started) * 1000},
+            "contended": contended,
+        }
+        return publish(cell_id, stage, facts, outputs)
+
+
+def _measure(
+    cell: Cell, arm: Arm, rows: RowWriter, stage: Path, advance: Callable[[], None]
+) -> dict[str, Any]:
+    outcomes: Counter[str] = Counter()
+    first_reason = None
+    with rows:
+        arm.open()
+        for result in rank(cell, arm):
+            rows.add(result)
+            outcomes[result.status] += 1
+            if first_reason is None and result.status in (*FAILURES, "degraded"):
+                first_reason = f"{result.item.id}: {result.reason or result.status}"
+            advance()
+        arm.close()
+    # An arm that never worked is a fault to fix and run again, not a score of zero to reuse.
+    never_worked = set(outcomes) <= set(FAILURES)
+    return {
+        "status": "failed" if never_worked else "ok",
+        "reason": f"every item failed; the first was {first_reason}" if never_worked else None,
+        "outcomes": dict(outcomes),
+        "first_problem": first_reason,
+        "result_digest": rows.save(stage),
+    }
+
+
+def _keep_log_tail(log: Path, kept: Path) -> None:
+    if log.exists() and (size := log.stat().st_size):
+        with log.open("rb") as file:
+            file.seek(max(0, size - _MAX_LOG_BYTES))
+            kept.write_bytes(file.read())

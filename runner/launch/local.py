@@ -1,0 +1,54 @@
+"""The local launcher: reuses finished cells and runs the rest, `jobs` at a time."""
+
+import threading
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from functools import partial
+from pathlib import Path
+from typing import Protocol
+
+from runner.launch.cell import run_cell
+from runner.planning.plan import Cell
+from runner.store.cells import StoredCell, find_reusable
+
+
+class Progress(Protocol):
+    def started(self, cell: Cell) -> None: ...
+
+    def advanced(self, cell: Cell) -> None: ...
+
+    def finished(self, cell: Cell, stored: StoredCell, reused: bool) -> None: ...
+
+
+def launch(cells: Sequence[Cell], outputs: Path, progress: Progress) -> list[tuple[StoredCell, bool]]:
+    """For each cell, what is stored for it and whether that was reused."""
+    stored: dict[str, StoredCell] = {}
+    # Two labels can name one key; it is measured once.
+    pending: dict[str, Cell] = {}
+    for cell in cells:
+        if not cell.settings.force and (found := find_reusable(cell.key, outputs)):
+            stored[cell.key] = found
+            progress.finished(cell, found, reused=True)
+        else:
+            pending.setdefault(cell.key, cell)
+    jobs = max(1, min(len(pending), *(cell.settings.jobs for cell in cells)))
+    cancel = threading.Event()
+
+    def run(cell: Cell) -> None:
+        progress.started(cell)
+        stored[cell.key] = run_cell(cell, outputs, jobs > 1, cancel, partial(progress.advanced, cell))
+        progress.finished(cell, stored[cell.key], reused=False)
+
+    # Threads only wait and score; each arm has a process of its own.
+    with ThreadPoolExecutor(jobs) as pool:
+        try:
+            for future in as_completed([pool.submit(run, cell) for cell in pending.values()]):
+                future.result()
+        except BaseException:
+            cancel.set()
+            pool.shutdown(cancel_futures=True)
+            raise
+    for cell in cells:
+        if pending.get(cell.key, cell) is not cell:
+            progress.finished(cell, stored[cell.key], reused=True)
+    return [(stored[cell.key], pending.get(cell.key) is not cell) for cell in cells]

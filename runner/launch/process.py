@@ -1,0 +1,99 @@
+"""The launcher's end of a worker process."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from multiprocessing import Pipe
+from pathlib import Path
+from typing import Any
+
+_BOOT = (
+    "import json, sys; sys.path[:] = json.loads(sys.argv[1]); "
+    "from runner.launch.worker import serve; serve(int(sys.argv[2]))"
+)
+# How soon a wait notices Ctrl-C, or a dead worker whose children hold its pipe open.
+_POLL_SECONDS = 0.1
+
+
+class Cancelled(Exception):
+    """The user stopped the sweep."""
+
+
+@dataclass(frozen=True)
+class Response:
+    # ok, error or unavailable from a live worker; timeout or crash from one that must be replaced.
+    outcome: str
+    value: Any
+    elapsed_ms: float
+
+
+class Process:
+    def __init__(self, log: Path, hash_seed: int, cancel: threading.Event) -> None:
+        self._cancel = cancel
+        self._connection, theirs = Pipe()
+        self.cpu_ms = 0.0
+        with theirs, log.open("ab") as output:
+            # -B: a bytecode file goes stale unnoticed if its source changes within the second.
+            self._child = subprocess.Popen(
+                [sys.executable, "-P", "-B", "-u", "-c", _BOOT, json.dumps(sys.path), str(theirs.fileno())],
+                stdin=subprocess.PIPE,
+                stdout=output,
+                stderr=output,
+                pass_fds=[theirs.fileno()],
+                env=os.environ | {"PYTHONHASHSEED": str(hash_seed)},
+                start_new_session=True,
+            )
+
+    def call(self, method: str, arguments: tuple[Any, ...], seconds: float) -> Response:
+        started = time.monotonic()
+        with suppress(EOFError, ConnectionError):
+            self._connection.send((method, arguments))
+            while not self._cancel.is_set():
+                left = started + seconds - time.monotonic()
+                if self._connection.poll(max(0.0, min(left, _POLL_SECONDS))):
+                    return Response(*self._connection.recv())
+                if left <= 0:
+                    return Response("timeout", None, (time.monotonic() - started) * 1000)
+                if self._reap(os.WNOHANG):
+                    break
+            else:
+                raise Cancelled
+        elapsed_ms = (time.monotonic() - started) * 1000
+        return Response("crash", self._cause_of_death(), elapsed_ms)
+
+    def _cause_of_death(self) -> str:
+        # The pipe closes a moment before the exit status is known.
+        patience = time.monotonic() + 1
+        while not self._reap(os.WNOHANG) and time.monotonic() < patience:
+            time.sleep(0.005)
+        self.kill()
+        code = self._child.returncode
+        how = (
+            f"exited with code {code}" if code >= 0 else f"died of signal {-code} ({signal.strsignal(-code)})"
+        )
+        return f"the arm's process {how}"
+
+    def _reap(self, options: int) -> bool:
+        if self._child.returncode is None:
+            pid, status, usage = os.wait4(self._child.pid, options)
+            if pid:
+                self._child.returncode = os.waitstatus_to_exitcode(status)
+                self.cpu_ms = (usage.ru_utime + usage.ru_stime) * 1000
+        return self._child.returncode is not None
+
+    def kill(self) -> None:
+        """End the worker and its process group."""
+        if self._connection.closed:
+            return
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._child.pid, signal.SIGKILL)
+        self._reap(0)
+        self._connection.close()
+        assert self._child.stdin
+        self._child.stdin.close()

@@ -1,0 +1,129 @@
+"""The arm's process. It is sent documents and queries, never gold, and times each call into the arm."""
+
+import faulthandler
+import os
+import resource
+import signal
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Callable, Iterable
+from itertools import islice
+from multiprocessing.connection import Connection
+from operator import index
+from pathlib import Path
+from typing import Any, get_args
+
+from runner.contract import Corpus, Document, Hit, Reply, Status, Unavailable
+from runner.targets import instantiate
+
+
+class Worker:
+    def __init__(self) -> None:
+        self.elapsed_ms = 0.0
+
+    def _timed(self, call: Callable[[], Any]) -> Any:
+        started = time.perf_counter()
+        try:
+            return call()
+        finally:
+            self.elapsed_ms = (time.perf_counter() - started) * 1000
+
+    def start(self, documents: list[tuple[str, str, str]], retriever: Any, renderer: Any) -> bool:
+        """Returns whether the retriever can load a saved index."""
+        self._corpus = Corpus(Document(*row) for row in documents)
+        self._retriever, self._renderer = self._timed(lambda: instantiate([retriever, renderer]))
+        needs = [(self._renderer, "render")]
+        needs += [(self._retriever, "index"), (self._retriever, "search")] if retriever else []
+        for component, method in needs:
+            if not callable(getattr(component, method, None)):
+                raise TypeError(f"{type(component).__name__} has no {method}() method")
+        return hasattr(self._retriever, "load")
+
+    def index(self, folder: Path) -> None:
+        self._timed(lambda: self._retriever.index(self._corpus, folder))
+
+    def load(self, folder: Path) -> None:
+        self._timed(lambda: self._retriever.load(self._corpus, folder))
+
+    def search(self, query: str, k: int) -> Reply:
+        # A generator does its work when it is read, so reading is inside the clock.
+        reply = self._timed(lambda: _first(k, self._retriever.search(query, k)))
+        if reply.status not in get_args(Status):
+            raise ValueError(f"unknown status {reply.status!r}")
+        return Reply(
+            [_plain(hit) for hit in reply.hits], _text(reply.text), reply.status, _text(reply.reason)
+        )
+
+    def render(self, reply: Reply) -> str:
+        text = self._timed(lambda: self._renderer.render(reply, self._corpus))
+        if not isinstance(text, str):
+            raise TypeError(f"render() must return text, not {type(text).__name__}")
+        return str(text)
+
+    def close(self) -> None:
+        if hasattr(self._retriever, "close"):
+            self._retriever.close()
+
+    def peak_memory(self) -> int:
+        """In bytes."""
+        if sys.platform != "linux":
+            return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        # Linux carries ru_maxrss over from the launcher, whose peak is not the arm's.
+        return int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) * 1024
+
+
+def _first(k: int, found: object) -> Reply:
+    if isinstance(found, Reply):
+        return Reply(list(islice(found.hits, k)), found.text, found.status, found.reason)
+    if isinstance(found, str) or not isinstance(found, Iterable):
+        raise TypeError(f"search() must return hits or a Reply, not {type(found).__name__}")
+    return Reply(list(islice(found, k)))
+
+
+def _plain(hit: object) -> Hit:
+    """Built-in types only, so that reading a reply never imports the arm's code."""
+    if not isinstance(hit, Hit):
+        raise TypeError(f"search() must return runner.contract.Hit objects, not {type(hit).__name__}")
+    start, end = (None if line is None else index(line) for line in (hit.start, hit.end))
+    first = 1 if start is None else start
+    if not 1 <= first <= (first if end is None else end) < 1 << 31:
+        raise ValueError(f"{hit.document}: lines {start} to {end} are no span; lines count from 1")
+    return Hit(_text(hit.document) or "", start, end, _text(hit.symbol), _text(hit.via))
+
+
+def _text(value: object) -> str | None:
+    return None if value is None else str(value).encode(errors="replace").decode()
+
+
+def _end_with_launcher() -> None:
+    """Standard input closes when the launcher dies, even by SIGKILL."""
+    lifeline = os.dup(0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+
+    def watch() -> None:
+        os.read(lifeline, 1)
+        os.killpg(0, signal.SIGKILL)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def serve(descriptor: int) -> None:
+    faulthandler.enable()
+    _end_with_launcher()
+    os.set_inheritable(descriptor, False)
+    connection, worker = Connection(descriptor), Worker()
+    while True:
+        try:
+            method, arguments = connection.recv()
+        except EOFError:
+            os.killpg(0, signal.SIGKILL)
+        try:
+            outcome, value = "ok", getattr(worker, method)(*arguments)
+        except Unavailable as error:
+            outcome, value = "unavailable", _text(error)
+        except (Exception, SystemExit) as error:
+            traceback.print_exc()
+            outcome, value = "error", _text(f"{type(error).__name__}: {error}")
+        connection.send((outcome, value, worker.elapsed_ms))

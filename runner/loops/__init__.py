@@ -1,0 +1,1 @@
+"""The loops that put items to an arm."""

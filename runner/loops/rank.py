@@ -1,0 +1,87 @@
+"""The rank loop: ask, render, cut to the budget, score."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from runner.contract import Hit, Reply, Status
+from runner.corpora.paths import document_id
+from runner.corpora.snapshot import Snapshot
+from runner.errors import one_line
+from runner.launch.arm import Arm, CallFailed
+from runner.loops.oracle import TARGET, Oracle
+from runner.metering.budget import Ruler
+from runner.planning.plan import Cell
+from runner.reading.text import storable
+from runner.scoring.evidence import evidence_scores
+from runner.scoring.ranking import ranking_scores
+from runner.store.rows import FAILURES, Result
+from runner.tasks.items import Item
+
+
+@dataclass(frozen=True)
+class _Answer:
+    reply: Reply
+    text: str
+    timings: dict[str, float]
+
+
+def rank(cell: Cell, arm: Arm) -> Iterator[Result]:
+    is_oracle = cell.config["retriever"]["_target_"] == TARGET
+    oracle = Oracle(cell.config["render"].get("max_lines")) if is_oracle else None
+    for item in cell.questions.items:
+        yield _score(item, _ask(item, cell, arm, oracle), cell)
+
+
+def _ask(item: Item, cell: Cell, arm: Arm, oracle: Oracle | None) -> _Answer:
+    timings: dict[str, float] = {}
+    k, step = cell.settings.k, "latency_ms"
+    try:
+        if oracle:
+            reply = Reply(oracle.hits(item, k))
+        else:
+            reply, timings[step] = arm.search(item.query, k)
+        reply = _checked(reply, cell.snapshot)
+        step = "render_ms"
+        known = [hit for hit in reply.hits if hit.document in cell.snapshot.corpus]
+        text, timings[step] = arm.render(replace(reply, hits=known))
+    except CallFailed as failure:
+        timings[step] = failure.elapsed_ms
+        return _Answer(Reply(status=failure.status, reason=str(failure)), "", timings)
+    return _Answer(reply, storable(text), timings)
+
+
+def _checked(reply: Reply, snapshot: Snapshot) -> Reply:
+    """Hits under their documents' ids. One that points nowhere keeps its rank, and is reported."""
+    hits, problem = [], None
+    for hit in reply.hits:
+        name = document_id(hit.document, snapshot)
+        if name is None:
+            problem = f"{hit.document!r} is not in the corpus"
+        elif (hit.start or 1) > max(1, len(snapshot.corpus[name].lines)):
+            problem = f"{name} has no line {hit.start}"
+        hits.append(Hit(name or hit.document, hit.start, hit.end, hit.symbol, hit.via))
+    status: Status = reply.status
+    if status == "ok":
+        status = "degraded" if problem else "ok" if hits else "empty"
+    return Reply(hits, reply.text, status, reply.reason or problem)
+
+
+def _score(item: Item, answer: _Answer, cell: Cell) -> Result:
+    reply = answer.reply
+    reason = storable(one_line(reply.reason)) if reply.reason else None
+    if reply.status == "unsupported":
+        return Result(item, reply.status, reason, (), "", {})
+    # A failure earns nothing, but pays for whatever it sent.
+    hits = () if reply.status in FAILURES else reply.hits
+    ranked = [hit.document for hit in hits]
+    ruler = Ruler(answer.text, cell.tokenizer)
+    cut = ruler.cut(cell.settings.budget)
+    scores = {
+        **ranking_scores(ranked, item.qrels),
+        **evidence_scores(item, cell.snapshot.corpus, set(ranked), ruler, cut),
+        "coverage": float(bool(ranked)),
+        "context_tokens": ruler.tokens(cut),
+        "truncated": float(cut < len(answer.text)),
+        **answer.timings,
+    }
+    return Result(item, reply.status, reason, hits, answer.text[:cut], scores)

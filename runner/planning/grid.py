@@ -1,0 +1,170 @@
+"""Expands axes into points, and has Hydra compose the config of each."""
+
+import copy
+import itertools
+import math
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from hydra import compose, initialize
+from hydra.core.config_store import ConfigStore
+from hydra.errors import HydraException
+from omegaconf import DictConfig, OmegaConf, open_dict
+from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
+
+from runner.errors import InputError, nearest, unknown
+from runner.planning.options import GLOB_SETTINGS, GROUPS, Options, root_option
+from runner.planning.overrides import MAX_CELLS, Axis
+
+_ROOT = "ctxbench"
+_KINDS = ((bool, "true or false"), (int | float, "a number"), (list, "a list"), (dict, "a mapping"))
+# Numbers that null switches off.
+_NULLABLE = {"budget", "timeout.query", "timeout.cell"}
+
+
+@dataclass(frozen=True)
+class Point:
+    # The overrides that apply here, in the order given.
+    overrides: Mapping[str, Any]
+    # The option in force in each group.
+    choices: Mapping[str, str]
+    config: dict[str, Any]
+
+
+def expand(grids: Sequence[Sequence[Axis]], options: Options) -> list[Point]:
+    """The union of the grids' points. A setting applies wherever the chosen options declare it."""
+    size = sum(math.prod(len(axis.values) for axis in grid) for grid in grids)
+    if size > MAX_CELLS:
+        raise InputError(f"the grid has {size:,} cells; the limit is {MAX_CELLS:,}")
+    for axis in itertools.chain(*grids):
+        _check_options(axis, options)
+    drafts: dict[str, tuple[dict[str, Any], dict[str, str], DictConfig]] = {}
+    declared: set[str] = set()
+    with _hydra(options):
+        composed: dict[tuple[str, ...], tuple[dict[str, str], DictConfig, dict[str, Any]]] = {}
+        for grid in grids:
+            for values in itertools.product(*(axis.values for axis in grid)):
+                given = list(zip(grid, values, strict=True))
+                groups = tuple(f"{axis.key}='{value}'" for axis, value in given if axis.key in GROUPS)
+                if groups not in composed:
+                    composed[groups] = _compose(groups, options)
+                choices, base, settings = composed[groups]
+                declared |= settings.keys()
+                given = [(a, v) for a, v in given if a.key in GROUPS or a.key in settings or a.adds]
+                overrides = {axis.key: value for axis, value in given}
+                config = _with_settings(base, settings, given)
+                drafts.setdefault(repr(sorted(overrides.items())), (overrides, choices, config))
+        for axis in itertools.chain(*grids):
+            if not (axis.key in GROUPS or axis.key in declared or axis.adds):
+                raise InputError(axis.place + _undeclared(axis.key, declared, options))
+        return [
+            Point(given, choices, _resolve(config, choices)) for given, choices, config in drafts.values()
+        ]
+
+
+def _check_options(axis: Axis, options: Options) -> None:
+    for value in axis.values if axis.key in GROUPS else ():
+        if not isinstance(value, str) or value not in options[axis.key]:
+            raise InputError(axis.place + unknown(axis.key, str(value), options[axis.key]))
+
+
+@contextmanager
+def _hydra(options: Options) -> Iterator[None]:
+    # Hydra is handed the files as we read them: any encoding, and versions as typed.
+    store = ConfigStore.instance()
+    with initialize(version_base="1.3", config_path=None):
+        before = dict(store.repo)
+        try:
+            store.store(_ROOT, root_option().body)
+            for group, found in options.items():
+                store.repo.pop(group, None)
+                for name, option in found.items():
+                    try:
+                        store.store(name, option.body, group, option.package)
+                    except OmegaConfBaseException as error:
+                        raise InputError(f"{option.path}: {_first_line(error)}") from error
+            yield
+        finally:
+            store.repo = before
+
+
+def _compose(groups: Sequence[str], options: Options) -> tuple[dict[str, str], DictConfig, dict[str, Any]]:
+    try:
+        config = compose(_ROOT, list(groups), return_hydra_config=True)
+    except (HydraException, OmegaConfBaseException, ValueError, RecursionError) as error:
+        message = _first_line(error)
+        missing = re.search(r"Could not find '(\w+)/(.+)'", message)
+        if missing and missing[1] in options:
+            message = unknown(missing[1], missing[2], options[missing[1]])
+        raise InputError(f"cannot compose {' '.join(groups)}: {message}") from error
+    choices = {group: config.hydra.runtime.choices[group] for group in GROUPS}
+    with open_dict(config):
+        del config["hydra"]
+    return choices, config, dict(_flatten(OmegaConf.to_container(config), ""))
+
+
+def _flatten(node: Any, prefix: str) -> Iterator[tuple[str, Any]]:
+    for name, value in node.items():
+        yield f"{prefix}{name}", value
+        if isinstance(value, dict):
+            yield from _flatten(value, f"{prefix}{name}.")
+
+
+def _with_settings(base: DictConfig, settings: dict[str, Any], given: list[tuple[Axis, Any]]) -> DictConfig:
+    config = copy.deepcopy(base)
+    for axis, value in given:
+        if axis.key in GROUPS:
+            continue
+        _check_kind(axis, value, settings.get(axis.key))
+        try:
+            OmegaConf.update(config, axis.key, _escaped(value), force_add=axis.adds)
+        except (OmegaConfBaseException, ValueError) as error:
+            raise InputError(f"{axis.place}{axis.key}: {_first_line(error)}") from error
+    return config
+
+
+def _check_kind(axis: Axis, value: Any, default: Any) -> None:
+    if axis.key.rpartition(".")[2] in GLOB_SETTINGS or (value is None and axis.key in _NULLABLE):
+        return
+    for kind, description in _KINDS:
+        if isinstance(default, kind):
+            if not isinstance(value, kind) or isinstance(value, bool) != isinstance(default, bool):
+                raise InputError(f"{axis.place}{axis.key} must be {description}, not {value!r}")
+            return
+    if value is None and isinstance(default, str) and not axis.key.endswith("sha256"):
+        raise InputError(f"{axis.place}{axis.key} needs a value")
+
+
+def _escaped(value: Any) -> Any:
+    """What a user types is text, even where it holds `${`."""
+    if isinstance(value, list):
+        return [_escaped(entry) for entry in value]
+    if isinstance(value, dict):
+        return {name: _escaped(entry) for name, entry in value.items()}
+    return re.sub(r"(\\*)\$\{", r"\1\1\\${", value) if isinstance(value, str) else value
+
+
+def _resolve(config: DictConfig, choices: Mapping[str, str]) -> Any:
+    try:
+        return OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
+    except MissingMandatoryValue as error:
+        group = str(error.full_key).partition(".")[0]
+        raise InputError(f"{group}={choices.get(group)} needs {error.full_key}=...") from error
+    except OmegaConfBaseException as error:
+        raise InputError(f"{error.full_key}: {_first_line(error)}") from error
+
+
+def _undeclared(key: str, declared: set[str], options: Options) -> str:
+    group, _, setting = key.partition(".")
+    owners = [name for name, option in options.get(group, {}).items() if setting in option.body]
+    if owners:
+        return f"{key} is a setting of {group}={' or '.join(owners)}, which this run does not use"
+    valid = {name for name in declared if not name.endswith("_target_")} | set(GROUPS)
+    return f"unknown setting {key!r}; did you mean {nearest(key, valid)!r}?"
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0]

@@ -1,0 +1,106 @@
+"""The option files: ours, and the user's from ./conf."""
+
+import logging
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from runner.errors import InputError
+from runner.folders import package_folder
+from runner.reading.text import read_text
+from runner.reading.yaml_file import read_yaml
+
+log = logging.getLogger(__name__)
+
+SLOTS = ("retriever", "render", "memory", "history", "tools")
+GROUPS = ("corpus", "task", "arm", *SLOTS, "tokenizer", "cache", "model", "launcher")
+# Settings that are text even where they look like a number: version 3.10 is not 3.1.
+TEXT_SETTINGS = {"path", "url", "rev", "revision", "version", "package", "sha256", "name"}
+GLOB_SETTINGS = {"include", "exclude"}
+
+_PACKAGE = re.compile(r"#\s*@package\s+(\S+)")
+_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]*")
+
+
+@dataclass(frozen=True)
+class Option:
+    body: dict[str, Any]
+    # Hydra's package: where in the config the body lands. None is the group's own name.
+    package: str | None
+    # The file's first comment.
+    about: str
+    path: Path
+
+
+Options = dict[str, dict[str, Option]]
+
+
+def read_option(path: Path) -> Option:
+    file = read_yaml(path, lambda trail: bool(trail) and trail[-1] in TEXT_SETTINGS)
+    if not isinstance(file.value, dict | None):
+        raise file.error((), "an option file must map settings to values")
+    package, about = None, ""
+    for line in filter(None, map(str.strip, read_text(path).split("\n"))):
+        if not line.startswith("#"):
+            break
+        if header := _PACKAGE.match(line):
+            package = header[1]
+        else:
+            about = about or line.lstrip("# ")
+    return Option(file.value or {}, package, about, path)
+
+
+def root_option() -> Option:
+    return read_option(package_folder("runner.conf") / "config.yaml")
+
+
+def find_options() -> Options:
+    ours, theirs = package_folder("runner.conf"), Path("conf")
+    options: Options = {group: {} for group in GROUPS}
+    for folder in (ours, theirs):
+        for group in GROUPS:
+            for path in sorted([*folder.glob(f"{group}/[!.]*.yaml"), *folder.glob(f"{group}/[!.]*.yml")]):
+                _add(options, group, path.stem, read_option(path))
+    if (theirs / "config.yaml").is_file() and read_text(theirs / "config.yaml") != read_text(
+        root_option().path
+    ):
+        log.warning("conf/config.yaml is not read; give settings on the command line")
+    for name, arm in list(options["arm"].items()):
+        options["arm"][name] = _as_preset(name, arm, options)
+    # A retriever is an arm as it stands, so one file is enough to add one.
+    for name, retriever in options["retriever"].items():
+        options["arm"].setdefault(
+            name, _as_preset(name, replace(retriever, body={"retriever": name}), options)
+        )
+    return options
+
+
+def _add(options: Options, group: str, name: str, option: Option) -> None:
+    if not _NAME.fullmatch(name) or name == "null":
+        raise InputError(f"{option.path}: name the file with letters, digits, '_' and '-' (and not 'null')")
+    known = options[group].setdefault(name, option)
+    # An identical copy, such as a checkout's conf/ beside an installed wheel, is no clash.
+    if (known.body, known.package) != (option.body, option.package):
+        raise InputError(f"{option.path} clashes with the existing option {group}={name}; rename the file")
+
+
+def _as_preset(name: str, arm: Option, options: Options) -> Option:
+    """Turn `render: files` and inline classes into `override` lines.
+
+    Left as values, they would be merged into whichever component is swapped in.
+    """
+    body: dict[str, Any] = {"retriever": arm.body} if "_target_" in arm.body else dict(arm.body)
+    overrides = {}
+    for slot in SLOTS:
+        if isinstance(body.get(slot), str):
+            overrides[f"override /{slot}"] = body.pop(slot)
+        elif isinstance(body.get(slot), dict) and "_target_" in body[slot]:
+            _add(options, slot, name, replace(arm, body=body.pop(slot), package=None))
+            overrides[f"override /{slot}"] = name
+    given = body.get("defaults", [])
+    if not isinstance(given, list):
+        raise InputError(f"{arm.path}: 'defaults' must be a list")
+    kept = [entry for entry in given if not (isinstance(entry, dict) and overrides.keys() & entry.keys())]
+    body["defaults"] = kept + [{key: value} for key, value in overrides.items()]
+    return replace(arm, body=body, package="_global_")

@@ -1,0 +1,142 @@
+"""Loads each point's inputs and gives it a key. All bad input is found here, before anything runs."""
+
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any, TypeVar
+
+from runner.corpora.collector import describe_skips
+from runner.corpora.snapshot import Snapshot
+from runner.digests import value_digest
+from runner.errors import InputError, NotApplicable
+from runner.metering.tokenizer import Tokenizer
+from runner.planning.fingerprint import code_digests, fingerprint
+from runner.planning.grid import Point
+from runner.planning.labels import label, shared_overrides, shown_overrides
+from runner.planning.overrides import MAX_CELLS
+from runner.planning.settings import Settings, read_settings
+from runner.targets import instantiate
+from runner.tasks.items import Questions
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+
+_COMPONENTS = ("corpus", "task", "tokenizer", "retriever", "render")
+
+
+@dataclass(frozen=True, eq=False)
+class Cell:
+    point: Point
+    # The arm, with the overrides that set this cell apart in its run.
+    name: str
+    trial: int
+    settings: Settings
+    snapshot: Snapshot
+    questions: Questions
+    # Why the corpus has no such task, if it has none.
+    not_applicable: str | None
+    tokenizer: Tokenizer
+    fingerprint: dict[str, Any]
+
+    @property
+    def config(self) -> dict[str, Any]:
+        return self.point.config
+
+    @cached_property
+    def key(self) -> str:
+        return value_digest(self.fingerprint)
+
+    def describe(self) -> dict[str, Any]:
+        """What the manifest says of the cell's inputs."""
+        return {
+            "key": self.key,
+            "fingerprint": self.fingerprint,
+            "corpus": self.snapshot.facts,
+            "items": len(self.questions.items),
+            "gold_method": self.questions.method,
+            "tokens_estimated": self.tokenizer.is_estimate,
+        }
+
+
+class Inputs:
+    """Each corpus, tokenizer and set of items is loaded once, however many cells use it."""
+
+    def __init__(self) -> None:
+        self._loaded: dict[str, Any] = {}
+
+    def _once(self, key: object, load: Callable[[], T]) -> T:
+        if repr(key) not in self._loaded:
+            self._loaded[repr(key)] = load()
+        loaded: T = self._loaded[repr(key)]
+        return loaded
+
+    def code(self, point: Point) -> dict[str, str]:
+        digests: dict[str, str] = {}
+        for group in _COMPONENTS:
+            config = point.config.get(group)
+            if not isinstance(config, dict) or not isinstance(config.get("_target_"), str):
+                raise InputError(f"{group}={point.choices[group]} names no class; give it a _target_")
+            digests |= self._once(("code", config), partial(code_digests, config))
+        return digests
+
+    def snapshot(self, point: Point) -> Snapshot:
+        def load() -> Snapshot:
+            snapshot: Snapshot = _build("corpus", point).load()
+            skips = f"; skipped: {describe_skips(snapshot.skipped)}" if snapshot.skipped else ""
+            log.info("corpus %s: %s documents%s", point.choices["corpus"], f"{len(snapshot.corpus):,}", skips)
+            return snapshot
+
+        return self._once(point.config["corpus"], load)
+
+    def tokenizer(self, point: Point) -> Tokenizer:
+        tokenizer: Tokenizer = self._once(point.config["tokenizer"], lambda: _build("tokenizer", point))
+        return tokenizer
+
+    def questions(self, point: Point, settings: Settings) -> tuple[Questions, str | None]:
+        def load() -> tuple[Questions, str | None]:
+            try:
+                questions = _build("task", point).questions(self.snapshot(point), settings.seed)
+            except NotApplicable as reason:
+                return Questions([], "none"), str(reason)
+            return questions.sample(settings.limit, settings.seed), None
+
+        return self._once((point.config["corpus"], point.config["task"], settings.seed, settings.limit), load)
+
+
+def _build(group: str, point: Point) -> Any:
+    config = point.config[group]
+    try:
+        return instantiate(config)
+    except (TypeError, AttributeError, ImportError, SyntaxError) as error:
+        raise InputError(f"{group}={point.choices[group]}: {error}") from error
+
+
+def plan(points: Sequence[Point]) -> list[Cell]:
+    inputs = Inputs()
+    # The quick checks come first, so that a typo does not wait for a download.
+    checked = [(point, read_settings(point.config), inputs.code(point)) for point in points]
+    if sum(settings.trials for _, settings, _ in checked) > MAX_CELLS:
+        raise InputError(f"with its trials the grid has more than {MAX_CELLS:,} cells")
+    shared = shared_overrides([shown_overrides(point) for point in points])
+    cells = []
+    for point, settings, code in checked:
+        snapshot = inputs.snapshot(point)
+        questions, not_applicable = inputs.questions(point, settings)
+        tokenizer = inputs.tokenizer(point)
+        digests = {
+            "corpus": snapshot.digest,
+            "items": questions.digest,
+            "tokenizer": tokenizer.digest,
+            "code": code,
+        }
+        name = label(
+            point.choices["arm"], {k: v for k, v in shown_overrides(point).items() if k not in shared}
+        )
+        for trial in range(1, settings.trials + 1):
+            printed = fingerprint(point.config, trial, digests)
+            cells.append(
+                Cell(point, name, trial, settings, snapshot, questions, not_applicable, tokenizer, printed)
+            )
+    # Trial by trial, so that a drift in the machine's speed falls on every arm alike.
+    return sorted(cells, key=lambda cell: cell.trial)

@@ -1,0 +1,49 @@
+"""The top-level settings, checked."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from runner.errors import InputError, unknown, whole_number
+
+# Settings that say how a run goes, not what it measures. They are in no key and no label.
+OPERATIONAL = ("force", "jobs", "trials", "launcher", "timeout.cell")
+
+
+@dataclass(frozen=True)
+class Settings:
+    k: int
+    budget: int | None
+    limit: int | None
+    seed: int
+    trials: int
+    jobs: int
+    force: bool
+    query_timeout: float | None
+    cell_timeout: float | None
+    warm: bool
+    warm_up: int
+
+
+def read_settings(config: dict[str, Any]) -> Settings:
+    cache = config["cache"]
+    if cache.get("index") not in ("cold", "warm"):
+        raise InputError(unknown("cache.index", str(cache.get("index")), ("cold", "warm")))
+    return Settings(
+        k=whole_number("k", config["k"], 1),
+        budget=None if config["budget"] is None else whole_number("budget", config["budget"], 1),
+        limit=None if config["limit"] is None else whole_number("limit", config["limit"], 1),
+        seed=whole_number("seed", config["seed"], 0),
+        trials=whole_number("trials", config["trials"], 1),
+        jobs=whole_number("jobs", config["jobs"], 1),
+        force=bool(config["force"]),
+        query_timeout=_seconds("timeout.query", config["timeout"]["query"]),
+        cell_timeout=_seconds("timeout.cell", config["timeout"]["cell"]),
+        warm=cache["index"] == "warm",
+        warm_up=whole_number("cache.warm_up", cache.get("warm_up", 0), 0),
+    )
+
+
+def _seconds(name: str, value: object) -> float | None:
+    if value is not None and (not isinstance(value, int | float) or not value > 0):
+        raise InputError(f"{name} must be a number of seconds above 0, or null, not {value!r}")
+    return None if value is None else float(value)

@@ -1,0 +1,1 @@
+"""Immutable cells and the runs that pin them."""

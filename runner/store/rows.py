@@ -1,0 +1,151 @@
+"""A cell's rows: their columns, their Parquet files and their digest."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import duckdb
+
+from runner.contract import Hit
+from runner.digests import bytes_digest, value_digest
+from runner.store.duck import literal_path, open_duckdb
+from runner.tasks.items import Item
+
+FAILURES = ("error", "timeout", "parse_failure")
+
+_SPAN = "document VARCHAR, first_line INTEGER, last_line INTEGER"
+# A format changes only by adding nullable columns.
+TABLES = {
+    "items": {
+        "cell": "VARCHAR",
+        "item": "VARCHAR",
+        "position": "INTEGER",
+        "cluster": "VARCHAR",
+        "query": "VARCHAR",
+        "tags": "MAP(VARCHAR, VARCHAR)",
+        "status": "VARCHAR",
+        "error": "VARCHAR",
+        "gold": "VARCHAR[]",
+        "ranked": "VARCHAR[]",
+        "gold_spans": f"STRUCT({_SPAN}, grade INTEGER)[]",
+        "hits": f"STRUCT({_SPAN}, symbol VARCHAR, via VARCHAR)[]",
+        "context_sha256": "VARCHAR",
+    },
+    "scores": {"cell": "VARCHAR", "item": "VARCHAR", "metric": "VARCHAR", "value": "DOUBLE"},
+    "contexts": {"cell": "VARCHAR", "item": "VARCHAR", "text": "VARCHAR", "characters": "BIGINT"},
+}
+# Enough for a default budget. Without one, whole files would take gigabytes.
+STORED_CHARACTERS = 24_000
+# The columns of `result_digest`. An error's wording may hold a path or an address, so it is left out.
+_DIGESTED = ("item", "cluster", "query", "tags", "status", "gold_spans", "hits", "context_sha256")
+_MAX_ROW_BYTES = 1 << 26
+
+
+@dataclass(frozen=True)
+class Result:
+    item: Item
+    status: str
+    reason: str | None
+    hits: Sequence[Hit]
+    context: str
+    scores: Mapping[str, float]
+
+
+def is_timing(metric: str) -> bool:
+    return metric.endswith("_ms")
+
+
+def row_digest(item: Mapping[str, Any], scores: Mapping[str, float]) -> str:
+    # Twelve digits: the last bit of a logarithm differs between machines.
+    values = {metric: f"{value:.12g}" for metric, value in scores.items() if not is_timing(metric)}
+    return value_digest([[item[column] for column in _DIGESTED], values])
+
+
+def result_digest(row_digests: Iterable[str]) -> str:
+    return value_digest(sorted(row_digests))
+
+
+class RowWriter:
+    """Spools rows as JSON lines, which DuckDB turns into Parquet far faster than it takes inserts."""
+
+    def __init__(self, cell: str, scratch: Path) -> None:
+        self._cell = cell
+        self._paths = {table: scratch / f"{table}.jsonl" for table in TABLES}
+        self._digests: list[str] = []
+
+    def __enter__(self) -> Self:
+        self._files = {table: path.open("w", encoding="utf-8") for table, path in self._paths.items()}
+        return self
+
+    def __exit__(self, *details: object) -> None:
+        for file in self._files.values():
+            file.close()
+
+    def add(self, result: Result) -> None:
+        item, context = result.item, result.context
+        key = {"cell": self._cell, "item": item.id}
+        row = key | {
+            "position": len(self._digests),
+            "cluster": item.cluster,
+            "query": item.query,
+            "tags": dict(item.tags),
+            "status": result.status,
+            "error": result.reason,
+            "gold": list(item.qrels),
+            "ranked": list(dict.fromkeys(hit.document for hit in result.hits)),
+            "gold_spans": [_span(g.document, g.start, g.end, grade=g.grade) for g in item.gold],
+            "hits": [_span(h.document, h.start, h.end, symbol=h.symbol, via=h.via) for h in result.hits],
+            "context_sha256": bytes_digest(context.encode()),
+        }
+        self._digests.append(row_digest(row, result.scores))
+        self._write("items", row)
+        for metric, value in result.scores.items():
+            self._write("scores", key | {"metric": metric, "value": value})
+        self._write("contexts", key | {"text": context[:STORED_CHARACTERS], "characters": len(context)})
+
+    def _write(self, table: str, row: object) -> None:
+        self._files[table].write(json.dumps(row) + "\n")
+
+    def save(self, folder: Path) -> str:
+        """Write the Parquet files, and return the `result_digest`."""
+        with open_duckdb() as connection:
+            for table, columns in TABLES.items():
+                try:
+                    connection.execute(
+                        "COPY (FROM read_json($source, format = 'newline_delimited', columns = $columns,"
+                        f" maximum_object_size = {_MAX_ROW_BYTES}, hive_partitioning = false))"
+                        " TO $target (FORMAT parquet, COMPRESSION zstd)",
+                        {
+                            "source": literal_path(self._paths[table]),
+                            "columns": columns,
+                            "target": str(folder / f"{table}.parquet"),
+                        },
+                    )
+                except duckdb.IOException as error:
+                    raise OSError(str(error)) from error
+        return result_digest(self._digests)
+
+
+def _span(document: str, start: int | None, end: int | None, **more: object) -> dict[str, object]:
+    return {"document": document, "first_line": start, "last_line": end, **more}
+
+
+def read_rows(folder: Path) -> list[dict[str, Any]]:
+    """A stored cell's items in order, each with its `scores`."""
+    read = "FROM read_parquet(?, hive_partitioning = false)"
+    with open_duckdb() as connection:
+        scores: dict[str, dict[str, float]] = defaultdict(dict)
+        found = connection.execute(
+            f"SELECT item, metric, value {read}", [literal_path(folder / "scores.parquet")]
+        )
+        for item, metric, value in found.fetchall():
+            scores[item][metric] = value
+        found = connection.execute(
+            f"SELECT * EXCLUDE (cell) {read} ORDER BY position", [literal_path(folder / "items.parquet")]
+        )
+        names = [column[0] for column in found.description]
+        items = [dict(zip(names, row, strict=True)) for row in found.fetchall()]
+    return [item | {"scores": scores[item["item"]]} for item in items]

@@ -1,0 +1,59 @@
+"""Run records: one invocation, and the exact cells that it pins."""
+
+import secrets
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from runner.downloads.cache import staged
+from runner.errors import InputError, unknown
+from runner.store.cells import MANIFEST, StoredCell, open_cell
+from runner.store.sealed import Damaged, encode, read_sealed, seal
+
+
+def write_run(content: dict[str, Any], outputs: Path) -> dict[str, Any]:
+    now = datetime.now(UTC)
+    # Ids sort by time; the random end keeps two machines that share a folder apart.
+    run_id = f"{now:%Y%m%d-%H%M%S-%f}-{secrets.token_hex(2)}"
+    run = seal({"run": run_id, "created": now.isoformat(timespec="seconds"), **content})
+    with staged(outputs / "runs" / f"{run_id}.json") as part:
+        part.write_bytes(encode(run))
+    return run
+
+
+def run_ids(outputs: Path) -> list[str]:
+    """Oldest first."""
+    return sorted(path.stem for path in outputs.glob("runs/[!.]*.json"))
+
+
+def choose_runs(name: str | None, outputs: Path) -> list[str]:
+    """`latest` (the default), `all`, an id, or a start or end that only one id has."""
+    ids = run_ids(outputs)
+    if not ids:
+        raise InputError(f"no runs in {outputs}; make one with: python -m runner -m arm=grep,graph")
+    if name in (None, "latest"):
+        return ids[-1:]
+    if name == "all":
+        return ids
+    assert name is not None
+    matches = [run for run in ids if run.startswith(name) or run.endswith(name)]
+    if not matches:
+        raise InputError(unknown("run", name, ids))
+    if len(matches) > 1:
+        raise InputError(f"{len(matches)} runs match {name!r}; the newest is {matches[-1]}")
+    return matches
+
+
+def read_run(run_id: str, outputs: Path) -> dict[str, Any]:
+    path = outputs / "runs" / f"{run_id}.json"
+    run = read_sealed(path)
+    if run["run"] != run_id:
+        raise Damaged(f"{path}: it is the record of run {run['run']}")
+    return run
+
+
+def open_pinned(pin: dict[str, Any], outputs: Path) -> StoredCell:
+    cell = open_cell(outputs / "cells" / pin["cell"])
+    if cell.manifest["sha256"] != pin["manifest_sha256"]:
+        raise Damaged(f"{cell.folder / MANIFEST}: not the manifest that its run recorded")
+    return cell

@@ -81,13 +81,8 @@ class Inputs:
         return digests
 
     def snapshot(self, point: Point) -> Snapshot:
-        def load() -> Snapshot:
-            snapshot: Snapshot = _build("corpus", point).load()
-            skips = f"; skipped: {describe_skips(snapshot.skipped)}" if snapshot.skipped else ""
-            log.info("corpus %s: %s documents%s", point.choices["corpus"], f"{len(snapshot.corpus):,}", skips)
-            return snapshot
-
-        return self._once(point.config["corpus"], load)
+        snapshot: Snapshot = self._once(point.config["corpus"], lambda: _build("corpus", point).load())
+        return snapshot
 
     def tokenizer(self, point: Point) -> Tokenizer:
         tokenizer: Tokenizer = self._once(point.config["tokenizer"], lambda: _build("tokenizer", point))
@@ -138,5 +133,12 @@ def plan(points: Sequence[Point]) -> list[Cell]:
             cells.append(
                 Cell(point, name, trial, settings, snapshot, questions, not_applicable, tokenizer, printed)
             )
+    for summary in dict.fromkeys(map(_corpus_summary, cells)):
+        log.info("%s", summary)
     # Trial by trial, so that a drift in the machine's speed falls on every arm alike.
     return sorted(cells, key=lambda cell: cell.trial)
+
+
+def _corpus_summary(cell: Cell) -> str:
+    skips = f"; skipped: {describe_skips(cell.snapshot.skipped)}" if cell.snapshot.skipped else ""
+    return f"corpus {cell.point.choices['corpus']}: {len(cell.snapshot.corpus):,} documents{skips}"

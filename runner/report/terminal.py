@@ -36,4 +36,6 @@ def _notes(row: dict[str, Any]) -> Iterator[str]:
         return
     if row["first_problem"]:
         yield f"{row['name']}: {row['outcomes']}; first: {row['first_problem']}"
+    if row["trivial"]:
+        yield "trivial: k covers most of the corpus"
     yield from row["notes"]

@@ -1,0 +1,118 @@
+import math
+import re
+from collections import Counter
+
+import pytest
+
+from runner.adapters.definition_lines import definition_lines
+from runner.adapters.retrievers.bm25 import Bm25
+from runner.adapters.retrievers.grep import Grep
+from runner.adapters.retrievers.lexical import Bm25Index
+from runner.adapters.words import parts
+from runner.contract import Document
+from runner.corpora.toy import Toy
+from runner.planning.options import find_options
+from runner.targets import instantiate
+from support import snapshot_of
+
+QUERIES = [
+    "check_out",
+    "compute due date",
+    "LendignDesk",
+    "how are fines worked out?",
+    "",
+    "(*[\\",
+    "中文 é",
+    "a\nb",
+]
+
+
+def indexed(retriever, files, folder):
+    retriever.index(snapshot_of(files).corpus, folder)
+    return retriever
+
+
+@pytest.fixture(params=["grep", "grep_files", "bm25", "graph", "blind"])
+def build(request):
+    return lambda: instantiate(find_options()["retriever"][request.param].body)
+
+
+def test_hits_are_valid_and_a_loaded_index_gives_the_same(build, tmp_path):
+    corpus, built, loaded = Toy().load().corpus, build(), build()
+    built.index(corpus, tmp_path)
+    loaded.load(corpus, tmp_path)
+    assert built.search(QUERIES[0], 4)
+    for query in QUERIES:
+        hits = built.search(query, 4)
+        assert len(hits) <= 4
+        assert hits == loaded.search(query, 4)
+        assert all(h.start is None or 1 <= h.start <= h.end <= len(corpus[h.document].lines) for h in hits)
+
+
+def test_odd_corpora_do_no_harm(build, tmp_path):
+    files = {"_.py": "", "b.py": "def (:\n", "c.js": "(" * 5000, "d.py": " " * 1_000_000, "e.md": "İ needle"}
+    assert {hit.document for hit in indexed(build(), files, tmp_path).search("needle", 10)} >= {"e.md"}
+
+
+@pytest.mark.parametrize("name", ["grep", "bm25", "graph"])
+@pytest.mark.parametrize("paths", [("a.py", "b.py"), ("z.py", "b.py")])
+def test_equal_scores_go_to_the_smaller_path(name, paths, tmp_path):
+    retriever = instantiate(find_options()["retriever"][name].body)
+    indexed(retriever, dict.fromkeys(paths, "def twin():\n    return needle\n"), tmp_path)
+    for query in ("twin", "needle"):
+        assert [hit.document for hit in retriever.search(query, 10)] == sorted(paths)
+
+
+def test_grep_stops_at_a_definition_and_grep_files_goes_on(tmp_path):
+    files = {"a.py": "load_user()\n" * 9, "b.py": "x = 1\ndef load_user():\n    pass\n", "c.py": "nothing\n"}
+    for query in ("load_user", "load user", "Db.load_user"):
+        assert [(h.document, h.start) for h in indexed(Grep(), files, tmp_path).search(query, 9)] == [
+            ("b.py", 2)
+        ]
+    filled = indexed(Grep(fill=True), files, tmp_path).search("load_user", 9)
+    assert [hit.document for hit in filled] == ["b.py", "a.py"]
+
+
+def test_greps_prefilter_loses_no_file(tmp_path):
+    corpus, grep = Toy().load().corpus, Grep()
+    grep.index(corpus, tmp_path)
+    for term in ("verdu", "isbn", "ournal"):
+        scanned = {d.id for d in corpus if re.search(term, f"{d.id} {d.text}", re.IGNORECASE)}
+        assert {hit.document for hit in grep.search(term, 100)} == scanned
+
+
+def test_bm25_scores_follow_the_formula():
+    texts = ["red fish blue fish", "red car", "green tree tall tree old tree"]
+    index, mean = Bm25Index(texts), 4
+    expected = []
+    for counts in (Counter(text.split()) for text in texts):
+        damping = 1.2 * (0.25 + 0.75 * counts.total() / mean)
+        idf = {"red": math.log(1 + 1.5 / 2.5), "fish": math.log(1 + 2.5 / 1.5)}
+        expected.append(sum(idf[term] * counts[term] * 2.2 / (counts[term] + damping) for term in idf))
+    assert list(index.scores(index.weights("the red fish"))) == pytest.approx(expected, abs=1e-5)
+
+
+def test_bm25_reads_at_the_definition_rather_than_a_use(tmp_path):
+    files = {"a.py": "load_user()\n" + "\n" * 99 + "def load_user():\n    pass\n"}
+    assert indexed(Bm25(), files, tmp_path).search("load_user", 1)[0].start == 101
+
+
+def test_identifiers_split():
+    assert parts("getHTTPUser_2") == ("get", "http", "user", "2")
+
+
+@pytest.mark.parametrize(
+    ("language", "line"),
+    [
+        ("python", "    async def target(self):"),
+        ("javascript", "export const target = async (a) => {"),
+        ("typescript", "  private target(a: number): void {"),
+        ("go", "func (s *Server) target() error {"),
+        ("rust", "pub(crate) async fn target<T>() {"),
+        ("java", "    public static List<String> target(int a) {"),
+        ("c", "static char *target(void)"),
+    ],
+)
+def test_definition_patterns(language, line):
+    text = f"  return other(a);\n  if (other) {{\n{line}\n"
+    assert list(definition_lines(Document("a", text, language))) == [(3, "target")]

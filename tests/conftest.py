@@ -1,0 +1,127 @@
+import functools
+import hashlib
+import json
+import os
+import socket
+import sys
+import threading
+from dataclasses import dataclass
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from runner.cli.main import main
+from runner.downloads.packages import package_file
+from runner.errors import InputError
+from runner.metering.vocabularies import CARRIER
+from support import write
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def closed_port():
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        yield f"http://127.0.0.1:{reserved.getsockname()[1]}"
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path, monkeypatch, closed_port):
+    """An empty working folder and cache, and no way off this machine."""
+    (tmp_path / "work").mkdir()
+    monkeypatch.chdir(tmp_path / "work")
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    for name in ("CTXBENCH_MIRROR", "CTXBENCH_OUTPUT_DIR", "TIKTOKEN_CACHE_DIR", "PIP_NO_INDEX"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("CTXBENCH_CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.setenv("PIP_CONFIG_FILE", os.devnull)
+    monkeypatch.setenv("PIP_INDEX_URL", f"{closed_port}/simple")
+    for spell in (str.lower, str.upper):
+        monkeypatch.setenv(spell("http_proxy"), closed_port)
+        monkeypatch.setenv(spell("https_proxy"), closed_port)
+        monkeypatch.setenv(spell("no_proxy"), "127.0.0.1")
+
+
+@pytest.fixture(scope="session")
+def real_downloads(tmp_path_factory):
+    """A mirror folder with Django and the vocabularies, fetched once from the user's package index."""
+    folder = tmp_path_factory.mktemp("mirror")
+    django = ("django", "5.2", "1a47f7a7a3d43ce64570d350e008d2949abe8c7e21737b351b6a1611277c6d89")
+    try:
+        for pin, ending in ((CARRIER, "-py3-none-any.whl"), (django, ".tar.gz")):
+            (folder / f"{pin[0]}-{pin[1]}{ending}").write_bytes(package_file(*pin)[0].read_bytes())
+    except InputError as error:
+        pytest.skip(str(error))
+    return folder
+
+
+@pytest.fixture
+def mirror(real_downloads, monkeypatch):
+    monkeypatch.setenv("CTXBENCH_MIRROR", str(real_downloads))
+
+
+@dataclass
+class Done:
+    code: int
+    out: str
+    err: str
+
+
+class Cli:
+    def __init__(self, capsys):
+        self._capsys = capsys
+
+    def __call__(self, *arguments):
+        code = main([str(argument) for argument in arguments])
+        return Done(code, *self._capsys.readouterr())
+
+    def sweep(self, *overrides, code=0):
+        done = self("-m", "tokenizer=chars4", *overrides)
+        assert done.code == code, done.err
+        return done
+
+    def sql(self, query, *flags):
+        done = self("sql", query, "--format", "json", *flags)
+        assert done.code == 0, done.err
+        return json.loads(done.out)
+
+    def column(self, query, *flags):
+        return [next(iter(row.values())) for row in self.sql(query, *flags)]
+
+
+@pytest.fixture
+def cli(capsys):
+    return Cli(capsys)
+
+
+class Index:
+    """A package index on loopback."""
+
+    def __init__(self, folder, url):
+        self.folder, self.url = folder, url
+
+    def publish(self, package, filename, data, served=None):
+        link = f'<a href="../../files/{filename}#sha256={hashlib.sha256(data).hexdigest()}">{filename}</a>'
+        write(self.folder, {f"files/{filename}": served or data, f"simple/{package}/index.html": link})
+        return hashlib.sha256(data).hexdigest()
+
+
+class Quiet(SimpleHTTPRequestHandler):
+    def log_message(self, *arguments):
+        pass
+
+
+@pytest.fixture
+def index(tmp_path, monkeypatch):
+    folder = tmp_path / "index"
+    with ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(Quiet, directory=folder)) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}"
+        monkeypatch.setenv("PIP_INDEX_URL", f"{url}/simple")
+        yield Index(folder, url)
+        server.shutdown()

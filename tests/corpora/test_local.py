@@ -1,0 +1,83 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from runner.corpora.documents import Documents
+from runner.corpora.local import Local
+from runner.errors import InputError
+from support import git, jsonl, texts, write
+
+
+def test_ignores_exactly_what_git_ignores():
+    names = "a.py gen.py x/gen.py build/b.py build/keep.py x/build/c.py x/y.js x/keep.js x/z/y.js y.js"
+    names += " v/a.py v/keep.py v/sub/b.py docs/a.py x/docs/a.py lib/a.py lib/in/b.py"
+    root = write("repo", dict.fromkeys(names.split(), "pass\n"))
+    rules = "/gen.py\nbuild/\n!build/keep.py\nv/**\n!v/keep.py\n/docs\n[\nlib/*\n!lib/in/\n"
+    write(root, {".gitignore": rules, "x/.gitignore": "*.js\r\n!keep.js\r\n"})
+    git(root, "init", "-q")
+    kept = git(root, "ls-files", "--others", "--exclude-standard").split()
+    assert set(texts(Local("repo").load())) == {name for name in kept if not name.endswith(".gitignore")}
+
+
+def test_an_ignore_file_above_the_folder_does_not_reach_it():
+    git(write("repo", {".gitignore": "*\n", "AGENTS.py": "", "copy/a.py": "pass\n"}), "init", "-q")
+    assert list(texts(Local("repo/copy").load())) == ["a.py"]
+
+
+def test_binaries_links_pipes_and_installed_packages_are_skipped_and_counted():
+    write(".", {"outside/secret.py": "KEY = 1\n"})
+    files = {"a.py": "", "b.py": b"\0\1\2\3\0", "notes.txt": "", "env/pyvenv.cfg": "", "env/c.py": ""}
+    root = write("repo", files | {"node_modules/d.js": ""})
+    (root / "file.py").symlink_to("../outside/secret.py")
+    (root / "folder").symlink_to("../outside")
+    os.mkfifo(root / "pipe.py")
+    snapshot = Local("repo").load()
+    assert list(texts(snapshot)) == ["a.py"]
+    assert snapshot.skipped == {"binary": 1, "link or special file": 3, "folder of installed packages": 2}
+
+
+def test_the_digest_follows_the_text_and_not_how_it_was_saved():
+    def digest(name, files):
+        return Local(str(write(name, files))).load().digest
+
+    clean = digest("clean", {"café.py": "é = 1\n"})
+    assert digest("windows", {"cafe\u0301.py": "é = 1\r\n".encode("utf-16")}) == clean
+    assert digest("edited", {"café.py": "é = 2\n"}) != clean
+    assert digest("renamed", {"cafe.py": "é = 1\n"}) != clean
+
+
+def test_size_and_language_mix_are_recorded():
+    facts = Local(str(write("repo", {"a.py": "é\nb", "b.py": "", "c.go": "x\n"}))).load().facts
+    assert (facts["documents"], facts["bytes"], facts["lines"]) == (3, 6, 3)
+    assert facts["languages"] == {"python": 2, "go": 1}
+
+
+def test_include_and_exclude():
+    write("repo", dict.fromkeys(["a.py", "src/b.py", "src/c.md", "src/old/d.py"], ""))
+    assert list(texts(Local("repo", ["./src/**"], ["old/"]).load())) == ["src/b.py", "src/c.md"]
+    assert list(texts(Local("repo", "*.md").load())) == ["src/c.md"]
+
+
+def test_a_sweep_leaves_the_folder_untouched(cli):
+    def state():
+        return {path: path.stat().st_mtime_ns for path in [Path("repo"), *Path("repo").rglob("*")]}
+
+    write("repo", {"a.py": "def alpha():\n    return 1\n"})
+    before = state()
+    cli.sweep("corpus=local", "corpus.path=repo", "arm=grep")
+    assert state() == before
+
+
+def test_outputs_inside_the_corpus_are_not_part_of_it(cli):
+    write(".", {"a.py": "def alpha():\n    return 1\n"})
+    for _ in range(2):
+        cli.sweep("corpus=local", "corpus.path=.", "corpus.include=[*]", "arm=grep")
+    assert cli.column("SELECT reused FROM cells") == [True]
+
+
+def test_documents_take_numbers_as_ids_and_refuse_repeats():
+    write(".", {"ok": jsonl({"id": 7, "text": "a\r\nb"}), "twice": jsonl(*[{"id": "a", "text": ""}] * 2)})
+    assert texts(Documents("ok").load()) == {"7": "a\nb"}
+    with pytest.raises(InputError, match="twice, line 2: the id 'a' is used twice"):
+        Documents("twice").load()

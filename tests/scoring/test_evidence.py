@@ -1,0 +1,74 @@
+import pytest
+
+from runner.metering.budget import Ruler
+from runner.metering.tokenizer import Chars4
+from runner.scoring.evidence import evidence_scores
+from runner.tasks.items import Gold, Item
+from support import snapshot_of
+
+LINES = ["def total(rows):", "    count += 1", "", "    pass", "    count += 1", "    return count"]
+BODY = "\n".join(LINES) + "\n"
+CORPUS = snapshot_of({"a.py": BODY, "b.py": "def total():\n    return other\n", "c.py": "x=1\n"}).corpus
+WHOLE = Gold("a.py", 1, 6)
+
+
+def score(text, gold=(WHOLE,), located=("a.py", "b.py", "c.py"), budget=None, any_of=False):
+    ruler = Ruler(text, Chars4())
+    return evidence_scores(
+        Item("q", "q", gold, "q", any_of=any_of), CORPUS, located, ruler, ruler.cut(budget)
+    )
+
+
+@pytest.mark.parametrize(
+    "prefix", ["", "{}: ", "{}:", "  {}\t", "{} | ", "L{}→", "a.py:{}:", "src/a-b.py-{}-", "{} "]
+)
+def test_line_number_prefixes_are_tolerated(prefix):
+    assert score("".join(prefix.format(n) + f"{line}\n" for n, line in enumerate(LINES, 1)))["evidence"] == 1
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("a.py:1-6 total\n", 0),
+        ("    pass\n\n", 0),
+        ("def total(rows):\n", 0.25),
+        ("count += 1\n", 0.25),
+        ("count += 1\n" * 5, 0.5),
+        ("recount += 1\ncount += 10\n# return count\n", 0),
+    ],
+)
+def test_only_whole_telling_lines_count_and_each_only_once(text, expected):
+    assert score(text)["evidence"] == expected
+
+
+def test_the_same_words_from_another_file_are_not_the_gold():
+    assert score(BODY, located=["b.py"])["evidence"] == 0
+
+
+def test_what_the_budget_cut_was_not_delivered():
+    scores = score("filler\n" * 400 + BODY, budget=600)
+    assert scores["evidence"] == scores["evidence_at_500"] == 0
+    assert scores["evidence_at_1000"] == 1
+    assert "tokens_to_evidence" not in scores
+
+
+def test_tokens_until_the_first_gold_line():
+    assert score("filler\n" * 400 + BODY)["tokens_to_evidence"] == (7 * 400 + len(LINES[0]) + 1) // 4
+
+
+def test_any_definition_is_enough_but_labelled_spans_are_all_needed():
+    gold, text = (WHOLE, Gold("b.py", 1, 2)), CORPUS["b.py"].text
+    assert score(text, gold, any_of=True)["evidence"] == 1
+    assert score(text, gold)["evidence"] == 2 / 6
+
+
+def test_overlapping_spans_count_each_line_once():
+    assert score(BODY, (WHOLE, Gold("a.py", 1, 2)))["evidence"] == 1
+
+
+def test_gold_of_only_short_lines_is_still_scored():
+    assert score("x=1\n", (Gold("c.py", 1, 1),))["evidence"] == 1
+
+
+def test_file_level_gold_has_no_evidence():
+    assert score(BODY, (Gold("a.py"),)) == {}

@@ -1,0 +1,109 @@
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from runner.store.runs import run_ids, write_run
+from support import ROOT, add_arm, jsonl, write
+
+SWEEP = ("arm=mine", "corpus=local", "corpus.path=repo", "task=labelled", "task.path=q.jsonl")
+
+
+@pytest.fixture
+def first(cli):
+    add_arm("mine", "import helper\nreturn self.find(query)")
+    questions = jsonl({"query": "alpha", "gold": ["a.py:1-2"]})
+    write(".", {"repo/a.py": "def alpha():\n    return 1\n", "q.jsonl": questions, "helper.py": "X = 1\n"})
+    cli.sweep(*SWEEP)
+    return cli.sql("FROM cells")[0]
+
+
+def edit(path, old, new):
+    Path(path).write_text(Path(path).read_text().replace(old, new))
+
+
+@pytest.mark.parametrize(
+    ("change", "overrides"),
+    [
+        (("repo/a.py", "1", "2"), ()),
+        (("q.jsonl", "1-2", "1-1"), ()),
+        (("arm_mine.py", "29", "28"), ()),
+        (("helper.py", "1", "2"), ()),
+        (None, ("k=9",)),
+        (None, ("budget=null",)),
+        (None, ("render.max_lines=59",)),
+        (None, ("+retriever.stop_token=x",)),
+    ],
+)
+def test_any_change_that_can_matter_gives_a_new_cell(cli, first, change, overrides):
+    if change:
+        edit(*change)
+    cli.sweep(*SWEEP, *overrides)
+    (cell,) = cli.sql("FROM cells")
+    assert not cell["reused"]
+    assert cell["key"] != first["key"]
+
+
+def test_names_places_and_jobs_are_not_in_the_key(cli, first):
+    Path("repo").rename("moved")
+    Path("conf/arm/mine.yaml").rename("conf/arm/renamed.yaml")
+    cli.sweep("arm=renamed", "corpus=local", "corpus.path=moved", *SWEEP[3:], "jobs=2", "timeout.cell=99")
+    assert cli.sql("SELECT cell, arm, reused FROM cells") == [
+        {"cell": first["cell"], "arm": "renamed", "reused": True}
+    ]
+
+
+def test_force_stores_a_new_attempt_and_the_old_run_keeps_its_own(cli, first):
+    cli.sweep(*SWEEP, "force=true")
+    (forced,) = cli.sql("FROM cells")
+    assert forced["cell"] != first["cell"]
+    assert (forced["key"], forced["result_digest"]) == (first["key"], first["result_digest"])
+    assert cli.column("SELECT cell FROM results", "--run", first["run"]) == [first["cell"]]
+    cli.sweep(*SWEEP)
+    assert cli.column("SELECT cell FROM results", "--run", "all") == [first["cell"], *[forced["cell"]] * 2]
+
+
+def test_secrets_and_absolute_paths_reach_no_manifest(cli, first, tmp_path):
+    cli.sweep(
+        *SWEEP,
+        "+retriever.api_key=hunter2",
+        f"+retriever.models={tmp_path}",
+        "+retriever.db=x://me:hunter2@h",
+    )
+    assert not any("hunter2" in path.read_text() for path in Path("outputs").rglob("*.json"))
+    assert not any(str(tmp_path) in path.read_text() for path in Path("outputs").glob("cells/*/*.json"))
+
+
+def test_editing_a_built_in_arm_runs_it_again_and_no_other(cli):
+    # A private copy of the package, laid out as the wheel lays it out.
+    for folder, target in {"runner": "", "adapters": "adapters", "conf": "conf", "specs": "specs"}.items():
+        shutil.copytree(ROOT / folder, Path("runner", target))
+    command = [sys.executable, "-m", "runner", "-m", "arm=grep,blind", "tokenizer=chars4", "limit=1"]
+    subprocess.run(command, check=True, capture_output=True)
+    edit("runner/adapters/retrievers/windows.py", "_LEAD = 3", "_LEAD = 4")
+    subprocess.run(command, check=True, capture_output=True)
+    assert cli.column("SELECT reused FROM cells") == [False, True]
+
+
+def test_results_are_the_same_under_any_hash_seed_folder_or_cache_policy(cli, monkeypatch):
+    arms = ["-m", "arm=grep,bm25,graph", "task=fuzzy", "tokenizer=chars4"]
+    digests = []
+    for seed, more in (("1", ["trials=2"]), ("2", ["cache=warm"])):
+        monkeypatch.chdir(write(f"folder [{seed}] é=1", {"x": ""}))
+        environment = os.environ | {"PYTHONHASHSEED": seed}
+        subprocess.run(
+            [sys.executable, "-m", "runner", *arms, *more], env=environment, check=True, capture_output=True
+        )
+        digests += cli.column("SELECT result_digest FROM cells")
+        assert cli.column("SELECT count(DISTINCT arm) FROM results") == [3]
+    assert digests == digests[:3] * 3
+    assert len(set(digests)) == 3
+
+
+def test_runs_in_the_same_second_have_their_own_ids(tmp_path):
+    made = [write_run({"cells": []}, tmp_path)["run"] for _ in range(20)]
+    assert run_ids(tmp_path) == made
+    assert len(set(made)) == 20

@@ -1,0 +1,117 @@
+"""Helpers that several test files share."""
+
+import io
+import json
+import subprocess
+import tarfile
+import textwrap
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+
+from runner.contract import Corpus, Document
+from runner.corpora.languages import language_of
+from runner.corpora.snapshot import Snapshot
+
+ROOT = Path(__file__).parent.parent
+
+RETRIEVER = """\
+import os, re, sys, time
+from runner.contract import Hit, Reply, Unavailable
+
+class Mine:
+    def __init__(self, **settings):
+        self.settings = settings
+
+    def index(self, corpus, folder):
+        self.corpus = corpus
+{index}
+
+    def find(self, query):
+        return [
+            Hit(d.id, n, n + 29)
+            for d in self.corpus
+            for n, line in enumerate(d.lines, 1)
+            if re.match(rf"\\s*(async )?(def|class) {{query}}\\b", line)
+        ]
+
+    def search(self, query, k):
+{search}
+"""
+
+
+def write(folder, files):
+    for name, content in files.items():
+        path = Path(folder, name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return Path(folder)
+
+
+def jsonl(*rows):
+    return "".join(json.dumps(row) + "\n" for row in rows)
+
+
+def add_arm(name, search="return self.find(query)", index="pass"):
+    """A user's arm in the working folder: one YAML file and one class."""
+    bodies = {key: textwrap.indent(body, " " * 8) for key, body in {"search": search, "index": index}.items()}
+    write(
+        ".",
+        {
+            f"arm_{name}.py": RETRIEVER.format(**bodies),
+            f"conf/arm/{name}.yaml": f"_target_: arm_{name}.Mine\n",
+        },
+    )
+
+
+def snapshot_of(files):
+    return Snapshot(Corpus(Document(name, text, language_of(name)) for name, text in files.items()))
+
+
+def texts(snapshot):
+    return {document.id: document.text for document in snapshot.corpus}
+
+
+def tarball(files, links=()):
+    out = io.BytesIO()
+    with tarfile.open(fileobj=out, mode="w:gz") as archive:
+        for name, text in files.items():
+            info = tarfile.TarInfo(name)
+            info.size = len(text.encode())
+            archive.addfile(info, io.BytesIO(text.encode()))
+        for name, target in links:
+            info = tarfile.TarInfo(name)
+            info.type, info.linkname = tarfile.SYMTYPE, target
+            archive.addfile(info)
+    return out.getvalue()
+
+
+def git(folder, *arguments):
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "core.excludesFile="]
+    done = subprocess.run(
+        ["git", *identity, *arguments], cwd=folder, check=True, capture_output=True, text=True
+    )
+    return done.stdout.strip()
+
+
+def dataset(name):
+    path = ROOT.parent / "shared" / "datasets" / name
+    if not path.exists():
+        pytest.skip(f"the third-party data set {name} is not beside this checkout")
+    return path
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.02)
+
+
+def is_gone(pid):
+    try:
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True

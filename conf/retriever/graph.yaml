@@ -1,4 +1,4 @@
 # Definitions joined by imports, calls and inheritance.
 _target_: runner.adapters.retrievers.graph.retriever.Graph
-neighbours: 2   # related definitions added when the query is a name
+neighbours: 3   # related definitions whose signature lines are added when the query is a name
 restart: 0.5    # PageRank's chance of jumping back to a seed

@@ -72,7 +72,7 @@ def test_pagerank_equals_the_linear_systems_solution():
 def test_a_name_gives_its_definition_and_then_its_neighbours(query, tmp_path):
     graph = Graph()
     graph.index(Toy().load().corpus, tmp_path)
-    first, second, _ = graph.search(query, 10)
+    first, second, *_ = graph.search(query, 10)
     assert (first.symbol, second.symbol, second.via) == ("next_opening_day", "is_opening_day", "graph")
 
 

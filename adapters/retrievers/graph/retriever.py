@@ -6,6 +6,7 @@ Ties go to source before tests, then to the smaller path and line.
 import gc
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 
 from runner.contract import Corpus, Hit
@@ -29,7 +30,7 @@ _FILE_WINDOW = 40
 
 
 class Graph:
-    def __init__(self, neighbours: int = 2, restart: float = 0.5) -> None:
+    def __init__(self, neighbours: int = 3, restart: float = 0.5) -> None:
         if not isinstance(neighbours, int) or neighbours < 0 or not 0 < restart <= 1:
             raise ValueError("neighbours must be a whole number, and restart above 0 and at most 1")
         self._neighbours, self._restart = neighbours, restart
@@ -60,13 +61,14 @@ class Graph:
         return self._around(named, via, k) if named else self._by_text(query, k)
 
     def _around(self, named: list[int], via: str, k: int) -> list[Hit]:
-        """The named definitions, then the few that PageRank ties to them most closely."""
+        """The named definitions, then the signature lines of the few that PageRank ties to them."""
         hits = spread([self._hit(node, via) for node in named])[:k]
         room = min(self._neighbours, k - len(hits))
         if room > 0:
             ranked = self._ranked(dict.fromkeys(named, 1.0))
             related = (node for node in ranked if self._nodes[node].name and not self._overlaps(node, named))
-            hits += [self._hit(node, "graph") for node, _ in zip(related, range(room), strict=False)]
+            for node in map(self._nodes.__getitem__, islice(related, room)):
+                hits.append(Hit(node.document, node.start, node.start, node.qualified, "graph"))
         return hits
 
     def _by_text(self, query: str, k: int) -> list[Hit]:

@@ -45,4 +45,6 @@ def without_credentials(text: str) -> str:
 def whole_number(name: str, value: object, least: int) -> int:
     if isinstance(value, bool) or not isinstance(value, int) or value < least:
         raise InputError(f"{name} must be a whole number, {least} or more, not {value!r}")
+    if value >= 1 << 63:
+        raise InputError(f"{name} is too large: {value}")
     return value

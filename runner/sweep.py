@@ -1,38 +1,84 @@
-"""A whole run: launch the planned cells, and record which they were."""
+"""A whole run: plan an experiment, launch its cells, and record which they were."""
 
+import re
 from collections.abc import Sequence
+from dataclasses import asdict, dataclass
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from runner.errors import InputError
 from runner.launch.local import Progress, launch
-from runner.planning.labels import label, shown_overrides
-from runner.planning.plan import Cell
+from runner.launch.preflight import check_adapter_settings
+from runner.planning.comparisons import Comparison, pair_up, required_points
+from runner.planning.experiment import Experiment
+from runner.planning.grid import expand
+from runner.planning.labels import name_points
+from runner.planning.options import Options
+from runner.planning.plan import Cell, plan
+from runner.provenance import sources
 from runner.store.cells import StoredCell
 from runner.store.runs import write_run
 
 
-def run_sweep(cells: Sequence[Cell], outputs: Path, progress: Progress) -> dict[str, Any]:
+@dataclass(frozen=True)
+class Sweep:
+    experiment: Experiment
+    cells: Sequence[Cell]
+    comparisons: Sequence[Comparison]
+    # Each entry is a point, and the verdicts that it may get.
+    require: Sequence[dict[str, Any]]
+
+
+def plan_sweep(experiment: Experiment, options: Options) -> Sweep:
+    try:
+        points = expand(experiment.grids, options)
+        names = name_points(points)
+        comparisons = pair_up(experiment, points, names)
+        require = [
+            {"point": point, "verdicts": list(required.verdicts)}
+            for required in experiment.require
+            for point in required_points(required, comparisons, points, names)
+        ]
+        check_adapter_settings(points)
+        return Sweep(experiment, plan(points, names), comparisons, require)
+    except InputError as error:
+        # An error about a setting starts with its name, which leads back to the spec's line.
+        key = re.split(r"[ :=]", str(error))[0]
+        place = next((axis.place for grid in experiment.grids for axis in grid if axis.key == key), "")
+        raise InputError(f"{place}{error}") from error
+
+
+def run_sweep(sweep: Sweep, outputs: Path, progress: Progress) -> dict[str, Any]:
     try:
         outputs.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"cannot use {outputs} as the output folder: {error.strerror}") from error
-    launched = launch(cells, outputs, progress)
-    pins = [_pin(cell, stored, reused) for cell, (stored, reused) in zip(cells, launched, strict=True)]
-    return write_run({"ctxbench": version("ctxbench"), "cells": pins}, outputs)
+    experiment, source = sweep.experiment, sources(outputs)
+    launched = launch(sweep.cells, outputs, progress)
+    record = {
+        "ctxbench": version("ctxbench"),
+        "source": source,
+        "spec": experiment.spec,
+        "question": experiment.question,
+        "rules": asdict(experiment.rules),
+        "prices": experiment.prices,
+        "comparisons": [asdict(comparison) for comparison in sweep.comparisons],
+        "require": sweep.require,
+        "cells": [_pin(cell, *outcome) for cell, outcome in zip(sweep.cells, launched, strict=True)],
+    }
+    return write_run(record, outputs)
 
 
 def _pin(cell: Cell, stored: StoredCell, reused: bool) -> dict[str, Any]:
-    """Labels live here and not in the cell, which other runs may know by other names."""
-    overrides = shown_overrides(cell.point)
+    """Names live here and not in the cell, which other runs may know by other names."""
     return {
         "cell": stored.id,
         "manifest_sha256": stored.manifest["sha256"],
         "reused": reused,
-        "label": label(cell.point.choices["arm"], overrides),
-        "name": cell.name,
+        "point": cell.number,
         "trial": cell.trial,
+        "name": cell.names.name,
+        **asdict(cell.names),
         "choices": dict(cell.point.choices),
-        "overrides": overrides,
     }

@@ -5,14 +5,13 @@ from itertools import groupby
 
 from runner.contract import Corpus, Reply
 
+from ..settings import at_least
 from .spans import line_range
 
 
 class Snippets:
     def __init__(self, max_lines: int = 60) -> None:
-        if not isinstance(max_lines, int) or max_lines < 1:
-            raise ValueError(f"max_lines must be a whole number, 1 or more, not {max_lines!r}")
-        self._max_lines = max_lines
+        self._max_lines = at_least("max_lines", max_lines, 1)
 
     def render(self, reply: Reply, corpus: Corpus) -> str:
         sent: dict[str, set[int]] = defaultdict(set)

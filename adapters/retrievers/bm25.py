@@ -4,10 +4,11 @@ from pathlib import Path
 
 from runner.contract import Corpus, Hit
 
+from ..settings import at_least, between
 from ..words import query_words
 from .lexical import Bm25Index, top
 from .saved import restore, save
-from .windows import best_window, check_window
+from .windows import best_window
 
 # A long query's rarest terms are enough to place a window.
 _WINDOW_TERMS = 12
@@ -15,7 +16,8 @@ _WINDOW_TERMS = 12
 
 class Bm25:
     def __init__(self, k1: float = 1.2, b: float = 0.75, window: int = 40) -> None:
-        self._k1, self._b, self._window = k1, b, check_window(window)
+        self._k1, self._b = between("k1", k1, 0, 100), between("b", b, 0, 1)
+        self._window = at_least("window", window, 1)
 
     def index(self, corpus: Corpus, folder: Path) -> None:
         self._corpus = corpus

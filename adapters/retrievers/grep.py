@@ -12,10 +12,11 @@ from pathlib import Path
 from runner.contract import Corpus, Hit
 
 from ..definition_lines import definition_lines
+from ..settings import at_least
 from ..words import WORD, letters, looks_like_code, parts, query_words
 from .ordering import first_per_document, spread
 from .saved import restore, save
-from .windows import best_window, check_window
+from .windows import best_window
 
 # Nobody greps for every word of a long question.
 _MAX_TERMS = 24
@@ -23,7 +24,7 @@ _MAX_TERMS = 24
 
 class Grep:
     def __init__(self, window: int = 40, fill: bool = False) -> None:
-        self._window, self._fill = check_window(window), fill
+        self._window, self._fill = at_least("window", window, 1), fill
 
     def index(self, corpus: Corpus, folder: Path) -> None:
         self._corpus = corpus

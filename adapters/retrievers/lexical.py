@@ -12,8 +12,6 @@ from ..words import WORD, query_words, terms
 
 class Bm25Index:
     def __init__(self, texts: Sequence[str], k1: float = 1.2, b: float = 0.75) -> None:
-        if k1 < 0 or not 0 <= b <= 1:
-            raise ValueError(f"BM25 needs k1 of 0 or more and b from 0 to 1, not {k1} and {b}")
         # Counting identifiers and then splitting each distinct one is far cheaper than splitting
         # every occurrence. The extra text keeps the vocabulary from being empty.
         identifiers = CountVectorizer(analyzer=WORD.findall, dtype=np.int32)

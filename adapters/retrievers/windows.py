@@ -15,12 +15,6 @@ _DEFINITION_BOOST = 1.5
 _CANDIDATES = 25
 
 
-def check_window(window: object) -> int:
-    if not isinstance(window, int) or window < 1:
-        raise ValueError(f"window must be a whole number of lines, 1 or more, not {window!r}")
-    return window
-
-
 def best_window(document: Document, weights: Mapping[str, float], window: int, via: str) -> Hit:
     """The window at the line that holds the most weight of distinct lower-case terms."""
     text = document.text.lower()

@@ -1,74 +1,101 @@
 """An in-memory DuckDB with the views over some runs. There is no database file to lock."""
 
-import json
 import logging
-import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import duckdb
-
 from runner.analysis.pins import COLUMNS, pin_row
-from runner.errors import InputError, one_line
+from runner.errors import one_line
 from runner.folders import output_folder
-from runner.store.duck import literal_path, open_duckdb
+from runner.store.duck import Connection, literal_path, load_table, open_duckdb
 from runner.store.rows import TABLES
 from runner.store.runs import choose_runs, open_pinned, read_run
 from runner.store.sealed import Damaged
 
 log = logging.getLogger(__name__)
 
-Connection = duckdb.DuckDBPyConnection
+Record = Mapping[str, Any]
+
 ROW_TABLES = {"items": "item_rows", "scores": "score_rows", "contexts": "context_rows"}
+_RUNS = {
+    **dict.fromkeys(("run", "created", "spec", "question", "ctxbench"), "VARCHAR"),
+    **dict.fromkeys(("rules", "source"), "JSON"),
+}
+_PRICES = {"run": "VARCHAR", "priced_as": "VARCHAR", "input": "DOUBLE"}
+_VERDICTS = {
+    **dict.fromkeys(("run", "verdict", "reason", "hit_metric"), "VARCHAR"),
+    **dict.fromkeys(("point", "baseline_point", "items", "clusters", "items_needed"), "BIGINT"),
+    **dict.fromkeys(("saving", "alpha"), "DOUBLE"),
+    **dict.fromkeys(("rescued_items", "hurt_items"), "VARCHAR[]"),
+    "trivial": "BOOLEAN",
+    "checks": "STRUCT(metric VARCHAR, role VARCHAR, threshold DOUBLE, baseline DOUBLE, candidate DOUBLE,"
+    " gain DOUBLE, low DOUBLE, high DOUBLE, outcome VARCHAR)[]",
+}
 
 
-def connect(run: str | None = None, outputs: Path | None = None) -> Connection:
-    """The views over the latest run, a named one, or `all`. A damaged cell is named and left out."""
+def connect(run: str | None = None, outputs: Path | None = None, verdicts: bool = True) -> Connection:
+    """The views over the latest run, a named one, or `all`. A damaged cell is named and left out.
+
+    `verdicts=False` saves running the gate, and leaves that view out.
+    """
     outputs = outputs or output_folder()
-    pins, folders = [], set()
-    for record in _read_runs(run, outputs):
-        for position, pin in enumerate(record["cells"]):
-            try:
-                cell = open_pinned(pin, outputs)
-            except Damaged as error:
-                log.warning("leaving out the rows of a damaged cell: %s", error)
-                manifest = {"status": "damaged", "reason": one_line(error)}
-            else:
-                manifest = cell.manifest
-                if "items.parquet" in manifest["files"]:
-                    folders.add(cell.folder)
-            pins.append(pin_row(record["run"], position, pin, manifest))
+    runs = _read_runs(run, outputs)
+    manifests: dict[str, Record] = {}
+    for pin in (pin for record in runs for pin in record["cells"] if pin["cell"] not in manifests):
+        try:
+            manifests[pin["cell"]] = open_pinned(pin, outputs).manifest
+        except Damaged as error:
+            log.warning("leaving out the rows of a damaged cell: %s", error)
+            manifests[pin["cell"]] = {"status": "damaged", "reason": one_line(error), "files": {}}
     connection = open_duckdb()
-    load_table(connection, "pins", COLUMNS, pins)
+    folders = [
+        outputs / "cells" / cell for cell, found in manifests.items() if "items.parquet" in found["files"]
+    ]
     for table, name in ROW_TABLES.items():
-        _attach(connection, name, TABLES[table], [folder / f"{table}.parquet" for folder in sorted(folders)])
-    connection.execute(Path(__file__).with_name("views.sql").read_text(encoding="utf-8"))
+        _attach(connection, name, TABLES[table], [folder / f"{table}.parquet" for folder in folders])
+    create_views(connection, runs, manifests, verdicts)
     return connection
 
 
-def _read_runs(name: str | None, outputs: Path) -> list[dict[str, Any]]:
-    records = []
+def create_views(
+    connection: Connection, runs: Sequence[Record], manifests: Mapping[str, Record], verdicts: bool = True
+) -> None:
+    """On a connection that already has the three tables of rows."""
+    pins = [
+        pin_row(r["run"], n, pin, manifests[pin["cell"]]) for r in runs for n, pin in enumerate(r["cells"])
+    ]
+    prices = [
+        {"run": r["run"], "priced_as": model, **price} for r in runs for model, price in r["prices"].items()
+    ]
+    load_table(connection, "pins", COLUMNS, pins)
+    load_table(connection, "runs", _RUNS, runs)
+    load_table(connection, "price_rows", _PRICES, prices)
+    connection.execute(_sql("views"))
+    if verdicts:
+        from runner.analysis.verdicts import run_verdicts
+
+        connection.execute(_sql("gate_input"))
+        load_table(
+            connection, "verdict_rows", _VERDICTS, [row for r in runs for row in run_verdicts(connection, r)]
+        )
+        connection.execute(_sql("verdicts"))
+
+
+def _sql(name: str) -> str:
+    return Path(__file__).with_name(f"{name}.sql").read_text(encoding="utf-8")
+
+
+def _read_runs(name: str | None, outputs: Path) -> list[Record]:
+    runs: list[Record] = []
     for run_id in choose_runs(name, outputs):
         try:
-            records.append(read_run(run_id, outputs))
+            runs.append(read_run(run_id, outputs))
         except Damaged as error:
             if name != "all":
                 raise
             log.warning("leaving out a damaged run: %s", error)
-    return records
-
-
-def load_table(
-    connection: Connection, name: str, columns: Mapping[str, str], rows: Sequence[Mapping[str, Any]]
-) -> None:
-    connection.execute(
-        f"CREATE TABLE {name} AS SELECT found.* FROM (SELECT unnest(from_json_strict(?, ?)) AS found)",
-        [
-            json.dumps([{column: row.get(column) for column in columns} for row in rows]),
-            json.dumps([columns]),
-        ],
-    )
+    return runs
 
 
 def _attach(connection: Connection, name: str, columns: Mapping[str, str], paths: Sequence[Path]) -> None:
@@ -80,21 +107,3 @@ def _attach(connection: Connection, name: str, columns: Mapping[str, str], paths
         f"CREATE VIEW {name} AS"
         f" FROM read_parquet(getvariable('{name}'), union_by_name = true, hive_partitioning = false)"
     )
-
-
-def query(
-    connection: Connection, sql: str, parameters: object = None
-) -> tuple[list[str], list[tuple[Any, ...]]]:
-    """Column names and rows. DuckDB's errors, which suggest the nearest name, become one line."""
-    try:
-        if not connection.extract_statements(sql):
-            raise InputError("the SQL is empty")
-        result = connection.execute(sql, parameters)
-        return [column[0] for column in result.description or ()], result.fetchall()
-    except duckdb.Error as error:
-        raise InputError(one_line(re.split(r"\n+LINE \d+:", str(error))[0])) from error
-
-
-def records(connection: Connection, sql: str, parameters: object = None) -> list[dict[str, Any]]:
-    names, rows = query(connection, sql, parameters)
-    return [dict(zip(names, row, strict=True)) for row in rows]

@@ -6,11 +6,12 @@ from typing import Any
 from runner.planning.options import GROUPS
 
 COLUMNS = {
-    **dict.fromkeys(("run", "cell", "label", "name", *GROUPS), "VARCHAR"),
-    **dict.fromkeys(("trial", "k", "budget", "seed"), "BIGINT"),
+    **dict.fromkeys(("run", "cell", "label", "name", "arm_label", "setting", *GROUPS), "VARCHAR"),
+    **dict.fromkeys(("point", "trial", "k", "budget", "seed"), "BIGINT"),
     "status": "VARCHAR",
     "reason": "VARCHAR",
     "reused": "BOOLEAN",
+    "tokenizer_digest": "VARCHAR",
     "items": "BIGINT",
     "outcomes": "MAP(VARCHAR, BIGINT)",
     "first_problem": "VARCHAR",
@@ -26,7 +27,7 @@ COLUMNS = {
     "tokens_estimated": "BOOLEAN",
     "contended": "BOOLEAN",
     "created": "VARCHAR",
-    "config": "JSON",
+    **dict.fromkeys(("config", "machine", "versions"), "JSON"),
     "overrides": "MAP(VARCHAR, VARCHAR)",
     "position": "BIGINT",
 }
@@ -41,6 +42,8 @@ def pin_row(run: str, position: int, pin: Mapping[str, Any], manifest: Mapping[s
         row |= {f"corpus_{name}": corpus[name] for name in ("digest", "documents", "bytes", "lines")}
         row |= {
             "items_digest": manifest["fingerprint"]["items"],
+            "tokenizer_digest": manifest["fingerprint"]["tokenizer"],
+            "versions": {"python": manifest["fingerprint"]["python"], **manifest["fingerprint"]["libraries"]},
             "languages": corpus["languages"],
             "skipped": corpus["skipped"],
             "peak_memory_mb": row["peak_memory_bytes"] / 1e6 if "peak_memory_bytes" in row else None,

@@ -1,5 +1,7 @@
 -- The public views. They read three tables: pins (a cell as one run names it), item_rows and score_rows.
 
+CREATE MACRO failed(status) AS status IN ('error', 'timeout', 'parse_failure');
+
 CREATE VIEW cells AS
 SELECT
     * EXCLUDE (position, overrides),
@@ -32,6 +34,7 @@ SELECT
     max(value) FILTER (metric = 'evidence_at_8000') AS evidence_at_8000,
     max(value) FILTER (metric = 'tokens_to_evidence') AS tokens_to_evidence,
     max(value) FILTER (metric = 'context_tokens') AS context_tokens,
+    max(value) FILTER (metric = 'query_tokens') AS query_tokens,
     max(value) FILTER (metric = 'truncated') AS truncated,
     max(value) FILTER (metric = 'latency_ms') AS latency_ms,
     max(value) FILTER (metric = 'render_ms') AS render_ms
@@ -40,12 +43,12 @@ GROUP BY cell, item;
 
 CREATE VIEW results AS
 SELECT
-    p.run, p.cell, p.label, p.name,
+    p.run, p.cell, p.label, p.name, p.arm_label, p.setting,
     p.corpus, p.task, p.arm, p.retriever, p.render, p.memory, p.history, p.tools,
     p.tokenizer, p.cache, p.model, p.launcher, p.trial, p.k, p.budget,
     i.item, i.cluster, i.query, i.tags, i.status, i.error, i.gold, i.ranked,
     s.* EXCLUDE (cell, item),
-    i.gold_spans, i.hits, p.position
+    i.gold_spans, i.hits, p.point, p.position
 FROM pins AS p
 JOIN item_rows AS i USING (cell)
 LEFT JOIN item_scores AS s USING (cell, item)
@@ -103,9 +106,11 @@ WITH means AS (
     SELECT
         cell,
         count(DISTINCT cluster) AS clusters,
-        count(*) FILTER (status IN ('error', 'timeout', 'parse_failure')) AS errors,
+        count(*) FILTER (failed(status)) AS errors,
+        count(*) FILTER (status = 'unsupported') AS unsupported,
         avg(COLUMNS('^(acc_at|recall_at|precision_at|ndcg_at|evidence|mrr$|coverage$|truncated$)')),
         avg(context_tokens) AS context_tokens,
+        avg(query_tokens) AS query_tokens,
         sum(context_tokens) AS total_tokens,
         quantile_cont(context_tokens, 0.5) AS context_tokens_p50,
         quantile_cont(context_tokens, 0.95) AS context_tokens_p95,
@@ -132,18 +137,51 @@ bounds AS (
     GROUP BY cell
 )
 SELECT
-    c.run, c.cell, c.label, c.name,
+    c.run, c.cell, c.label, c.name, c.arm_label, c.setting,
     c.corpus, c.task, c.arm, c.retriever, c.render, c.memory, c.history, c.tools,
     c.tokenizer, c.cache, c.model, c.launcher, c.trial, c.k, c.budget, c.status, c.items,
     m.* EXCLUDE (cell),
     b.* EXCLUDE (cell),
-    c.index_ms, c.load_ms, c.cpu_ms, c.peak_memory_mb, c.index_bytes,
-    c.tokens_estimated, c.contended, c.trivial, c.position
+    c.index_ms, c.load_ms, c.cpu_ms, c.peak_memory_mb, c.index_bytes, c.schema_tokens,
+    c.tokens_estimated, c.contended, c.trivial, c.point, c.position
 FROM cells AS c
 LEFT JOIN means AS m USING (cell)
 LEFT JOIN bounds AS b USING (cell)
 ORDER BY c.run, c.position;
 
 CREATE VIEW contexts AS
-SELECT p.run, p.cell, p.label, p.name, p.arm, c.item, c.text, c.characters, p.position
+SELECT p.run, p.cell, p.label, p.name, p.arm, c.item, c.text, c.characters, p.point, p.position
 FROM pins AS p JOIN context_rows AS c USING (cell);
+
+-- What an arm's prompt would cost as uncached input, at each price that the spec gives.
+CREATE VIEW costs AS
+SELECT
+    s.run, s.cell, s.label, s.name, s.arm, s.trial, p.priced_as,
+    (s.query_tokens + s.schema_tokens + s.context_tokens) * p.input / 1000 AS est_usd_per_1000_queries,
+    s.point, s.position
+FROM summary AS s JOIN price_rows AS p USING (run)
+ORDER BY s.run, s.position, p.priced_as;
+
+-- One row a point of the grid, with its trials averaged: what reports and diffs read.
+CREATE VIEW arms AS
+WITH averaged AS (
+    SELECT
+        run,
+        point,
+        count(*) AS trials,
+        bool_or(contended) AS contended,
+        avg(COLUMNS('^(acc_|recall_|precision_|ndcg_|mrr|evidence|coverage|truncated|errors|unsupported|clusters)')),
+        avg(COLUMNS('^(context_tokens|query_tokens|schema_tokens|tokens_per_hit|signal_share)')),
+        avg(COLUMNS('_(ms|mb|bytes)$'))
+    FROM summary
+    GROUP BY run, point
+)
+SELECT
+    c.label, c.name, c.arm_label, c.setting, c.arm, c.status, c.items, c.tokens_estimated,
+    c.corpus_digest, c.items_digest, c.tokenizer_digest,
+    (c.config ->> '$.retriever._target_') = 'runner.loops.oracle.Oracle' AS is_oracle,
+    a.*
+FROM averaged AS a JOIN cells AS c USING (run, point)
+-- The trial that went wrong, if one did, speaks for the point.
+QUALIFY row_number() OVER (PARTITION BY run, point ORDER BY c.status = 'ok', c.trial) = 1
+ORDER BY run, point;

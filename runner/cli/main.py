@@ -17,9 +17,13 @@ from runner.targets import search_working_folder_last
 
 # Each is a module in this package, imported only when it is called.
 COMMANDS = {
+    "run": "run a spec",
     "sql": "query the results",
-    "verify": "check stored files against their hashes",
-    "list": "show the options of each group, or the runs",
+    "report": "show a run as text, Markdown, JSON or a web page",
+    "export": "write a run as a verifiable artifact, or as TREC files",
+    "verify": "check the stored files, or an artifact",
+    "diff": "check one run or artifact against another for regressions",
+    "list": "show the options of each group, the specs or the runs",
     "fetch": "download corpora and vocabularies ahead of time",
 }
 
@@ -46,13 +50,18 @@ class Parser(argparse.ArgumentParser):
 
         self.add_argument("--format", type=known, metavar="|".join(formats), help=f"default: {formats[0]}")
 
+    def add_dry_run(self) -> None:
+        self.add_argument("--dry-run", action="store_true", help="list the cells, and which would be reused")
+
     def add_run(self) -> None:
-        self.add_argument("--run", metavar="ID", help="a run's id or either end of it (default: the latest)")
+        self.add_argument(
+            "--run", metavar="ID", help="a run's id, either end of it, or an artifact (default: the latest)"
+        )
 
 
 class _Messages(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        _say(("warning: " if record.levelno >= logging.WARNING else "") + record.getMessage())
+        _say(("warning: " if record.levelno == logging.WARNING else "") + record.getMessage())
 
 
 def _say(message: str) -> None:
@@ -85,8 +94,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     logger = logging.getLogger("runner")
     logger.handlers, logger.propagate = [_Messages()], False
     logger.setLevel(logging.INFO)
-    # A CI job's time limit ends a sweep as cleanly as Ctrl-C does.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # A CI job's time limit or a closed terminal ends a sweep as cleanly as Ctrl-C does.
+    for stop in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(stop) == signal.SIG_DFL:
+            signal.signal(stop, signal.default_int_handler)
     try:
         code = _dispatch(list(sys.argv[1:] if arguments is None else arguments))
         sys.stdout.flush()

@@ -29,17 +29,17 @@ class SweepProgress:
     def started(self, cell: Cell) -> None:
         if self._bars:
             self._tasks[cell] = self._bars.add_task(
-                for_terminal(_name(cell)), total=len(cell.questions.items)
+                for_terminal(cell_name(cell)), total=len(cell.questions.items)
             )
         else:
-            self._line(f"{_name(cell)}: started, {len(cell.questions.items):,} items")
+            self._line(f"{cell_name(cell)}: started, {len(cell.questions.items):,} items")
 
     def advanced(self, cell: Cell) -> None:
         self._answered[cell] += 1
         if self._bars:
             self._bars.advance(self._tasks[cell])
         elif time.monotonic() - self._last_line > _SECONDS_BETWEEN_LINES:
-            self._line(f"{_name(cell)}: {self._answered[cell]:,} of {len(cell.questions.items):,} items")
+            self._line(f"{cell_name(cell)}: {self._answered[cell]:,} of {len(cell.questions.items):,} items")
 
     def finished(self, cell: Cell, stored: StoredCell, reused: bool) -> None:
         if self._bars and cell in self._tasks:
@@ -52,15 +52,15 @@ class SweepProgress:
             outcome = "reused" if reused else f"done in {manifest['costs']['wall_ms'] / 1000:.1f} s"
         if (stored.status == "failed" or manifest.get("first_problem")) and LOG in manifest["files"]:
             outcome += f" (see {stored.folder / LOG})"
-        self._line(f"[{self._finished}/{self._total}] {_name(cell)}: {outcome}")
+        self._line(f"[{self._finished}/{self._total}] {cell_name(cell)}: {outcome}")
 
     def _line(self, text: str) -> None:
         self._last_line = time.monotonic()
         log.info("%s", text)
 
 
-def _name(cell: Cell) -> str:
-    return cell.name + (f" (trial {cell.trial})" if cell.settings.trials > 1 else "")
+def cell_name(cell: Cell) -> str:
+    return cell.names.name + (f" (trial {cell.trial})" if cell.settings.trials > 1 else "")
 
 
 @contextmanager

@@ -5,9 +5,8 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-from pathspec import GitIgnoreSpec
-
 from runner.contract import Corpus, Document
+from runner.corpora.globs import Globs
 from runner.corpora.languages import language_of
 from runner.corpora.snapshot import Snapshot
 from runner.errors import InputError
@@ -16,31 +15,28 @@ from runner.reading.text import decode, storable
 MAX_FILE_BYTES = 32 << 20
 MAX_CORPUS_BYTES = 2 << 30
 
-Globs = Sequence[str] | str | None
+Patterns = Sequence[str] | str | None
 
 
-def _patterns(setting: str, globs: Globs) -> GitIgnoreSpec | None:
-    if not globs:
+def _globs(patterns: Patterns) -> Globs | None:
+    if not patterns:
         return None
-    lines = [globs] if isinstance(globs, str) else [str(glob) for glob in globs]
-    try:
-        return GitIgnoreSpec.from_lines(line[1:] if line.startswith("./") else line for line in lines)
-    except ValueError as error:
-        raise InputError(f"{setting}: {error}") from error
+    lines = [patterns] if isinstance(patterns, str) else map(str, patterns)
+    return Globs(line[1:] if line.startswith("./") else line for line in lines)
 
 
 class Collector:
-    def __init__(self, include: Globs, exclude: Globs) -> None:
-        self._include = _patterns("corpus.include", include)
-        self._exclude = _patterns("corpus.exclude", exclude)
+    def __init__(self, include: Patterns, exclude: Patterns) -> None:
+        self._include = _globs(include)
+        self._exclude = _globs(exclude)
         self._documents: dict[str, Document] = {}
         self._bytes = 0
         self.skipped: Counter[str] = Counter()
 
     def wants(self, path: str) -> bool:
-        if self._exclude is not None and self._exclude.match_file(path):
+        if self._exclude is not None and self._exclude.selects(path):
             return False
-        return language_of(path) != "text" if self._include is None else self._include.match_file(path)
+        return language_of(path) != "text" if self._include is None else self._include.selects(path)
 
     def add(self, path: str, size: int, read: Callable[[], bytes]) -> None:
         """Take a wanted file, or count why not."""

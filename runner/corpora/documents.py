@@ -1,4 +1,4 @@
-"""Documents from a JSONL file of `{"id", "text"}`."""
+"""Documents from a JSONL file of `{"id", "text"}`, or from a BEIR folder."""
 
 from dataclasses import dataclass
 
@@ -7,7 +7,7 @@ from runner.corpora.languages import language_of
 from runner.corpora.snapshot import Snapshot
 from runner.errors import InputError
 from runner.folders import existing_path
-from runner.reading.records import read_jsonl
+from runner.reading.records import read_json
 
 
 @dataclass(frozen=True)
@@ -16,13 +16,15 @@ class Documents:
 
     def load(self) -> Snapshot:
         documents: dict[str, Document] = {}
-        for record in read_jsonl(existing_path("corpus.path", self.path)):
-            name, text = (record.text("id") or "").strip(), record.text("text")
+        path = existing_path("corpus.path", self.path)
+        for record in read_json(path / "corpus.jsonl" if path.is_dir() else path):
+            name, text = (record.text("id", "_id") or "").strip(), record.text("text")
             if not name or text is None:
                 raise record.error(f"a document needs 'id' and 'text'; found {list(record.fields)}")
             if name in documents:
                 raise record.error(f"the id {name!r} is used twice")
-            documents[name] = Document(name, text, language_of(name))
+            title = record.text("title")
+            documents[name] = Document(name, f"{title}\n{text}" if title else text, language_of(name))
         if not documents:
             raise InputError(f"the corpus is empty: {self.path} has no documents")
         return Snapshot(Corpus(documents.values()))

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from runner.corpora.collector import Collector, Globs
+from runner.corpora.collector import Collector, Patterns
 from runner.corpora.snapshot import Snapshot
 from runner.digests import value_digest
 from runner.downloads.cache import download_path
@@ -29,8 +29,8 @@ _INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTOR
 class Git:
     url: str
     rev: str = "HEAD"
-    include: Globs = None
-    exclude: Globs = None
+    include: Patterns = None
+    exclude: Patterns = None
 
     def load(self) -> Snapshot:
         if shutil.which("git") is None:

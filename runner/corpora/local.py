@@ -2,20 +2,18 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from pathspec import GitIgnoreSpec
-
-from runner.corpora.collector import Collector, Globs
+from runner.corpora.collector import Collector, Patterns
+from runner.corpora.globs import Globs
 from runner.corpora.snapshot import Snapshot
 from runner.errors import InputError
 from runner.folders import cache_folder, existing_path, output_folder
 from runner.reading.text import decode
 
 # Each .gitignore in force, outermost first, with the path of the folder that holds it.
-Ignores = tuple[tuple[str, GitIgnoreSpec], ...]
+Ignores = tuple[tuple[str, Globs], ...]
 
 _VERSION_CONTROL = {".git", ".hg", ".svn"}
 
@@ -23,8 +21,8 @@ _VERSION_CONTROL = {".git", ".hg", ".svn"}
 @dataclass(frozen=True)
 class Local:
     path: str
-    include: Globs = None
-    exclude: Globs = None
+    include: Patterns = None
+    exclude: Patterns = None
 
     def load(self) -> Snapshot:
         root = existing_path("corpus.path", self.path)
@@ -56,13 +54,13 @@ def _walk(root: Path, collector: Collector) -> Iterator[tuple[str, os.DirEntry[s
             if entry.name in _VERSION_CONTROL or entry.path in ours:
                 continue
             if entry.is_dir(follow_symlinks=False):
-                if _ignored(name + "/", ignores):
+                if _ignored(name, True, ignores):
                     continue
                 if entry.name == "node_modules" or os.path.isfile(Path(entry.path, "pyvenv.cfg")):
                     collector.skipped["folder of installed packages"] += 1
                 else:
                     pending.append((Path(entry.path), name + "/", ignores))
-            elif (collector.wants(name) or os.path.isdir(entry.path)) and not _ignored(name, ignores):
+            elif (collector.wants(name) or os.path.isdir(entry.path)) and not _ignored(name, False, ignores):
                 if entry.is_file(follow_symlinks=False):
                     yield name, entry
                 else:
@@ -73,19 +71,12 @@ def _walk(root: Path, collector: Collector) -> Iterator[tuple[str, os.DirEntry[s
 def _read_ignore(path: Path, prefix: str) -> Ignores:
     if path.is_symlink() or not path.is_file():
         return ()
-    valid = []
-    for line in (decode(path.read_bytes()) or "").split("\n"):
-        # Git passes over a pattern that it cannot parse.
-        with suppress(ValueError):
-            GitIgnoreSpec.from_lines([line])
-            # pathspec lets `a/**` match `a/` itself, which would hide what `!a/b` brings back.
-            valid.append(line.rstrip() + "/*" if line.rstrip().endswith("/**") else line)
-    return ((prefix, GitIgnoreSpec.from_lines(valid)),)
+    return ((prefix, Globs((decode(path.read_bytes()) or "").split("\n"))),)
 
 
-def _ignored(name: str, ignores: Ignores) -> bool:
-    for prefix, spec in reversed(ignores):
-        verdict = spec.check_file(name.removeprefix(prefix)).include
+def _ignored(name: str, is_folder: bool, ignores: Ignores) -> bool:
+    for prefix, globs in reversed(ignores):
+        verdict = globs.says(name.removeprefix(prefix), is_folder)
         if verdict is not None:
             return verdict
     return False

@@ -3,8 +3,10 @@
 import posixpath
 import re
 import unicodedata
+from functools import lru_cache
 from pathlib import Path
 
+from runner.contract import Corpus
 from runner.corpora.snapshot import Snapshot
 
 _ABSOLUTE = re.compile(r"/|[A-Za-z]:/")
@@ -23,7 +25,7 @@ def document_id(path: str, snapshot: Snapshot) -> str | None:
     if path in snapshot.corpus:
         return path
     name = normalise(path)
-    if name.startswith("/") and snapshot.root is not None:
+    if name.startswith("/") and "\0" not in name and snapshot.root is not None:
         for root, candidate in (
             (Path(posixpath.normpath(snapshot.root)), Path(name)),
             (snapshot.root.resolve(), Path(name).resolve()),
@@ -31,4 +33,12 @@ def document_id(path: str, snapshot: Snapshot) -> str | None:
             if candidate.is_relative_to(root):
                 name = candidate.relative_to(root).as_posix()
                 break
-    return name if name in snapshot.corpus else None
+    return name if name in snapshot.corpus else _unusual_ids(snapshot.corpus).get(name)
+
+
+@lru_cache(4)
+def _unusual_ids(corpus: Corpus) -> dict[str, str]:
+    """Ids from a user's own file of documents may be spelled any way too."""
+    return {
+        normalise(document.id): document.id for document in corpus if normalise(document.id) != document.id
+    }

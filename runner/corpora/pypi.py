@@ -5,7 +5,7 @@ from typing import Any
 
 from runner.contract import Corpus, Document
 from runner.corpora.archive import collect_archive
-from runner.corpora.collector import Collector, Globs
+from runner.corpora.collector import Collector, Patterns
 from runner.corpora.snapshot import Snapshot
 from runner.downloads.cache import remembered
 from runner.downloads.packages import package_file
@@ -17,8 +17,8 @@ class Pypi:
     package: str
     version: str
     sha256: str | None = None
-    include: Globs = None
-    exclude: Globs = None
+    include: Patterns = None
+    exclude: Patterns = None
 
     def load(self) -> Snapshot:
         path, sha256 = package_file(self.package, self.version, self.sha256)

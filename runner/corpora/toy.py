@@ -3,15 +3,15 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from runner.corpora.collector import Collector, Globs
+from runner.corpora.collector import Collector, Patterns
 from runner.corpora.snapshot import Snapshot
 from runner.reading.yaml_file import read_yaml
 
 
 @dataclass(frozen=True)
 class Toy:
-    include: Globs = None
-    exclude: Globs = None
+    include: Patterns = None
+    exclude: Patterns = None
 
     def load(self) -> Snapshot:
         collector = Collector(self.include, self.exclude)

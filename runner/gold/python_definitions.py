@@ -1,12 +1,15 @@
 """Every function, method and class, as Python's own parser sees them."""
 
 import ast
+import re
 import sys
+import unicodedata
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from runner.contract import Document
 from runner.corpora.snapshot import Snapshot
 from runner.downloads.cache import remembered
 from runner.sources import measuring_code
@@ -39,7 +42,7 @@ def _parse_all(snapshot: Snapshot) -> Any:
             if document.language != "python":
                 continue
             try:
-                found = list(_definitions(ast.parse(document.text), document.id, in_class=False))
+                found = list(_definitions(ast.parse(document.text), document, in_class=False))
             except (SyntaxError, ValueError, RecursionError, MemoryError):
                 unparsed.append(document.id)
             else:
@@ -47,13 +50,20 @@ def _parse_all(snapshot: Snapshot) -> Any:
     return rows, unparsed
 
 
-def _definitions(node: ast.AST, document: str, in_class: bool) -> Iterator[tuple[Any, ...]]:
+def _definitions(node: ast.AST, document: Document, in_class: bool) -> Iterator[tuple[Any, ...]]:
     for block in _BLOCKS:
         for child in getattr(node, block, ()):
             if isinstance(child, ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef):
                 is_class = isinstance(child, ast.ClassDef)
                 kind = "class" if is_class else "method" if in_class else "function"
-                yield child.name, kind, document, child.lineno, child.end_lineno
+                name = _as_written(child.name, document.lines[child.lineno - 1])
+                yield name, kind, document.id, child.lineno, child.end_lineno
                 yield from _definitions(child, document, is_class)
             elif not isinstance(child, ast.Expr | ast.Assign):
                 yield from _definitions(child, document, in_class)
+
+
+def _as_written(name: str, line: str) -> str:
+    """The parser gives a name's NFKC form, which the file may not hold."""
+    words = () if line.isascii() else re.split(r"[\s(:\[]+", line)
+    return next((word for word in words if unicodedata.normalize("NFKC", word) == name), name)

@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from runner.contract import Reply, Status, Unavailable
 from runner.digests import seeded_order
 from runner.launch.process import Process, Response
 from runner.loops.oracle import TARGET
+from runner.masking import Masker
 from runner.planning.plan import Cell
 
 # An arm that dies or hangs this often in a row will not recover, and each restart costs an index.
@@ -45,6 +47,7 @@ class Arm:
         self._retriever = None if retriever["_target_"] == TARGET else retriever
         self._process: Process | None = None
         self._deaths = 0
+        self.mask = Masker(cell.config)
         self.costs: dict[str, float] = {}
         self.notes: list[str] = []
 
@@ -68,7 +71,8 @@ class Arm:
 
     def search(self, query: str, k: int) -> tuple[Reply, float]:
         response = self._ask("search", query, k)
-        return response.value, response.elapsed_ms
+        reply: Reply = response.value
+        return replace(reply, reason=self.mask(reply.reason)) if reply.reason else reply, response.elapsed_ms
 
     def render(self, reply: Reply) -> tuple[str, float]:
         response = self._ask("render", reply)
@@ -114,7 +118,8 @@ class Arm:
         assert self._process
         response = self._process.call("peak_memory", (), _CLOSE_SECONDS)
         if response.outcome == "ok":
-            self.costs["peak_memory_bytes"] = max(response.value, self.costs.get("peak_memory_bytes", 0))
+            held = response.value + self._process.sample()
+            self.costs["peak_memory_bytes"] = max(held, self.costs.get("peak_memory_bytes", 0))
 
     def _call(self, method: str, arguments: tuple[Any, ...], seconds: float) -> Response:
         assert self._process
@@ -122,6 +127,8 @@ class Arm:
         if time.monotonic() >= self._deadline:
             limit = self._cell.settings.cell_timeout
             raise CellFailed(f"timed out in {method}(): the cell took over {limit:g} s (timeout.cell)")
+        if response.outcome in ("error", "unavailable"):
+            response = replace(response, value=self.mask(response.value))
         if response.outcome == "unavailable":
             raise Unavailable(response.value)
         return response

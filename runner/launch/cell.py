@@ -12,6 +12,8 @@ from runner.contract import Unavailable
 from runner.errors import one_line
 from runner.launch.arm import Arm, CellFailed
 from runner.loops.rank import rank
+from runner.masking import Masker
+from runner.planning.fingerprint import has_changed
 from runner.planning.plan import Cell
 from runner.store.cells import LOG, StoredCell, new_cell_id, publish
 from runner.store.rows import FAILURES, RowWriter
@@ -40,7 +42,7 @@ def run_cell(
             outcome = {"status": "failed", "reason": one_line(error)}
         finally:
             arm.kill()
-        _keep_log_tail(scratch / LOG, stage / LOG)
+        _keep_log_tail(scratch / LOG, stage / LOG, arm.mask)
         facts = {
             **cell.describe(),
             **outcome,
@@ -65,6 +67,10 @@ def _measure(
                 first_reason = f"{result.item.id}: {result.reason or result.status}"
             advance()
         arm.close()
+    if has_changed(cell.fingerprint, cell.config):
+        raise CellFailed(
+            "its code or files were edited during the sweep, so its key would be false; run it again"
+        )
     # An arm that never worked is a fault to fix and run again, not a score of zero to reuse.
     never_worked = set(outcomes) <= set(FAILURES)
     return {
@@ -76,8 +82,8 @@ def _measure(
     }
 
 
-def _keep_log_tail(log: Path, kept: Path) -> None:
+def _keep_log_tail(log: Path, kept: Path, mask: Masker) -> None:
     if log.exists() and (size := log.stat().st_size):
         with log.open("rb") as file:
             file.seek(max(0, size - _MAX_LOG_BYTES))
-            kept.write_bytes(file.read())
+            kept.write_text(mask(file.read().decode(errors="replace")), encoding="utf-8")

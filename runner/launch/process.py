@@ -2,6 +2,7 @@
 
 import json
 import os
+import secrets
 import signal
 import subprocess
 import sys
@@ -12,6 +13,10 @@ from dataclasses import dataclass
 from multiprocessing import Pipe
 from pathlib import Path
 from typing import Any
+
+import psutil
+
+from runner.launch.family import MARK, helpers, usage
 
 _BOOT = (
     "import json, sys; sys.path[:] = json.loads(sys.argv[1]); "
@@ -38,6 +43,7 @@ class Process:
         self._cancel = cancel
         self._connection, theirs = Pipe()
         self.cpu_ms = 0.0
+        self._mark = secrets.token_hex(16)
         with theirs, log.open("ab") as output:
             # -B: a bytecode file goes stale unnoticed if its source changes within the second.
             self._child = subprocess.Popen(
@@ -46,7 +52,7 @@ class Process:
                 stdout=output,
                 stderr=output,
                 pass_fds=[theirs.fileno()],
-                env=os.environ | {"PYTHONHASHSEED": str(hash_seed)},
+                env=os.environ | {"PYTHONHASHSEED": str(hash_seed), MARK: self._mark},
                 start_new_session=True,
             )
 
@@ -81,16 +87,32 @@ class Process:
 
     def _reap(self, options: int) -> bool:
         if self._child.returncode is None:
-            pid, status, usage = os.wait4(self._child.pid, options)
+            pid, status, spent = os.wait4(self._child.pid, options)
             if pid:
                 self._child.returncode = os.waitstatus_to_exitcode(status)
-                self.cpu_ms = (usage.ru_utime + usage.ru_stime) * 1000
+                self.cpu_ms = max(self.cpu_ms, (spent.ru_utime + spent.ru_stime) * 1000)
         return self._child.returncode is not None
 
+    def sample(self) -> int:
+        """Note the CPU time so far, and return the memory that the worker's helpers hold."""
+        return self._sample(helpers(self._child.pid, self._mark))
+
+    def _sample(self, others: list[psutil.Process]) -> int:
+        # The exit status counts only the children that the worker waited for.
+        cpu_ms, memory = usage(others)
+        own_ms = usage([psutil.Process(self._child.pid)])[0] if self._child.returncode is None else 0
+        self.cpu_ms = max(self.cpu_ms, own_ms + cpu_ms)
+        return memory
+
     def kill(self) -> None:
-        """End the worker and its process group."""
+        """End the worker, and all that it started."""
         if self._connection.closed:
             return
+        others = helpers(self._child.pid, self._mark)
+        self._sample(others)
+        for process in others:
+            with suppress(psutil.Error):
+                process.kill()
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(self._child.pid, signal.SIGKILL)
         self._reap(0)

@@ -1,6 +1,7 @@
 """The arm's process. It is sent documents and queries, never gold, and times each call into the arm."""
 
 import faulthandler
+import fcntl
 import os
 import resource
 import signal
@@ -29,6 +30,9 @@ class Worker:
             return call()
         finally:
             self.elapsed_ms = (time.perf_counter() - started) * 1000
+
+    def build(self, config: Any) -> None:
+        instantiate(config)
 
     def start(self, documents: list[tuple[str, str, str]], retriever: Any, renderer: Any) -> bool:
         """Returns whether the retriever can load a saved index."""
@@ -101,6 +105,13 @@ def _end_with_launcher() -> None:
     """Standard input closes when the launcher dies, even by SIGKILL."""
     lifeline = os.dup(0)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+
+    if sys.platform == "linux":
+        # The kernel then kills the group itself. A thread could not, while native code holds the GIL.
+        fcntl.fcntl(lifeline, fcntl.F_SETOWN, -os.getpgrp())
+        fcntl.fcntl(lifeline, fcntl.F_SETSIG, signal.SIGKILL)
+        fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
+        return
 
     def watch() -> None:
         os.read(lifeline, 1)

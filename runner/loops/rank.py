@@ -78,9 +78,10 @@ def _score(item: Item, answer: _Answer, cell: Cell) -> Result:
     cut = ruler.cut(cell.settings.budget)
     scores = {
         **ranking_scores(ranked, item.qrels),
-        **evidence_scores(item, cell.snapshot.corpus, set(ranked), ruler, cut),
+        **evidence_scores(item, cell.snapshot.corpus, hits, ruler, cut),
         "coverage": float(bool(ranked)),
         "context_tokens": ruler.tokens(cut),
+        "query_tokens": cell.tokenizer.count(item.query),
         "truncated": float(cut < len(answer.text)),
         **answer.timings,
     }

@@ -2,26 +2,17 @@
 
 import os
 import platform
-import re
 from pathlib import Path
 from typing import Any
 
 from runner.digests import file_digest, value_digest
-from runner.errors import without_credentials
+from runner.errors import InputError, without_credentials
+from runner.masking import MASK, is_secret
 from runner.planning.settings import OPERATIONAL
 from runner.sources import library_versions, measuring_code, target_code, targets_in
 
 # Where an input lies does not matter: the digest of its content stands in.
-_LOCATIONS = ("corpus.path", "corpus.url", "task.path", "tokenizer.path")
-# Narrow on purpose: a setting taken for a secret would no longer tell two cells apart.
-_SECRET = re.compile(
-    r"(api[-_]?key|secret(_key)?|password|authorization|(^|\.|(access|auth|api|bearer|hf|github)_)token)$",
-    re.IGNORECASE,
-)
-
-
-def is_secret(key: str) -> bool:
-    return _SECRET.search(key) is not None
+_LOCATIONS = ("corpus.path", "corpus.url", "task.path", "task.topics", "task.root", "tokenizer.path")
 
 
 def code_digests(config: dict[str, Any]) -> dict[str, str]:
@@ -40,6 +31,14 @@ def fingerprint(config: dict[str, Any], trial: int, digests: dict[str, Any]) -> 
     }
 
 
+def has_changed(printed: dict[str, Any], config: dict[str, Any]) -> bool:
+    """Whether code, or a file that a setting names, has been edited since the fingerprint was taken."""
+    try:
+        return (printed["code"], printed["config"]) != (code_digests(config), _portable("", config))
+    except (InputError, OSError):
+        return True
+
+
 def _portable(key: str, value: Any) -> Any:
     if isinstance(value, dict):
         keys = {name: f"{key}.{name}" if key else str(name) for name in value}
@@ -51,8 +50,9 @@ def _portable(key: str, value: Any) -> Any:
         return [_portable(key, entry) for entry in value]
     if not isinstance(value, str):
         return value
-    if is_secret(key):
-        return "(secret)"
+    if is_secret(key, value):
+        return MASK
+    value = os.path.expanduser(value)
     is_absolute = os.path.isabs(value) and not key.startswith("corpus.")
     if (is_absolute or key.endswith(("path", "file"))) and os.path.isfile(value):
         return f"{Path(value).name} (content {file_digest(Path(value))})"

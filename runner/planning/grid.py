@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from hydra import compose, initialize
@@ -16,6 +17,7 @@ from omegaconf import DictConfig, OmegaConf, open_dict
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
 from runner.errors import InputError, nearest, unknown
+from runner.masking import is_secret
 from runner.planning.options import GLOB_SETTINGS, GROUPS, Options, root_option
 from runner.planning.overrides import MAX_CELLS, Axis
 
@@ -33,6 +35,17 @@ class Point:
     choices: Mapping[str, str]
     config: dict[str, Any]
 
+    @cached_property
+    def _values(self) -> dict[str, Any]:
+        return dict(_flatten(self.config, "")) | dict(self.choices)
+
+    def has(self, key: str) -> bool:
+        return key in self._values
+
+    def value(self, key: str) -> Any:
+        """A group's option or a setting's value, whether it was given or is the default."""
+        return self._values.get(key)
+
 
 def expand(grids: Sequence[Sequence[Axis]], options: Options) -> list[Point]:
     """The union of the grids' points. A setting applies wherever the chosen options declare it."""
@@ -40,8 +53,8 @@ def expand(grids: Sequence[Sequence[Axis]], options: Options) -> list[Point]:
     if size > MAX_CELLS:
         raise InputError(f"the grid has {size:,} cells; the limit is {MAX_CELLS:,}")
     for axis in itertools.chain(*grids):
-        _check_options(axis, options)
-    drafts: dict[str, tuple[dict[str, Any], dict[str, str], DictConfig]] = {}
+        _check_values(axis, options)
+    drafts = []
     declared: set[str] = set()
     with _hydra(options):
         composed: dict[tuple[str, ...], tuple[dict[str, str], DictConfig, dict[str, Any]]] = {}
@@ -56,16 +69,20 @@ def expand(grids: Sequence[Sequence[Axis]], options: Options) -> list[Point]:
                 given = [(a, v) for a, v in given if a.key in GROUPS or a.key in settings or a.adds]
                 overrides = {axis.key: value for axis, value in given}
                 config = _with_settings(base, settings, given)
-                drafts.setdefault(repr(sorted(overrides.items())), (overrides, choices, config))
+                drafts.append((overrides, choices, config))
         for axis in itertools.chain(*grids):
-            if not (axis.key in GROUPS or axis.key in declared or axis.adds):
+            if not (axis.key in GROUPS or axis.key in declared or axis.adds or axis.optional):
                 raise InputError(axis.place + _undeclared(axis.key, declared, options))
-        return [
-            Point(given, choices, _resolve(config, choices)) for given, choices, config in drafts.values()
-        ]
+        points: dict[str, Point] = {}
+        for overrides, choices, config in drafts:
+            point = Point(overrides, choices, _resolve(config, choices))
+            points.setdefault(repr((choices, point.config)), point)
+        return list(points.values())
 
 
-def _check_options(axis: Axis, options: Options) -> None:
+def _check_values(axis: Axis, options: Options) -> None:
+    if len(axis.values) > 1 and any(is_secret(axis.key, value) for value in axis.values):
+        raise InputError(f"{axis.place}{axis.key} cannot be swept: a secret is no part of a cell's key")
     for value in axis.values if axis.key in GROUPS else ():
         if not isinstance(value, str) or value not in options[axis.key]:
             raise InputError(axis.place + unknown(axis.key, str(value), options[axis.key]))

@@ -1,39 +1,94 @@
-"""Names for the points of a grid."""
+"""Names for the points of a grid. They hold no secret and no absolute path, so they can be published."""
 
+import os
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from runner.errors import without_credentials
-from runner.planning.fingerprint import is_secret
+from runner.masking import MASK, is_secret
 from runner.planning.grid import Point
+from runner.planning.options import SLOTS
 from runner.planning.settings import OPERATIONAL
 from runner.reading.text import storable
 
+# Settings that an option file may change without any override showing it.
+_ALWAYS_COMPARED = ("corpus", "task", "tokenizer", "cache", "model", "k", "budget", "limit", "seed")
 
-def spelled(value: Any) -> str:
+
+@dataclass(frozen=True)
+class Names:
+    overrides: Mapping[str, str]
+    # The arm, with all its overrides.
+    label: str
+    # The arm, with those changes to its slots that vary within the run.
+    arm_label: str
+    # Everything else that varies within the run. Arms are compared only within one setting.
+    setting: str
+
+    @property
+    def name(self) -> str:
+        return f"{self.arm_label} {self.setting}".strip()
+
+
+def is_of_the_arm(key: str) -> bool:
+    return key.partition(".")[0] in ("arm", *SLOTS)
+
+
+def name_points(points: Sequence[Point]) -> list[Names]:
+    given = dict.fromkeys(
+        key for point in points for key in point.overrides if key not in (*OPERATIONAL, "arm")
+    )
+    of_arm = [key for key in given if is_of_the_arm(key)]
+    others = [key for key in given | dict.fromkeys(_ALWAYS_COMPARED) if key not in of_arm]
+    paths = {v for point in points for key in given if _is_absolute(v := point.value(key))}
+
+    def pairs(values: Mapping[str, Any], keys: Sequence[str]) -> list[str]:
+        return [f"{key}={_shown(key, values[key], paths)}" for key in keys if key in values]
+
+    resolved = [{key: point.value(key) for key in others if point.has(key)} for point in points]
+    of_arm = _varying(of_arm, [point.overrides for point in points])
+    others = _varying(others, resolved)
+    return [
+        Names(
+            {
+                key: _shown(key, value, paths)
+                for key, value in point.overrides.items()
+                if key not in OPERATIONAL
+            },
+            " ".join([point.choices["arm"], *pairs(point.overrides, list(given))]),
+            " ".join([point.choices["arm"], *pairs(point.overrides, of_arm)]),
+            " ".join(pairs(values, others)),
+        )
+        for point, values in zip(points, resolved, strict=True)
+    ]
+
+
+def _varying(keys: Sequence[str], values: Sequence[Mapping[str, Any]]) -> list[str]:
+    return [key for key in keys if len({repr(found.get(key, ...)) for found in values}) > 1]
+
+
+def _is_absolute(value: Any) -> bool:
+    return isinstance(value, str) and len(value) > 1 and os.path.isabs(value.removeprefix("file://"))
+
+
+def _shown(key: str, value: Any, paths: set[str]) -> str:
     """A value as it is written on the command line."""
     if isinstance(value, list):
-        return f"[{','.join(map(spelled, value))}]"
+        return f"[{','.join(_shown(key, entry, paths) for entry in value)}]"
     if isinstance(value, dict):
-        return "{" + ",".join(f"{k}:{shown(str(k), v)}" for k, v in value.items()) + "}"
+        return "{" + ",".join(f"{name}:{_shown(str(name), v, paths)}" for name, v in value.items()) + "}"
     if value is None or isinstance(value, bool):
         return "null" if value is None else str(value).lower()
+    if is_secret(key, value):
+        return MASK
+    if _is_absolute(value) and not key.endswith(("include", "exclude")):
+        value = _shortest_ending(value, paths)
     return storable(without_credentials(str(value)))
 
 
-def shown(key: str, value: Any) -> str:
-    return "(secret)" if isinstance(value, str) and is_secret(key) else spelled(value)
-
-
-def shown_overrides(point: Point) -> dict[str, str]:
-    return {key: shown(key, value) for key, value in point.overrides.items() if key not in OPERATIONAL}
-
-
-def label(arm: str, overrides: Mapping[str, str]) -> str:
-    return " ".join([arm, *(f"{key}={value}" for key, value in overrides.items() if key != "arm")])
-
-
-def shared_overrides(all_overrides: Sequence[Mapping[str, str]]) -> dict[str, str]:
-    """Those that every point has, which a table need state only once."""
-    first, *rest = all_overrides
-    return {key: value for key, value in first.items() if all(other.get(key) == value for other in rest)}
+def _shortest_ending(path: str, paths: set[str]) -> str:
+    steps = path.rstrip("/").split("/")
+    others = [other.rstrip("/").split("/") for other in paths - {path}]
+    kept = next((n for n in range(1, len(steps)) if all(other[-n:] != steps[-n:] for other in others)), 1)
+    return "/".join(["...", *steps[-kept:]])

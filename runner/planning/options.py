@@ -16,7 +16,19 @@ log = logging.getLogger(__name__)
 SLOTS = ("retriever", "render", "memory", "history", "tools")
 GROUPS = ("corpus", "task", "arm", *SLOTS, "tokenizer", "cache", "model", "launcher")
 # Settings that are text even where they look like a number: version 3.10 is not 3.1.
-TEXT_SETTINGS = {"path", "url", "rev", "revision", "version", "package", "sha256", "name"}
+TEXT_SETTINGS = {
+    "path",
+    "url",
+    "rev",
+    "revision",
+    "version",
+    "package",
+    "sha256",
+    "name",
+    "topics",
+    "root",
+    "split",
+}
 GLOB_SETTINGS = {"include", "exclude"}
 
 _PACKAGE = re.compile(r"#\s*@package\s+(\S+)")

@@ -28,6 +28,8 @@ class Axis:
     adds: bool = False
     # The start of an error message about it, such as a spec's file and line.
     place: str = ""
+    # No error if no cell declares it.
+    optional: bool = False
 
 
 def parse_overrides(arguments: Sequence[str], sweep: bool, options: Options) -> list[Axis]:

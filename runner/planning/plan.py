@@ -13,23 +13,26 @@ from runner.errors import InputError, NotApplicable
 from runner.metering.tokenizer import Tokenizer
 from runner.planning.fingerprint import code_digests, fingerprint
 from runner.planning.grid import Point
-from runner.planning.labels import label, shared_overrides, shown_overrides
+from runner.planning.labels import Names
 from runner.planning.overrides import MAX_CELLS
 from runner.planning.settings import Settings, read_settings
+from runner.sources import targets_in
 from runner.targets import instantiate
 from runner.tasks.items import Questions
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 
-_COMPONENTS = ("corpus", "task", "tokenizer", "retriever", "render")
+_METHODS = {"corpus": "load", "task": "questions", "tokenizer": "count"}
+_COMPONENTS = (*_METHODS, "retriever", "render")
 
 
 @dataclass(frozen=True, eq=False)
 class Cell:
     point: Point
-    # The arm, with the overrides that set this cell apart in its run.
-    name: str
+    # The point's number in the grid, which its trials share.
+    number: int
+    names: Names
     trial: int
     settings: Settings
     snapshot: Snapshot
@@ -72,13 +75,11 @@ class Inputs:
         return loaded
 
     def code(self, point: Point) -> dict[str, str]:
-        digests: dict[str, str] = {}
         for group in _COMPONENTS:
             config = point.config.get(group)
             if not isinstance(config, dict) or not isinstance(config.get("_target_"), str):
                 raise InputError(f"{group}={point.choices[group]} names no class; give it a _target_")
-            digests |= self._once(("code", config), partial(code_digests, config))
-        return digests
+        return self._once([*targets_in(point.config)], partial(code_digests, point.config))
 
     def snapshot(self, point: Point) -> Snapshot:
         snapshot: Snapshot = self._once(point.config["corpus"], lambda: _build("corpus", point).load())
@@ -102,20 +103,22 @@ class Inputs:
 def _build(group: str, point: Point) -> Any:
     config = point.config[group]
     try:
-        return instantiate(config)
+        component = instantiate(config)
     except (TypeError, AttributeError, ImportError, SyntaxError) as error:
         raise InputError(f"{group}={point.choices[group]}: {error}") from error
+    if not hasattr(component, _METHODS[group]):
+        raise InputError(f"{group}={point.choices[group]}: {config['_target_']} has no {_METHODS[group]}()")
+    return component
 
 
-def plan(points: Sequence[Point]) -> list[Cell]:
+def plan(points: Sequence[Point], names: Sequence[Names]) -> list[Cell]:
     inputs = Inputs()
     # The quick checks come first, so that a typo does not wait for a download.
     checked = [(point, read_settings(point.config), inputs.code(point)) for point in points]
     if sum(settings.trials for _, settings, _ in checked) > MAX_CELLS:
         raise InputError(f"with its trials the grid has more than {MAX_CELLS:,} cells")
-    shared = shared_overrides([shown_overrides(point) for point in points])
     cells = []
-    for point, settings, code in checked:
+    for number, (point, settings, code) in enumerate(checked):
         snapshot = inputs.snapshot(point)
         questions, not_applicable = inputs.questions(point, settings)
         tokenizer = inputs.tokenizer(point)
@@ -125,13 +128,21 @@ def plan(points: Sequence[Point]) -> list[Cell]:
             "tokenizer": tokenizer.digest,
             "code": code,
         }
-        name = label(
-            point.choices["arm"], {k: v for k, v in shown_overrides(point).items() if k not in shared}
-        )
         for trial in range(1, settings.trials + 1):
             printed = fingerprint(point.config, trial, digests)
             cells.append(
-                Cell(point, name, trial, settings, snapshot, questions, not_applicable, tokenizer, printed)
+                Cell(
+                    point,
+                    number,
+                    names[number],
+                    trial,
+                    settings,
+                    snapshot,
+                    questions,
+                    not_applicable,
+                    tokenizer,
+                    printed,
+                )
             )
     for summary in dict.fromkeys(map(_corpus_summary, cells)):
         log.info("%s", summary)

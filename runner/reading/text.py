@@ -61,9 +61,26 @@ def storable(text: str) -> str:
 
 def read_text(path: Path) -> str:
     try:
-        text = decode(path.read_bytes())
+        data = path.read_bytes()
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
+    text = decode(data)
     if text is None:
         raise InputError(f"{path}: not a text file")
-    return text
+    if b"\0" not in data:
+        _refuse_mixed_encodings(path, data)
+    return text.removesuffix("\x1a")
+
+
+def _refuse_mixed_encodings(path: Path, data: bytes) -> None:
+    """Read as either encoding, part of such a file would be garbled without a sign."""
+    try:
+        data.decode()
+    except UnicodeDecodeError as error:
+        if any(
+            not line.isascii() and "\ufffd" not in line for line in data.decode(errors="replace").split("\n")
+        ):
+            line = data.count(b"\n", 0, error.start) + 1
+            raise InputError(
+                f"{path}, line {line}: not UTF-8, unlike other lines; save it in one encoding"
+            ) from error

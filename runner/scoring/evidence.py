@@ -1,46 +1,40 @@
 """Evidence: the share of the gold's lines that the agent was really given."""
 
-import re
 from bisect import bisect_right
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import islice
+from collections.abc import Sequence
 
-from runner.contract import Corpus
+from runner.contract import Corpus, Hit
 from runner.metering.budget import Ruler
+from runner.scoring.alignment import Line, shown_lines
 from runner.tasks.items import Gold, Item
 
 BUDGETS = (500, 1000, 2000, 4000, 8000)
-# Shorter lines (`)`, `pass`, `else:`) turn up in any code, so they prove nothing.
+# Shorter lines (`)`, `pass`, `else:`) tell an agent nothing.
 MIN_LINE_LENGTH = 6
-
-# What may stand before a line: `12: `, `12\t`, `12 | `, `L12→`, `a.py:12:`, `a.py-12-`.
-_PREFIX = re.compile(r"\s*(?:(?:\S.{0,300}?[:-])?L?\d+(?::\d+)?(?:\s*[:|→│-]|\s))?\s*")
-
-
-@dataclass(frozen=True)
-class _Passage:
-    """A set of gold lines: how many there are, and where in the text each found one ends."""
-
-    lines: int
-    ends: Sequence[int]
 
 
 def evidence_scores(
-    item: Item, corpus: Corpus, located: Collection[str], ruler: Ruler, cut: int
+    item: Item, corpus: Corpus, hits: Sequence[Hit], ruler: Ruler, cut: int
 ) -> dict[str, float]:
     """`ruler` holds the text before the budget's cut. Nothing is scored for file-level gold."""
     spans = [gold for gold in item.gold if gold.start is not None]
     groups = [[span] for span in spans] if item.any_of else [spans]
-    passages = [p for group in groups if (p := _passage(group, corpus, located, ruler.text)).lines]
+    passages = [lines for group in groups if (lines := _telling_lines(group, corpus))]
     if not passages:
         return {}
+    gold = set().union(*passages)
+    shown: dict[Line, int] = {}
+    if {hit.document for hit in hits} & {span.document for span in spans}:
+        text = ruler.text[: max(cut, ruler.cut(BUDGETS[-1]))]
+        for line, end in shown_lines(text, hits, corpus, gold):
+            if line in gold:
+                shown.setdefault(line, end)
+    ends = sorted(shown.values())
+    found = [(sorted(shown[line] for line in lines & shown.keys()), len(lines)) for lines in passages]
 
     def share(end: int) -> float:
-        return max(bisect_right(passage.ends, end) / passage.lines for passage in passages)
+        return max(bisect_right(delivered, end) / size for delivered, size in found)
 
-    ends = sorted({end for passage in passages for end in passage.ends})
     scores = {"evidence": share(cut)}
     for budget in BUDGETS:
         # Usually all of it fits, and one count settles every budget.
@@ -52,24 +46,11 @@ def evidence_scores(
     return scores
 
 
-def _passage(spans: Sequence[Gold], corpus: Corpus, located: Collection[str], text: str) -> _Passage:
-    numbers: dict[str, set[int]] = defaultdict(set)
-    for span in spans:
-        assert span.start is not None and span.end is not None
-        numbers[span.document].update(range(span.start - 1, span.end))
-    lines = [(name, corpus[name].lines[n].strip()) for name, found in numbers.items() for n in found]
-    telling = [line for line in lines if len(line[1]) >= MIN_LINE_LENGTH] or [x for x in lines if x[1]]
-    # The same words in a file that the arm did not return are a coincidence, not the gold.
-    wanted = Counter(line for name, line in telling if name in located)
-    ends = [end for line, times in wanted.items() for end in islice(_occurrences(line, text), times)]
-    return _Passage(len(telling), sorted(ends))
-
-
-def _occurrences(line: str, text: str) -> Iterator[int]:
-    """The end of each line of `text` that is `line`, give or take a prefix and white space."""
-    end = 0
-    while (at := text.find(line, end)) >= 0:
-        start, end = text.rfind("\n", 0, at) + 1, text.find("\n", at) + 1 or len(text)
-        whole = text[start:end].rstrip()
-        if whole.endswith(line) and _PREFIX.fullmatch(whole, 0, len(whole) - len(line)):
-            yield end
+def _telling_lines(spans: Sequence[Gold], corpus: Corpus) -> set[Line]:
+    lengths = {
+        (span.document, number): len(corpus[span.document].lines[number - 1].strip())
+        for span in spans
+        for number in range(span.start or 1, (span.end or 0) + 1)
+    }
+    telling = {line for line, length in lengths.items() if length >= MIN_LINE_LENGTH}
+    return telling or {line for line, length in lengths.items() if length}

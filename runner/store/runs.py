@@ -1,5 +1,6 @@
 """Run records: one invocation, and the exact cells that it pins."""
 
+import re
 import secrets
 from datetime import UTC, datetime
 from pathlib import Path
@@ -9,6 +10,8 @@ from runner.downloads.cache import staged
 from runner.errors import InputError, unknown
 from runner.store.cells import MANIFEST, StoredCell, open_cell
 from runner.store.sealed import Damaged, encode, read_sealed, seal
+
+_ID = re.compile(r"\d{8}-\d{6}-\d{6}-[0-9a-f]{4}")
 
 
 def write_run(content: dict[str, Any], outputs: Path) -> dict[str, Any]:
@@ -23,7 +26,7 @@ def write_run(content: dict[str, Any], outputs: Path) -> dict[str, Any]:
 
 def run_ids(outputs: Path) -> list[str]:
     """Oldest first."""
-    return sorted(path.stem for path in outputs.glob("runs/[!.]*.json"))
+    return sorted(path.stem for path in outputs.glob("runs/*.json") if _ID.fullmatch(path.stem))
 
 
 def choose_runs(name: str | None, outputs: Path) -> list[str]:

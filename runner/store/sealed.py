@@ -1,6 +1,7 @@
 """JSON files that carry a format version and a hash of their own content."""
 
 import json
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -25,9 +26,9 @@ def encode(sealed: dict[str, Any]) -> bytes:
 
 def unseal(data: bytes | str, path: Path) -> dict[str, Any]:
     try:
-        content = json.loads(data)
-    except (ValueError, RecursionError) as error:
-        raise Damaged(f"{path}: not valid JSON") from error
+        content = json.loads(data, parse_float=_exact_float, object_pairs_hook=_without_repeats)
+    except (ValueError, ArithmeticError, RecursionError) as error:
+        raise Damaged(f"{path}: not valid JSON ({getattr(error, 'msg', error)})") from error
     if not isinstance(content, dict) or "sha256" not in content:
         raise Damaged(f"{path}: it has no content hash")
     if (
@@ -39,6 +40,22 @@ def unseal(data: bytes | str, path: Path) -> dict[str, Any]:
         raise InputError(
             f"{path}: format {content.get('format')} needs a newer ctxbench; this one reads {FORMAT}"
         )
+    return content
+
+
+def _exact_float(text: str) -> float:
+    # A float's 17th digit can change without changing the float, and so without changing the hash.
+    value = float(text)
+    if repr(value) != text and Decimal(repr(value)) != Decimal(text):
+        raise ValueError(f"the number {text} has been edited")
+    return value
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    # A reader would see the first of two equal keys, and the hash only the last.
+    content = dict(pairs)
+    if len(content) < len(pairs):
+        raise ValueError("a key is repeated")
     return content
 
 

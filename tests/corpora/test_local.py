@@ -1,5 +1,7 @@
 import os
+import re
 from pathlib import Path
+from random import Random
 
 import pytest
 
@@ -81,3 +83,23 @@ def test_documents_take_numbers_as_ids_and_refuse_repeats():
     assert texts(Documents("ok").load()) == {"7": "a\nb"}
     with pytest.raises(InputError, match="twice, line 2: the id 'a' is used twice"):
         Documents("twice").load()
+
+
+def test_random_ignore_rules_agree_with_git():
+    names = ["a.py", "B.py", "c1.py", "x y.py", "#h.py"]
+    folders = ["", "src/", "src/build/", "build/", "build/src/", "a.py.d/"]
+    root = write("repo", {folder + name: "" for folder in folders for name in names})
+    git(root, "init", "-q")
+    steps = "* ** src build a.py *.py ?.py [ab].py [!a]* [[:upper:]]* c[0-9].py b*d \\#h.py x\\ y.py ["
+    steps, random = re.split(r"(?<!\\) ", steps), Random(0)
+    for _ in range(300):
+        rules = [
+            random.choice(["", "", "!"])
+            + random.choice(["", "/"])
+            + "/".join(random.choices(steps, k=random.choice([1, 1, 2, 3])))
+            + random.choice(["", "", "/", " "])
+            for _ in range(4)
+        ]
+        write(root, {".gitignore": "\n".join([*rules[:3], "!/B.py"]), "src/.gitignore": rules[3]})
+        kept = git(root, "ls-files", "-z", "--others", "--exclude-standard").split("\0")
+        assert set(texts(Local("repo").load())) == {name for name in kept if name.endswith(".py")}, rules

@@ -69,7 +69,8 @@ def test_an_arm_that_never_works_fails_its_cell(cli, search, reason):
 
 
 def test_a_hung_index_times_out_and_leaves_no_child(cli):
-    child = "import subprocess; open('pid', 'w').write(str(subprocess.Popen(['sleep', '600']).pid))"
+    child = "import subprocess; child = subprocess.Popen(['sleep', '600'], start_new_session=True)"
+    child += "; open('pid', 'w').write(str(child.pid))"
     add_arm("hangs", index=f"{child}\ntime.sleep(600)")
     assert "timeout.cell" in cli.sweep("arm=hangs,blind", "timeout.cell=4", "limit=2", code=1).out
     assert cli.column("SELECT status FROM cells") == ["failed", "ok"]
@@ -86,9 +87,7 @@ def test_unavailable_and_not_applicable_are_no_failures(cli):
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_a_stopped_sweep_leaves_no_process_and_keeps_finished_cells(cli, how):
-    add_arm(
-        "slow", index="open('part', 'w').write(str(os.getpid())); os.rename('part', 'pid'); time.sleep(600)"
-    )
+    add_arm("slow", index="open('part', 'w').write(str(os.getpid())); os.rename('part', 'pid'); 9**9**99")
     command = [sys.executable, "-m", "runner", "-m", "arm=grep,slow", "tokenizer=chars4"]
     with subprocess.Popen(
         command,

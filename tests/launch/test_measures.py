@@ -1,7 +1,7 @@
 import os
 from pathlib import Path
 
-from support import add_arm, jsonl, write
+from support import add_arm, eventually, is_gone, jsonl, write
 
 TRACED = """\
 import os
@@ -116,3 +116,17 @@ def test_the_oracle_delivers_a_span_longer_than_a_snippet(cli):
     write(".", {"repo/a.py": lines, "q.jsonl": jsonl({"query": "q", "gold": ["a.py:5-150"]})})
     cli.sweep("arm=oracle", "corpus=local", "corpus.path=repo", "task=labelled", "task.path=q.jsonl")
     assert cli.column("SELECT evidence FROM results") == [1]
+
+
+def test_a_helper_process_counts_and_is_ended(cli):
+    helper = "import time\nx = b'x' * 100_000_000\nwhile time.process_time() < 1: pass\n"
+    helper += "print(flush=True)\ntime.sleep(600)"
+    start = f"""\
+from subprocess import PIPE, Popen
+self.helper = Popen([sys.executable, '-c', {helper!r}], stdout=PIPE, start_new_session=True)
+self.helper.stdout.readline()
+open('pid', 'w').write(str(self.helper.pid))"""
+    add_arm("server", index=start)
+    cli.sweep("arm=server", "limit=1")
+    assert cli.column("SELECT cpu_ms > 950 AND peak_memory_mb > 100 FROM cells") == [True]
+    eventually(lambda: is_gone(int(Path("pid").read_text())))

@@ -1,5 +1,9 @@
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from runner.adapters.renderers.snippets import Snippets
+from runner.contract import Hit, Reply
 from runner.metering.budget import Ruler
 from runner.metering.tokenizer import Chars4
 from runner.scoring.evidence import evidence_scores
@@ -13,10 +17,9 @@ WHOLE = Gold("a.py", 1, 6)
 
 
 def score(text, gold=(WHOLE,), located=("a.py", "b.py", "c.py"), budget=None, any_of=False):
+    hits = [Hit(name) for name in located]
     ruler = Ruler(text, Chars4())
-    return evidence_scores(
-        Item("q", "q", gold, "q", any_of=any_of), CORPUS, located, ruler, ruler.cut(budget)
-    )
+    return evidence_scores(Item("q", "q", gold, "q", any_of=any_of), CORPUS, hits, ruler, ruler.cut(budget))
 
 
 @pytest.mark.parametrize(
@@ -72,3 +75,26 @@ def test_gold_of_only_short_lines_is_still_scored():
 
 def test_file_level_gold_has_no_evidence():
     assert score(BODY, (Gold("a.py"),)) == {}
+
+
+def test_a_twin_function_in_the_same_file_is_not_the_gold():
+    body = "    rows = fetch()\n    check(rows)\n    return rows\n"
+    corpus = snapshot_of({"a.py": f"def first():\n{body}def second():\n{body}"}).corpus
+    item, ruler = Item("q", "q", (Gold("a.py", 5, 8),), "q"), Ruler(corpus["a.py"].text, Chars4())
+    assert evidence_scores(item, corpus, [Hit("a.py", 5, 8)], ruler, ruler.cut(17))["evidence"] == 0
+
+
+spans = st.tuples(st.integers(1, 30), st.integers(0, 8)).map(lambda s: (s[0], min(30, s[0] + s[1])))
+
+
+@given(st.lists(st.sampled_from(["same one", "same two", ""]), min_size=30, max_size=30), spans, spans)
+def test_evidence_equals_a_count_by_line_number_even_where_lines_repeat(lines, gold, hit):
+    corpus, hits = snapshot_of({"a.py": "\n".join(lines) + "\n"}).corpus, [Hit("a.py", *hit)]
+    ruler = Ruler(Snippets().render(Reply(hits), corpus), Chars4())
+    scores = evidence_scores(
+        Item("q", "q", (Gold("a.py", *gold),), "q"), corpus, hits, ruler, len(ruler.text)
+    )
+    wanted = [n for n in range(gold[0], gold[1] + 1) if lines[n - 1]]
+    assert scores.get("evidence") == (
+        sum(hit[0] <= n <= hit[1] for n in wanted) / len(wanted) if wanted else None
+    )

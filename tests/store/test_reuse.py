@@ -35,7 +35,7 @@ def edit(path, old, new):
         (None, ("k=9",)),
         (None, ("budget=null",)),
         (None, ("render.max_lines=59",)),
-        (None, ("+retriever.stop_token=x",)),
+        (None, ("+retriever.token=word",)),
     ],
 )
 def test_any_change_that_can_matter_gives_a_new_cell(cli, first, change, overrides):
@@ -45,6 +45,30 @@ def test_any_change_that_can_matter_gives_a_new_cell(cli, first, change, overrid
     (cell,) = cli.sql("FROM cells")
     assert not cell["reused"]
     assert cell["key"] != first["key"]
+
+
+def test_settings_that_only_sound_secret_tell_cells_apart(cli, first):
+    cli.sweep(*SWEEP, "+retriever.token=word,char")
+    assert cli.column("SELECT count(DISTINCT key) FROM cells") == [2]
+
+
+def test_a_file_that_a_setting_names_is_in_the_key(cli, first, monkeypatch):
+    monkeypatch.setenv("HOME", os.getcwd())
+    for words in ("one", "two"):
+        write(".", {"words": words})
+        cli.sweep(*SWEEP, "+retriever.path=~/words")
+        assert cli.column("SELECT reused FROM cells") == [False]
+
+
+def test_code_edited_during_a_sweep_is_not_stored_under_the_old_key(cli):
+    add_arm("editor", index="open('arm_edited.py', 'a').write('Mine.search = lambda *_: []')")
+    add_arm("edited")
+    assert "edited during the sweep" in cli.sweep("arm=editor,edited", "limit=1", code=1).out
+
+
+def test_a_stray_file_is_no_run(cli, first):
+    write(".", {"outputs/runs/notes.json": "{}"})
+    assert cli.column("SELECT run FROM cells") == [first["run"]]
 
 
 def test_names_places_and_jobs_are_not_in_the_key(cli, first):

@@ -38,7 +38,7 @@ def test_repeated_gold_counts_once():
         ({"query": "q"}, "has no 'gold'"),
         ({"query": "q", "gold": [["data.py"]]}, "gold must be a path"),
         ({"id": "first", "query": "q", "gold": []}, "used twice"),
-        (["q"], "expected an object"),
+        ("q", "expected an object"),
     ],
 )
 def test_a_bad_row_is_named_with_its_cause(row, message):

@@ -109,3 +109,8 @@ def test_a_typo_is_one_edit_and_no_real_name(name, seed):
     wrong = typo(name, taken, seed)
     assert OSA.distance(name, wrong) == 1
     assert wrong.replace("_", "").lower() not in taken
+
+
+def test_a_name_is_asked_as_the_file_spells_it():
+    (item,) = Symbol().questions(snapshot_of({"a.py": "def \ufb01nd(): ...\n"}), 0).items
+    assert item.query == "\ufb01nd"

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from runner.contract import Corpus, Hit
 
+from ...settings import at_least, between
 from ...words import looks_like_code, query_words
 from ..lexical import Bm25Index, top
 from ..ordering import spread
@@ -31,9 +32,8 @@ _FILE_WINDOW = 40
 
 class Graph:
     def __init__(self, neighbours: int = 3, restart: float = 0.5) -> None:
-        if not isinstance(neighbours, int) or neighbours < 0 or not 0 < restart <= 1:
-            raise ValueError("neighbours must be a whole number, and restart above 0 and at most 1")
-        self._neighbours, self._restart = neighbours, restart
+        self._neighbours = at_least("neighbours", neighbours, 0)
+        self._restart = between("restart", restart, 0.01, 1)
 
     def index(self, corpus: Corpus, folder: Path) -> None:
         self._corpus = corpus

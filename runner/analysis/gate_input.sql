@@ -1,0 +1,21 @@
+-- The gate's input: for each point and metric, one value an item, averaged over the trials.
+CREATE MACRO point_scores(run_id, metrics) AS TABLE
+WITH by_item AS (
+    SELECT
+        p.point, m.metric, i.item, i.cluster, min(i.position) AS position,
+        avg(if(m.metric = 'answered', (NOT failed(i.status))::DOUBLE, s.value)) AS score
+    FROM pins AS p
+    JOIN item_rows AS i USING (cell)
+    CROSS JOIN (SELECT unnest(metrics) AS metric) AS m
+    LEFT JOIN score_rows AS s ON s.cell = i.cell AND s.item = i.item AND s.metric = m.metric
+    WHERE p.run = run_id
+    GROUP BY ALL
+)
+SELECT
+    point,
+    metric,
+    list(item ORDER BY position) AS items,
+    list(cluster ORDER BY position) AS clusters,
+    list(score ORDER BY position) AS scores
+FROM by_item
+GROUP BY point, metric;

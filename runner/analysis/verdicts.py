@@ -1,0 +1,157 @@
+"""Puts each of a run's comparisons through the gate."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from runner.analysis.gate import ANSWERED, Decision, NotComparable, Scores, decide, with_fallback
+from runner.analysis.reasons import reason
+from runner.analysis.rules import DEFAULT_MARGIN, Rules
+from runner.store.duck import Connection, records
+from runner.store.rows import is_timing
+
+# An item is a hit where it has at least this much of the quality that decides the verdict.
+HIT = 0.5
+_BLIND = "runner.adapters.retrievers.blind.Blind"
+# What makes two cells the same work.
+_SHARED = {
+    "corpus_digest": "corpora",
+    "items_digest": "items",
+    "tokenizer_digest": "tokenizers",
+    "k": "values of k",
+    "budget": "budgets",
+}
+
+
+@dataclass(frozen=True)
+class _Point:
+    """A point's cells, one a trial, and its scores averaged over them."""
+
+    cells: Sequence[Mapping[str, Any]]
+    items: Sequence[str]
+    clusters: Sequence[str]
+    scores: Scores
+
+    @property
+    def is_blind(self) -> bool:
+        return bool(self.cells[0]["retriever_class"] == _BLIND)
+
+
+def run_verdicts(connection: Connection, run: Mapping[str, Any]) -> list[dict[str, Any]]:
+    if not run["comparisons"]:
+        return []
+    rules = Rules.from_record(run)
+    points = _read_points(connection, run["run"], rules)
+    alpha = rules.alpha / len(run["comparisons"])
+    rows = []
+    for comparison in run["comparisons"]:
+        candidate, baseline = points[comparison["candidate"]], points[comparison["baseline"]]
+        row = {"run": run["run"], "point": comparison["candidate"], "baseline_point": comparison["baseline"]}
+        try:
+            _check_same_work(baseline, candidate, rules)
+            row |= _judge(baseline, candidate, list(points.values()), rules, alpha)
+        except NotComparable as cause:
+            row |= {"verdict": "not_comparable", "reason": f"{cause}."}
+        rows.append(row)
+    return rows
+
+
+def _read_points(connection: Connection, run: str, rules: Rules) -> dict[int, _Point]:
+    cells = defaultdict(list)
+    for cell in records(
+        connection,
+        "SELECT *, config->>'$.retriever._target_' AS retriever_class FROM cells WHERE run = ?",
+        [run],
+    ):
+        cells[cell["point"]].append(cell)
+    metrics = [*{rules.primary, *(rules.gates or ()), "context_tokens", "evidence", "recall_at_10", ANSWERED}]
+    points = {point: _Point(found, [], [], {}) for point, found in cells.items()}
+    for row in records(connection, "FROM point_scores(?, ?)", [run, metrics]):
+        known = points[row["point"]]
+        scores = {**known.scores, row["metric"]: np.array(row["scores"], dtype=float)}
+        points[row["point"]] = _Point(known.cells, row["items"], row["clusters"], scores)
+    return points
+
+
+def _check_same_work(baseline: _Point, candidate: _Point, rules: Rules) -> None:
+    for role, point in (("candidate", candidate), ("baseline", baseline)):
+        for cell in point.cells:
+            if cell["status"] != "ok":
+                raise NotComparable(f"the {role}'s cell is {cell['status']} ({cell['reason']})")
+            if cell["contended"] and any(map(is_timing, (rules.primary, *(rules.gates or ())))):
+                raise NotComparable(f"the {role} was timed beside other cells; run it with jobs=1 force=true")
+    first, second = baseline.cells[0], candidate.cells[0]
+    for column, plural in _SHARED.items():
+        if first[column] != second[column]:
+            raise NotComparable(f"the two arms were given different {plural}")
+    if first["setting"] != second["setting"]:
+        raise NotComparable(f"the baseline was not run with {second['setting'] or 'the same settings'}")
+
+
+def _judge(
+    baseline: _Point, candidate: _Point, everyone: Sequence[_Point], rules: Rules, alpha: float
+) -> dict[str, Any]:
+    decision = decide(baseline.scores, candidate.scores, candidate.clusters, rules, alpha)
+    quality = next(check.metric for check in decision.checks if not check.is_cost)
+    trivial = next(_signs_of_triviality(baseline, everyone, quality), None)
+    if candidate.is_blind and decision.verdict == "win":
+        raise NotComparable(f"the blind control passed the gate, so this task is trivial for {quality}")
+    before, after = (float(np.nansum(point.scores["context_tokens"])) for point in (baseline, candidate))
+    saving = 1 - after / before if before else None
+    had, has = (with_fallback(point.scores)[quality] >= HIT for point in (baseline, candidate))
+    items = np.array(candidate.items, dtype=object)
+    return {
+        "verdict": decision.verdict,
+        "reason": "; ".join([reason(decision, len(items), saving), *_caveats(decision, candidate, trivial)])
+        + ".",
+        "saving": saving,
+        "items": len(items),
+        "clusters": len(set(candidate.clusters)),
+        "items_needed": decision.items_needed,
+        "alpha": alpha,
+        "trivial": trivial is not None,
+        "hit_metric": quality,
+        "rescued_items": list(items[has & ~had]),
+        "hurt_items": list(items[had & ~has]),
+        "checks": list(_checks(decision)),
+    }
+
+
+def _signs_of_triviality(baseline: _Point, everyone: Sequence[_Point], quality: str) -> Iterator[str]:
+    if baseline.cells[0]["trivial"]:
+        yield "k covers most of the corpus"
+    for point in everyone:
+        if point.is_blind and point.scores and point.cells[0]["setting"] == baseline.cells[0]["setting"]:
+            blind, base = (np.nanmean(with_fallback(p.scores)[quality]) for p in (point, baseline))
+            if point is not baseline and blind >= base - DEFAULT_MARGIN:
+                yield "the blind control does about as well as the baseline"
+
+
+def _caveats(decision: Decision, candidate: _Point, trivial: str | None) -> Iterator[str]:
+    if decision.checks[0].is_cost and (failed := int((candidate.scores[ANSWERED] < 1).sum())):
+        yield f"its failed items ({failed:,}) were charged at least the baseline's cost"
+    if decision.verdict == "win" and not any(
+        check.metric.startswith("evidence") for check in decision.checks
+    ):
+        yield "only location was checked, not what was delivered"
+    if trivial:
+        yield f"the task is trivial, since {trivial}"
+
+
+def _checks(decision: Decision) -> Iterator[dict[str, Any]]:
+    for check in decision.checks:
+        low, high = check.bounds(decision.alpha)
+        yield {
+            "metric": check.metric,
+            "role": check.role,
+            "threshold": check.threshold,
+            "baseline": float(check.baseline.mean()),
+            "candidate": float(check.candidate.mean()),
+            "gain": check.gain,
+            "low": low,
+            "high": high,
+            "outcome": check.outcome(decision.alpha),
+        }

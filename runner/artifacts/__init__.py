@@ -1,0 +1,1 @@
+"""Runs as files to hand on: exported, verified and compared."""

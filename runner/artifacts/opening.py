@@ -1,0 +1,23 @@
+"""Opens whichever a user names: a stored run or an artifact."""
+
+import os
+
+from runner.analysis.database import connect
+from runner.artifacts.verify import open_verified
+from runner.errors import InputError
+from runner.folders import existing_path
+from runner.store.duck import Connection
+
+
+def open_results(name: str | None, verdicts: bool = True) -> Connection:
+    if name is None or not (os.path.isfile(name) or "/" in name or name.endswith((".json", ".gz"))):
+        return connect(name, verdicts=verdicts)
+    path = existing_path("artifact", name)
+    # An output folder stands for its latest run.
+    return connect(outputs=path.absolute(), verdicts=verdicts) if path.is_dir() else open_verified(path)
+
+
+def one_run(name: str | None) -> str | None:
+    if name == "all":
+        raise InputError("this command takes one run; 'all' is for sql")
+    return name

@@ -1,0 +1,67 @@
+"""Checks an artifact: its hash, then everything that follows from its rows."""
+
+import math
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from runner.artifacts.artifact import CONCLUSIONS, connect_artifact, read_artifact
+from runner.scoring.ranking import ranking_scores
+from runner.store.duck import Connection, records
+from runner.store.sealed import Damaged
+from runner.store.verify import fingerprint_problems
+
+
+def open_verified(path: Path) -> Connection:
+    """The views over an artifact. Otherwise `Damaged` has a line for each problem."""
+    artifact = read_artifact(path)
+    connection = connect_artifact(artifact, path)
+    try:
+        problems = [*_row_problems(artifact), *_conclusion_problems(artifact, connection)]
+    except (LookupError, TypeError, AttributeError, ZeroDivisionError) as error:
+        problems = [f"its contents do not fit the format ({error!r})"]
+    if problems:
+        raise Damaged("\n".join(f"{path}: {problem}" for problem in problems))
+    return connection
+
+
+def _row_problems(artifact: Mapping[str, Any]) -> Iterator[str]:
+    for name, cell in artifact["cells"].items():
+        for problem in fingerprint_problems(cell["manifest"], cell["items"]):
+            yield f"cell {name}: {problem}"
+        if wrong := next((item for item in cell["items"] if not _scores_follow(item)), None):
+            yield f"cell {name}: the scores of item {wrong['item']!r} do not follow from its hits and gold"
+
+
+def _scores_follow(item: Mapping[str, Any]) -> bool:
+    qrels = {span["document"]: span["grade"] for span in sorted(item["gold_spans"], key=lambda s: s["grade"])}
+    ranked = list(dict.fromkeys(hit["document"] for hit in item["hits"]))
+    expected = {} if item["status"] == "unsupported" else ranking_scores(ranked, qrels)
+    return ranked == item["ranked"] and set(item["gold"]) == set(qrels) and _agrees(expected, item["scores"])
+
+
+def _conclusion_problems(artifact: Mapping[str, Any], connection: Connection) -> Iterator[str]:
+    for view in CONCLUSIONS:
+        stated, recomputed = artifact[view], records(connection, f"FROM {view}")
+        if len(stated) != len(recomputed):
+            yield f"{view} has {len(stated)} rows, and the items give {len(recomputed)}"
+        for claim, row in zip(stated, recomputed, strict=False):
+            # A later release may word a reason differently; the figures behind it are in `checks`.
+            wrong = [
+                name
+                for name, value in claim.items()
+                if name != "reason" and not _agrees(value, row.get(name))
+            ]
+            if wrong:
+                yield f"{view} of {row['name']!r}: the items do not give its {', '.join(wrong)}"
+
+
+def _agrees(stated: Any, found: Any) -> bool:
+    """`found` may have more fields. Sums of floats differ in their last bits with the order of adding."""
+    if isinstance(stated, dict) and isinstance(found, dict):
+        return all(_agrees(value, found.get(name)) for name, value in stated.items())
+    if isinstance(stated, list) and isinstance(found, list):
+        return len(stated) == len(found) and all(map(_agrees, stated, found))
+    if isinstance(stated, int | float) and isinstance(found, int | float):
+        return math.isclose(stated, found, rel_tol=1e-9, abs_tol=1e-9)
+    return bool(stated == found)

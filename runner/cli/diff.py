@@ -1,0 +1,33 @@
+"""Compare B with A, print the changes as Markdown, and exit 1 on a regression.
+
+Each is a run's id, `latest`, an artifact, or an output folder (its latest run).
+"""
+
+import argparse
+import sys
+
+from runner.cli.main import Parser
+
+
+def declare(parser: Parser) -> None:
+    parser.add_argument("a", metavar="A", help="the reference")
+    parser.add_argument("b", metavar="B", help="the run to check")
+    parser.add_argument(
+        "--tolerance",
+        action="append",
+        metavar="METRIC=N",
+        help="repeatable; defaults: quality=0.005 context_tokens=0.02 errors=0. A bare number sets them all",
+    )
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from runner.artifacts.diff import compare, read_tolerances
+    from runner.artifacts.opening import one_run, open_results
+    from runner.report.delta import delta_markdown
+
+    tolerances = read_tolerances(arguments.tolerance or [])
+    first, second = (open_results(one_run(name), verdicts=False) for name in (arguments.a, arguments.b))
+    with first, second:
+        delta = compare(first, second, tolerances)
+    sys.stdout.write(delta_markdown(delta, tolerances))
+    return 1 if delta.regressions else 0

@@ -1,0 +1,25 @@
+"""Run a spec: a built-in's name (see `list specs`), or a file.
+
+python -m runner run smoke
+python -m runner run token_savings corpus=local corpus.path=~/src/mine
+"""
+
+import argparse
+
+from runner.cli.main import Parser
+
+
+def declare(parser: Parser) -> None:
+    parser.add_argument("spec")
+    parser.add_argument("overrides", nargs="*", metavar="key=value", help="replaces the spec's own values")
+    parser.add_argument("-m", "--multirun", action="store_true", help=argparse.SUPPRESS)
+    parser.add_dry_run()
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from runner.cli.experiment import run_experiment
+    from runner.planning.options import find_options
+    from runner.planning.spec import read_spec
+
+    options = find_options()
+    return run_experiment(read_spec(arguments.spec, arguments.overrides, options), options, arguments.dry_run)

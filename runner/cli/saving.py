@@ -1,0 +1,31 @@
+"""Writes the file that `--out` names."""
+
+import logging
+import os
+from pathlib import Path
+
+from runner.downloads.cache import staged
+from runner.errors import InputError
+
+log = logging.getLogger(__name__)
+
+
+def destination(name: str) -> Path:
+    path = Path(os.path.expanduser(name))
+    if path.is_dir():
+        raise InputError(f"--out: {name!r} is a folder; name a file")
+    return path
+
+
+def save(path: Path, data: bytes) -> None:
+    """Whole or not at all, so that a failure leaves an older file as it was."""
+    try:
+        if path.exists() and not path.is_file():
+            # A device or pipe, such as /dev/stdout, must not be replaced.
+            path.write_bytes(data)
+        else:
+            with staged(path.resolve()) as part:
+                part.write_bytes(data)
+    except OSError as error:
+        raise InputError(f"--out: cannot write {path}: {error.strerror}") from error
+    log.info("wrote %s", path)

@@ -1,0 +1,31 @@
+"""The processes that an arm has started, also those that left its process group."""
+
+from contextlib import suppress
+
+import psutil
+
+# Set in a worker's environment, which even a daemon inherits.
+MARK = "CTXBENCH_WORKER"
+
+
+def helpers(worker: int, mark: str) -> list[psutil.Process]:
+    found = set()
+    with suppress(psutil.Error):
+        # A dead worker's id may have passed to a stranger.
+        if (process := psutil.Process(worker)).environ().get(MARK) == mark:
+            found.update(process.children(recursive=True))
+    for process in psutil.process_iter():
+        with suppress(psutil.Error, OSError):
+            if process.pid != worker and process.environ().get(MARK) == mark:
+                found.add(process)
+    return list(found)
+
+
+def usage(processes: list[psutil.Process]) -> tuple[float, int]:
+    """CPU milliseconds so far, their finished children's included, and resident bytes now."""
+    cpu_ms, memory = 0.0, 0
+    for process in processes:
+        with suppress(psutil.Error):
+            cpu_ms += 1000 * sum(process.cpu_times()[:4])
+            memory += process.memory_info().rss
+    return cpu_ms, memory

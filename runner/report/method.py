@@ -1,0 +1,78 @@
+"""How the run was made and judged, as labelled facts."""
+
+from collections.abc import Iterable
+
+from runner.analysis.rules import COSTS, DEFAULT_MARGIN, Rules
+from runner.report.content import Report, Row
+
+ABOUT = {
+    "quality": "Means with 95% intervals that count clusters. An arm is on the Pareto front if no other "
+    "gives as much quality for as few tokens; the oracle is left out of it.",
+    "budget": "The evidence that each arm would deliver under each token budget.",
+    "components": "Mean tokens an item, misses included. No model was called, so nothing was billed.",
+    "local": "What each arm costs on this machine, apart from tokens.",
+    "slices": "Descriptive only: slices have no verdicts.",
+    "changes": "An item is a hit where it scores at least 0.5. Rescued items are the baseline's misses "
+    "that the arm hit, and hurt items the reverse.",
+}
+
+
+def method(report: Report) -> dict[str, str]:
+    cells = [cell for cell in report.cells if cell["key"]]
+    facts = {
+        "Run": f"{report.run['run']}, {report.run['created']}"
+        + (f", spec {s}" if (s := report.run["spec"]) else ""),
+        "Rule": _rule(Rules(**report.run["rules"]), len(report.verdicts)) if report.verdicts else "",
+        "Corpus": _each(map(_corpus, cells)),
+        "Items": _each(f"{c['task']}: {c['items']:,} items, gold from {c['gold_method']}" for c in cells),
+        "Work": _each(
+            f"k={c['k']}, budget={c['budget'] or 'none'}, seed={c['seed']}, cache={c['cache']}" for c in cells
+        ),
+        "Trials": _each(f"{arm['trials']}, averaged" for arm in report.arms if arm["trials"] > 1),
+        "Tokenizer": _each(
+            c["tokenizer"] + (" (an estimate)" if c["tokens_estimated"] else "") for c in cells
+        ),
+        "Machine": _each("{system} {processor}, {cores} cores".format(**c["machine"]) for c in cells),
+        "ctxbench": ", ".join(
+            filter(None, [report.run["ctxbench"], _commit(report.run["source"]["ctxbench"])])
+        ),
+        "Project": _commit(report.run["source"]["project"]),
+        "Versions": _each(", ".join(f"{name} {v}" for name, v in c["versions"].items()) for c in cells),
+    }
+    return {name: text for name, text in facts.items() if text}
+
+
+def _each(texts: Iterable[str]) -> str:
+    return "; ".join(dict.fromkeys(texts))
+
+
+def _amount(metric: str, value: float) -> str:
+    return f"{100 * value:g}{'%' if metric in COSTS else ' points'}"
+
+
+def _rule(rules: Rules, candidates: int) -> str:
+    gates = (
+        {"evidence (or recall_at_10 where that is NULL)": DEFAULT_MARGIN}
+        if rules.gates is None
+        else rules.gates
+    )
+    held = "".join(f" and {metric} worsens by less than {_amount(metric, m)}" for metric, m in gates.items())
+    amount = _amount(rules.primary, rules.improve_by)
+    return (
+        f"An arm wins if {rules.primary} improves by more than {amount}{held}, by one-sided bounds on items "
+        f"paired with the baseline's. Alpha is {rules.alpha:g}, divided by {candidates}."
+    )
+
+
+def _corpus(cell: Row) -> str:
+    languages = ", ".join(f"{count:,} {name}" for name, count in cell["languages"].items())
+    size = f"{cell['corpus_lines']:,} lines in {cell['corpus_documents']:,} documents"
+    return f"{cell['corpus']}: {size} ({languages})"
+
+
+def _commit(source: Row) -> str:
+    if not source["commit"]:
+        return ""
+    return f"commit {source['commit'][:12]}" + (
+        f" with changes {p[:12]}" if (p := source["dirty_patch"]) else ""
+    )

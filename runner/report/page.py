@@ -1,0 +1,22 @@
+"""The report as one HTML file. It has no script, and asks for nothing from outside."""
+
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from runner.report import charts, sections
+from runner.report.content import Report
+from runner.report.method import ABOUT, method
+
+
+def page(report: Report) -> str:
+    environment = Environment(
+        loader=FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["number"] = sections.number
+    environment.globals |= {"charts": charts, "sections": sections, "about": ABOUT}
+    return environment.get_template("page.html").render(report=report, method=method(report))

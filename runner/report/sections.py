@@ -1,0 +1,183 @@
+"""The report's tables and notes as plain text cells, for every format to lay out."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from runner.report.content import Report, Row
+from runner.scoring.evidence import BUDGETS
+
+
+@dataclass(frozen=True)
+class Table:
+    names: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    # The columns before this one hold text; the rest hold numbers.
+    numbers_from: int = 1
+
+    @property
+    def right(self) -> range:
+        return range(self.numbers_from, len(self.names))
+
+
+def number(value: Any, style: str = ".3f") -> str:
+    return "-" if value is None else format(value, style)
+
+
+def _table(arms: Sequence[Row], key: str, columns: Mapping[str, tuple[str, str]]) -> Table:
+    rows = [[arm[key], *(number(arm[column], style) for column, style in columns.values())] for arm in arms]
+    return Table(["arm", *columns], rows)
+
+
+def _tokens_title(arms: Sequence[Row]) -> str:
+    return "est. tokens" if any(arm["tokens_estimated"] for arm in arms) else "tokens"
+
+
+def overview(report: Report) -> Table:
+    """Quality, tokens and time in one table. A saving stands only beside its verdict."""
+    columns = {
+        "items": ("items", ",.0f"),
+        "acc@1": ("acc_at_1", ".3f"),
+        "recall@10": ("recall_at_10", ".3f"),
+        "evidence": ("evidence", ".3f"),
+        _tokens_title(report.arms): ("context_tokens", ",.0f"),
+        "index ms": ("index_ms", ",.0f"),
+        "p50 ms": ("latency_p50_ms", ",.2f"),
+        "peak MB": ("peak_memory_mb", ",.0f"),
+    }
+    table = _table(report.arms, "name", columns)
+    if not report.verdicts:
+        return table
+    roles = {row["baseline_point"]: ["-", "baseline"] for row in report.verdicts}
+    roles |= {row["point"]: [number(row["saving"], ".1%"), row["verdict"]] for row in report.verdicts}
+    rows = [
+        [*row, *roles.get(arm["point"], ["-", "ceiling" if arm["is_oracle"] else "baseline"])]
+        for row, arm in zip(table.rows, report.arms, strict=True)
+    ]
+    return Table([*table.names, "saving", "verdict"], rows)
+
+
+def quality(arms: Sequence[Row]) -> Table:
+    def with_interval(arm: Row, metric: str, style: str) -> str:
+        low, high = (number(arm[f"{metric}_{end}"], style) for end in ("low", "high"))
+        return number(arm[metric], style) + ("" if low == "-" else f" ({low} to {high})")
+
+    metrics = list(dict.fromkeys([arms[0]["quality"], "acc_at_1", "recall_at_10"]))
+    rows = [
+        [
+            arm["arm_label"],
+            with_interval(arm, "context_tokens", ",.0f"),
+            *(with_interval(arm, metric, ".3f") for metric in metrics),
+            "yes" if arm["on_front"] else "",
+        ]
+        for arm in arms
+    ]
+    return Table(["arm", _tokens_title(arms), *metrics, "on front"], rows)
+
+
+def by_budget(arms: Sequence[Row]) -> Table | None:
+    if all(arm["evidence"] is None for arm in arms):
+        return None
+    return _table(arms, "arm_label", {f"{budget:,}": (f"evidence_at_{budget}", ".3f") for budget in BUDGETS})
+
+
+def components(report: Report) -> Table:
+    parts = {"query": "query_tokens", "tool schemas": "schema_tokens", "context": "context_tokens"}
+    models = list(dict.fromkeys(row["priced_as"] for row in report.costs))
+    prices = {(row["point"], row["priced_as"]): row["est_usd_per_1000_queries"] for row in report.costs}
+    rows = []
+    for arm in report.arms:
+        tokens = [arm[column] for column in parts.values()]
+        tokens = [None] * (len(parts) + 1) if None in tokens else [*tokens, sum(tokens)]
+        money = (number(prices[arm["point"], model], ",.4f") for model in models)
+        rows.append(
+            [arm["name"], *(number(t, ",.1f") for t in tokens), number(arm["truncated"], ".0%"), *money]
+        )
+    return Table(
+        ["arm", *parts, "total", "cut by budget", *(f"est. $ per 1,000 ({m})" for m in models)], rows
+    )
+
+
+def local_cost(report: Report) -> Table:
+    arms = [arm | {"index_kb": arm["index_bytes"] and arm["index_bytes"] / 1000} for arm in report.arms]
+    columns = {
+        "index ms": ("index_ms", ",.0f"),
+        "load ms": ("load_ms", ",.0f"),
+        "CPU ms": ("cpu_ms", ",.0f"),
+        "peak MB": ("peak_memory_mb", ",.0f"),
+        "disk kB": ("index_kb", ",.0f"),
+        **{f"search p{p} ms": (f"latency_p{p}_ms", ",.2f") for p in (50, 95, 99)},
+        "render p50 ms": ("render_p50_ms", ",.2f"),
+    }
+    return _table(arms, "name", columns)
+
+
+def slices(report: Report) -> dict[str, Table]:
+    names = {arm["point"]: arm["name"] for arm in report.arms}
+    tables: dict[str, list[list[str]]] = {}
+    for row in report.slices:
+        scores = (number(row[metric]) for metric in ("acc_at_1", "recall_at_10", "evidence"))
+        cells = [
+            row["value"],
+            names[row["point"]],
+            f"{row['items']:,}",
+            *scores,
+            number(row["context_tokens"], ",.0f"),
+        ]
+        tables.setdefault(row["tag"], []).append(cells)
+    titles = ["arm", "items", "acc@1", "recall@10", "evidence", _tokens_title(report.arms)]
+    return {tag: Table([tag, *titles], rows, 2) for tag, rows in tables.items()}
+
+
+def changes(report: Report) -> Table:
+    rows = [
+        [row["name"], row["baseline"], row["hit_metric"], f"{row['rescued']:,}", f"{row['hurt']:,}"]
+        for row in report.verdicts
+        if row["hit_metric"]
+    ]
+    return Table(["arm", "baseline", "judged by", "rescued", "hurt"], rows, 3)
+
+
+def fingerprints(report: Report) -> Table:
+    digests = ("corpus_digest", "items_digest", "result_digest")
+    rows = [
+        [cell["label"], cell["cell"], *((cell[name] or "-")[:16] for name in digests)]
+        for cell in report.cells
+    ]
+    return Table(["label", "cell", "corpus", "items", "results"], rows, 5)
+
+
+def warnings(report: Report) -> list[str]:
+    """What a reader must know before trusting a figure."""
+    return list(
+        dict.fromkeys(
+            [*(note for cell in report.cells for note in _cell_warnings(cell)), *_run_warnings(report)]
+        )
+    )
+
+
+def _cell_warnings(cell: Row) -> Iterator[str]:
+    if cell["status"] != "ok":
+        yield f"{cell['name']}: {cell['status']}: {cell['reason']}"
+        return
+    if cell["first_problem"]:
+        counts = ", ".join(f"{n:,} {status}" for status, n in cell["outcomes"].items() if status != "ok")
+        first = f"the first problem was {cell['first_problem']} (force=true asks again)"
+        yield f"{cell['name']}: {counts} of {cell['items']:,} items; {first}"
+    if unsupported := cell["outcomes"].get("unsupported"):
+        yield f"{cell['name']}: {unsupported:,} of {cell['items']:,} items are unsupported, and in no mean"
+    if cell["trivial"]:
+        yield f"trivial: k={cell['k']} covers most of the corpus's {cell['corpus_documents']} documents"
+    if cell["contended"]:
+        yield "timings are contended: cells ran side by side (force=true jobs=1 times them again)"
+    if cell["tokens_estimated"]:
+        yield f"tokens are estimates ({cell['tokenizer']}), not counts"
+    yield from cell["notes"]
+
+
+def _run_warnings(report: Report) -> Iterator[str]:
+    if cut := [arm["name"] for arm in report.arms if (arm["truncated"] or 0) > 0.5]:
+        yield f"the budget cut most answers of: {'; '.join(cut)}"
+    for setting, arms in report.settings.items():
+        if all(arm["evidence"] is None for arm in arms) and any(arm["acc_at_1"] is not None for arm in arms):
+            yield f"{setting and setting + ': '}the gold has no lines, so only location was checked"

@@ -1,0 +1,116 @@
+"""A seeded simulation: how often does the gate pass an arm that truly sits at its margin?
+
+Run this file as a script to print the table in docs/verdicts.md.
+"""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from runner.analysis.checks import Check
+
+ALPHA, MARGIN, ALLOWED, SIMULATIONS = 0.05, 0.05, 0.075, 4000
+SIZES = (8, 26, 62, 100, 200, 400, 1000)
+
+
+def binary_losses(random, n):
+    return np.ones(n), 1.0 * (random.random(n) >= MARGIN), np.arange(n)
+
+
+def binary_both_ways(random, n):
+    draw = random.random(n)
+    return 1.0 * (draw >= 0.10), 1.0 * (draw < 1 - 0.10 - MARGIN), np.arange(n)
+
+
+def graded_rare_losses(random, n):
+    return np.ones(n), 1 - (random.random(n) < 2 * MARGIN) * random.random(n), np.arange(n)
+
+
+def graded_noise(random, n):
+    return random.beta(8, 2, n), random.beta(7.5, 2.5, n), np.arange(n)
+
+
+def clusters_of_three(random, n):
+    clusters = np.repeat(np.arange(n), 3)
+    return np.ones(3 * n), 1.0 * (random.random(n) >= MARGIN)[clusters], clusters
+
+
+def uneven_clusters(random, n):
+    clusters = np.repeat(np.arange(n), random.geometric(0.3, n))
+    return np.ones(len(clusters)), 1.0 * (random.random(n) >= MARGIN)[clusters], clusters
+
+
+def losses_in_large_clusters(random, n):
+    # A fifth of the clusters have ten items, which makes them 2 of every 2.8 items.
+    large = random.random(n) < 0.2
+    clusters = np.repeat(np.arange(n), np.where(large, 10, 1))
+    lost = large & (random.random(n) < MARGIN * 2.8 / 2)
+    return np.ones(len(clusters)), 1.0 - lost[clusters], clusters
+
+
+def tokens(random, n):
+    # Skewed costs, with a candidate that saves exactly the 10% that it must beat.
+    baseline = random.lognormal(6, 1, n)
+    return baseline, 0.9 * baseline * random.lognormal(-0.125, 0.5, n), np.arange(n)
+
+
+SCENARIOS = (
+    binary_losses,
+    binary_both_ways,
+    graded_rare_losses,
+    graded_noise,
+    clusters_of_three,
+    uneven_clusters,
+    losses_in_large_clusters,
+    tokens,
+)
+
+
+def checks(scenario, n):
+    random = np.random.default_rng([n, SCENARIOS.index(scenario)])
+    kind = ("context_tokens", "primary", 0.10) if scenario is tokens else ("evidence", "gate", -MARGIN)
+    return (Check(*kind, *scenario(random, n)) for _ in range(SIMULATIONS))
+
+
+def rate(scenario, n, outcome):
+    return np.mean([check.outcome(ALPHA) == outcome for check in checks(scenario, n)])
+
+
+@pytest.mark.parametrize("scenario", SCENARIOS)
+def test_an_arm_at_its_margin_rarely_passes_and_is_rarely_condemned(scenario):
+    assert np.mean([check.gain - check.threshold for check in checks(scenario, 1000)]) == pytest.approx(
+        0, abs=0.002
+    )
+    assert max(rate(scenario, n, "met") for n in SIZES) <= ALLOWED
+    assert max(rate(scenario, n, "missed") for n in SIZES) <= ALLOWED
+
+
+@pytest.mark.parametrize("candidates", [1, 4, 20])
+def test_the_exact_rate_for_binary_losses_at_every_size(candidates):
+    alpha, losses, rates = ALPHA / candidates, 0, []
+    for n in range(8, 1001):
+        # The fewest losses that fail to pass, which never falls as n grows.
+        while (
+            Check(
+                "evidence", "gate", -MARGIN, np.ones(n), 1.0 * (np.arange(n) >= losses), np.arange(n)
+            ).outcome(alpha)
+            == "met"
+        ):
+            losses += 1
+        rates.append(stats.binom.cdf(losses - 1, n, MARGIN))
+    assert alpha / 2 < max(rates) <= ALLOWED / candidates
+
+
+@pytest.mark.parametrize(("clusters", "outcome"), [(52, "open"), (53, "met"), (100, "met")])
+@pytest.mark.parametrize("size", [1, 3])
+def test_identical_arms_pass_once_there_are_enough_clusters(clusters, size, outcome):
+    scores = np.random.default_rng(0).random(clusters * size)
+    check = Check("evidence", "gate", -MARGIN, scores, scores, np.repeat(np.arange(clusters), size))
+    assert check.outcome(ALPHA) == outcome
+
+
+if __name__ == "__main__":
+    print("| Clusters |", " | ".join(f"{n:,}" for n in SIZES), "|")
+    for scenario in SCENARIOS:
+        name = scenario.__name__.replace("_", " ").capitalize()
+        print(f"| {name} |", " | ".join(f"{rate(scenario, n, 'met'):.1%}" for n in SIZES), "|")

@@ -1,0 +1,120 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+from runner.analysis.checks import Check
+from runner.analysis.gate import NotComparable, decide
+from runner.analysis.reasons import reason
+from runner.analysis.rules import Rules
+
+NAN = float("nan")
+
+
+def arm(n, tokens=100, evidence=1, recall=1, answered=1, **more):
+    given = {
+        "context_tokens": tokens,
+        "evidence": evidence,
+        "recall_at_10": recall,
+        "answered": answered,
+        **more,
+    }
+    return {name: np.resize(np.array(values, dtype=float), n) for name, values in given.items()}
+
+
+def judge(baseline, candidate, clusters=None, **rules):
+    clusters = clusters or [str(n) for n in range(len(baseline["evidence"]))]
+    return decide(baseline, candidate, clusters, Rules(**rules), 0.05)
+
+
+@pytest.mark.parametrize(
+    ("candidate", "verdict"),
+    [
+        ({"tokens": 50}, "win"),
+        ({"tokens": 100}, "no_gain"),
+        ({"tokens": 95}, "no_gain"),
+        ({"tokens": 50, "evidence": 0.8}, "quality_loss"),
+        ({"tokens": 500, "evidence": 0.8}, "quality_loss"),
+        ({"tokens": 50, "evidence": 0.95}, "inconclusive"),
+        ({"tokens": [10, 168]}, "inconclusive"),
+    ],
+)
+def test_verdicts(candidate, verdict):
+    assert judge(arm(200), arm(200, **candidate)).verdict == verdict
+
+
+def test_the_bound_is_a_t_bound_with_one_added_total_loss():
+    random = np.random.default_rng(1)
+    before, after = random.random(40), random.random(40)
+    low, high = Check("evidence", "gate", -0.05, before, after, np.arange(40)).bounds(0.05)
+    worse, better = (np.append(after - before, added) for added in (-1, 1))
+    assert low == pytest.approx(stats.ttest_1samp(worse, 0, alternative="greater").confidence_interval().low)
+    assert high == pytest.approx(stats.ttest_1samp(better, 0, alternative="less").confidence_interval().high)
+
+
+def test_a_savings_bounds_are_where_its_outcome_turns():
+    random = np.random.default_rng(2)
+    costs = random.lognormal(6, 1, 80), random.lognormal(5, 1, 80), np.arange(80)
+    low, high = Check("context_tokens", "primary", 0.1, *costs).bounds(0.05)
+    thresholds = (low - 1e-3, low + 1e-3, high - 1e-3, high + 1e-3)
+    outcomes = [
+        Check("context_tokens", "primary", threshold, *costs).outcome(0.05) for threshold in thresholds
+    ]
+    assert outcomes == ["met", "open", "open", "missed"]
+
+
+def test_inconclusive_says_how_many_items_would_settle_it():
+    decision = judge(arm(20), arm(20, tokens=50))
+    assert (decision.verdict, decision.items_needed) == ("inconclusive", 53)
+    assert reason(decision, 20, 0.5).endswith("about 53 items like these 20 would settle it")
+    assert [judge(arm(n), arm(n, tokens=50)).verdict for n in (52, 53)] == ["inconclusive", "win"]
+
+
+def test_copies_of_an_item_are_no_new_evidence():
+    assert judge(arm(200), arm(200, tokens=50), [str(n % 10) for n in range(200)]).verdict == "inconclusive"
+
+
+def test_one_item_decides_nothing():
+    assert judge(arm(1), arm(1, tokens=1)).verdict == "inconclusive"
+
+
+def test_failing_where_the_baseline_misses_saves_nothing():
+    # One item in fifty is costly, and the baseline misses it anyway.
+    evidence = [0] + [1] * 49
+    baseline = arm(2000, tokens=[4000] + [100] * 49, evidence=evidence)
+    crashing = arm(2000, tokens=[0] + [100] * 49, evidence=evidence, answered=evidence)
+    assert judge(baseline, crashing).verdict == "no_gain"
+    assert judge(baseline, crashing | {"answered": np.ones(2000)}).verdict == "win"
+
+
+def test_the_default_gate_falls_back_to_recall_item_by_item():
+    assert judge(arm(200, evidence=NAN), arm(200, 50, NAN, recall=0.5)).verdict == "quality_loss"
+    assert judge(arm(200, evidence=[1, NAN]), arm(200, 50, [1, NAN], recall=[1, 0])).verdict == "quality_loss"
+    few = [NAN] * 49
+    assert judge(arm(1000, evidence=[1, *few]), arm(1000, 50, [1, *few])).verdict == "win"
+    assert judge(arm(1000, evidence=[1, *few]), arm(1000, 50, [0, *few])).verdict == "quality_loss"
+
+
+@pytest.mark.parametrize(
+    ("baseline", "candidate", "rules", "message"),
+    [
+        ({"evidence": 0}, {"tokens": 1, "evidence": 0}, {}, "no arm could fail"),
+        ({}, {"tokens": [50, NAN], "evidence": [1, NAN]}, {}, "only one of the two arms on 100 items"),
+        ({"evidence": NAN}, {"evidence": NAN}, {"gates": {"evidence": 0.05}}, "undefined for every item"),
+        ({"tokens": 0}, {}, {}, "nothing to save"),
+    ],
+)
+def test_not_comparable(baseline, candidate, rules, message):
+    with pytest.raises(NotComparable, match=message):
+        judge(arm(200, **baseline), arm(200, **candidate), **rules)
+
+
+def test_a_quality_as_primary_shows_its_cost_and_a_cost_can_be_gated():
+    baseline, candidate = arm(200, acc_at_1=[1, 0, 0, 0]), arm(200, 130, acc_at_1=[1, 1, 0, 0])
+    decision = judge(baseline, candidate, primary="acc_at_1", improve_by=0.05)
+    assert decision.verdict == "win"
+    assert "for 30.0% more tokens" in reason(decision, 200, -0.3)
+    assert (
+        judge(baseline, candidate, primary="acc_at_1", gates={"context_tokens": 0.2}).verdict
+        == "quality_loss"
+    )
+    assert judge(baseline, baseline, primary="acc_at_1", improve_by=0).verdict == "no_gain"

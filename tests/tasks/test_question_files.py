@@ -1,0 +1,199 @@
+import csv
+import io
+import json
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+import yaml
+from hypothesis import given
+from hypothesis import strategies as st
+
+from runner.corpora.documents import Documents
+from runner.corpora.local import Local
+from runner.errors import InputError
+from runner.tasks.items import Gold, Item
+from runner.tasks.labelled import Labelled
+from support import dataset, jsonl, snapshot_of, write
+
+QUERY = 'café, "quoted"; and\ntwo lines'
+EXPECTED = [
+    Item("1.10", QUERY, (Gold("src/a.py", 1, 2), Gold("b c.py")), "x", {"kind": "intent"}),
+    Item("q2", "no", (Gold("b c.py"),), "q2", {}),
+]
+RECORDS = [
+    {
+        "id": "1.10",
+        "query": QUERY,
+        "gold": ["src/a.py:1-2", "b c.py"],
+        "cluster": "x",
+        "tags": {"kind": "intent"},
+    },
+    {"query": "no", "gold": "b c.py"},
+]
+ROWS = [["1.10", QUERY, "src/a.py:1-2 | b c.py", "x", "intent"], ["", "no", "b c.py", "", ""]]
+HEADER = ["id", "query", "gold", "cluster", "kind"]
+
+
+def sheet(rows, **options):
+    out = io.StringIO()
+    csv.writer(out, lineterminator="\n", **options).writerows(rows)
+    return out.getvalue()
+
+
+def read(name, content, **settings):
+    write(".", {"repo/src/a.py": "one\ntwo\n", "repo/b c.py": "", name: content})
+    return list(Labelled(name, **settings).questions(Local("repo").load(), 0).items)
+
+
+FILES = {
+    "q.jsonl": jsonl(*RECORDS),
+    "pretty.jsonl": "\n\n".join(json.dumps(record, indent=1, ensure_ascii=False) for record in RECORDS),
+    "q.json": json.dumps(RECORDS, ensure_ascii=False),
+    "wrapped.json": json.dumps({"name": "mine", "queries": RECORDS}),
+    "q.yaml": yaml.safe_dump(RECORDS, allow_unicode=True).replace("'1.10'", "1.10").replace("'no'", "no"),
+    "q.csv": sheet([HEADER, *ROWS]),
+    "semicolons.csv": "sep=;\n" + sheet([HEADER, *ROWS], delimiter=";"),
+    "tabs.txt": sheet([HEADER, *ROWS], delimiter="\t", quoting=csv.QUOTE_ALL),
+    "header.CSV": sheet([[f" {name.title()} " for name in HEADER] + [""], *([*row, ""] for row in ROWS)]),
+    "title.csv": sheet(
+        [["Our gold; one query a row", ""], [], HEADER, [""] * 5, ROWS[0], [], HEADER, ROWS[1][:3]]
+    ),
+    "tags.csv": sheet([[*HEADER[:4], "tags"], [*ROWS[0][:4], "kind=intent"], ROWS[1]]),
+    "windows.csv": sheet([HEADER, *ROWS]).replace("src/a.py", "C:\\Users\\me\\repo\\src\\a.py"),
+}
+
+
+@pytest.mark.parametrize("name", FILES)
+@pytest.mark.parametrize(
+    ("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("cp1252", "\r")]
+)
+def test_every_way_of_saving_gives_the_same_items(name, encoding, newline):
+    assert read(name, FILES[name].replace("\n", newline).encode(encoding)) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("q.csv", "title\nquery,gold\n\nwhere, and why,b c.py\n", "q.csv, row 4: more cells"),
+        (
+            "q.csv",
+            'query,gold\n"a\nb",b c.py\n"open,b c.py\nc,b c.py\n',
+            "q.csv, row 3: a quote is not closed",
+        ),
+        ("q.csv", "query,gold\nunlabelled,\n", "q.csv, row 2: item 'q1' has no 'gold'"),
+        ("q.csv", "question,answer\n", "q.csv, row 1: no header with the columns query and gold"),
+        ("q.csv", "query,gold,Gold\n", "q.csv, row 1: two columns are named 'gold'"),
+        ("q.csv", "query,gold\né,b c.py\n".encode() + b"\xe9,b c.py\n", "q.csv, line 3: not UTF-8"),
+        ("q.csv", "query,gold\na,/else/where/src/a.py\n", "row 2: .*add task.root=/else/where"),
+        (
+            "q.jsonl",
+            '{"query": "a", "gold": []}\n{"query": "b"\n{"query": "c"}\n',
+            "q.jsonl, line 2: not valid JSON",
+        ),
+        ("q.jsonl", '{"query": "a", "gold": [], "gold": ["b c.py"]}', "'gold' is given twice"),
+        ("q.json", '[{"query": "a", "gold": []}, 7]', "q.json, entry 2: expected an object"),
+        (
+            "q.yaml",
+            "- query: a\n  gold: []\n- query: b\n  gold: [a.py]\n",
+            "q.yaml, line 3: .*did you mean 'src/a.py'",
+        ),
+        ("q.xlsx", b"PK\3\4", "save the sheet as CSV"),
+        ("q.jsonl", "\n", "no questions"),
+    ],
+)
+def test_what_is_ambiguous_is_named_with_its_place(name, content, message):
+    with pytest.raises(InputError, match=message):
+        read(name, content)
+
+
+def test_task_root_names_the_folder_that_stands_for_the_corpus():
+    assert read("q.csv", "query,gold\na,D:\\old\\src\\a.py\n", root="d:\\old\\")[0].gold == (
+        Gold("src/a.py"),
+    )
+
+
+@pytest.mark.parametrize(
+    "topics",
+    [
+        "<top>\n<num> Number: 051\n<title> Topic: salt &amp;\n pepper\n<desc> Description:\nlonger\n</top>\n",
+        '<topics><topic number="51"><query>salt &amp; pepper</query></topic></topics>',
+        "51\tsalt & pepper\n52\tnever judged\n",
+        jsonl({"_id": 51, "text": "salt & pepper"}),
+    ],
+)
+def test_trec_qrels_with_topics(topics):
+    write(".", {"set/topics.txt": topics})
+    expected = [Item("51", "salt & pepper", (Gold("src/a.py", grade=2), Gold("b c.py")), "51")]
+    assert read("set/qrels.txt", "51 0 src/a.py 2\n51 0 b%20c.py 1\n51 0 elsewhere 0\n") == expected
+    for task in (Labelled("set"), Labelled("set/qrels.txt", "set/topics.txt")):
+        assert task.questions(Local("repo").load(), 0).items == expected
+
+
+def test_a_beir_folder():
+    files = {
+        "corpus.jsonl": jsonl(
+            {"_id": "d1", "title": "Tides", "text": "They rise."}, {"_id": "d2", "title": "", "text": "x"}
+        ),
+        "queries.jsonl": jsonl({"_id": "1", "text": "tides"}, {"_id": "2", "text": "for training"}),
+        "qrels/test.tsv": "query-id\tcorpus-id\tscore\n1\td1\t2\n1\td2\t0\n",
+        "qrels/train.tsv": "query-id\tcorpus-id\tscore\n2\td2\t1\n3\td2\t1\n",
+    }
+    snapshot = Documents(str(write("beir", files))).load()
+    assert snapshot.corpus["d1"].text == "Tides\nThey rise."
+    assert Labelled("beir").questions(snapshot, 0).items == [Item("1", "tides", (Gold("d1", grade=2),), "1")]
+    with pytest.raises(InputError, match=r"train\.tsv, line 3: unknown topic"):
+        Labelled("beir", split="train").questions(snapshot, 0)
+
+
+def test_sembles_annotations():
+    relevant = [{"path": "src/a.py", "start_line": 1, "end_line": 2}]
+    content = json.dumps(
+        [{"query": "a", "relevant": relevant, "secondary": ["b c.py"], "category": "symbol"}]
+    )
+    assert read("q.json", content) == [
+        Item("q1", "a", (Gold("src/a.py", 1, 2),), "q1", {"category": "symbol"})
+    ]
+
+
+@pytest.mark.parametrize("name", ["flask", "click", "express", "gin"])
+def test_sembles_real_files(name):
+    path = dataset(f"semble/{name}.json")
+    entries = json.loads(path.read_text())
+    golds = [{g if isinstance(g, str) else g["path"] for g in entry["relevant"]} for entry in entries]
+    snapshot = snapshot_of(dict.fromkeys(set().union(*golds), "line\n" * 5000))
+    assert [set(item.qrels) for item in Labelled(str(path)).questions(snapshot, 0).items] == golds
+
+
+pieces = [
+    "query",
+    "gold",
+    "tags",
+    "b c.py",
+    ",",
+    ";",
+    "\t",
+    "\n",
+    '"',
+    "{",
+    "}",
+    "[",
+    "]",
+    ": ",
+    "- ",
+    "0",
+    " ",
+    "<top>",
+]
+
+
+@given(
+    st.sampled_from(["q.csv", "q.json", "q.yaml", "qrels"]),
+    st.booleans(),
+    st.lists(st.sampled_from(pieces), max_size=14),
+)
+def test_any_file_is_read_or_refused(name, with_header, parts):
+    content = "query,gold,tags\n" * with_header + "".join(parts)
+    Path("topics").write_text(content)
+    with suppress(InputError):
+        assert all(item.query for item in read(name, content, topics="topics" if name == "qrels" else None))

@@ -49,9 +49,10 @@ def _added_clusters(alpha: float) -> float:
     """One at 0.05, and more below it, or dividing alpha among candidates would not divide the risk.
 
     With no loss seen in n clusters, w added ones give a bound of (w + z * sqrt(w)) / n. The exact
-    bound grows with log(1 / alpha) / n, so w is chosen to keep pace with that.
+    bound grows with log(1 / alpha) / n, so w is chosen to keep a little ahead of that: the factor 1.15
+    holds the exact rate for binary losses within 1.5 times alpha, up to 20 candidates.
     """
     if alpha >= 0.05:
         return 1.0
-    z, wanted = -float(ndtri(alpha)), 1 - float(ndtri(0.05)) + math.log(0.05 / alpha)
+    z, wanted = -float(ndtri(alpha)), 1 - float(ndtri(0.05)) + 1.15 * math.log(0.05 / alpha)
     return ((math.sqrt(z * z + 4 * wanted) - z) / 2) ** 2

@@ -4,6 +4,7 @@ import numpy as np
 
 from runner.analysis.checks import Check
 from runner.analysis.gate import ANSWERED, EVIDENCE_OR_RECALL, MAX_ITEMS_NEEDED, Decision
+from runner.analysis.rules import COSTS
 
 _NAMES = {
     ANSWERED: "the share of items answered without an error",
@@ -24,7 +25,7 @@ def reason(decision: Decision, items: int, saving: float | None) -> str:
         shown = list(decision.checks)
     text = ", and ".join(_clause(check, alpha) for check in shown)
     if not primary.is_cost and saving is not None:
-        text += f", for {abs(saving):.1%} {'fewer' if saving >= 0 else 'more'} tokens"
+        text += f", for {percent(abs(saving))} {'fewer' if saving >= 0 else 'more'} tokens"
     if decision.verdict == "inconclusive":
         needed = f"about {decision.items_needed:,}" if decision.items_needed else f"over {MAX_ITEMS_NEEDED:,}"
         text += f"; {needed} items like these {items:,} would settle it"
@@ -37,14 +38,29 @@ def _clause(check: Check, alpha: float) -> str:
         return f"{name} is the same as the baseline's on every item"
     low, high = (_change(check, bound) for bound in check.bounds(alpha))
     bounds = {"met": f"at worst {low}", "missed": f"at best {high}", "open": f"anywhere from {low} to {high}"}
-    limit = f"{_change(check, check.threshold)} {'needed' if check.role == 'primary' else 'allowed'}"
-    return f"{name} changes by {_change(check, check.gain)} ({bounds[outcome]}; {limit})"
+    limit = amount(check.metric, abs(check.threshold))
+    if check.role == "gate":
+        rule = f"the margin is {limit}"
+    else:
+        rule = f"it must {'fall' if check.is_cost else 'rise'}" + (f" by {limit}" if check.threshold else "")
+    return f"{name} is {_change(check, check.gain)} ({bounds[outcome]}; {rule})"
+
+
+def amount(metric: str, value: float) -> str:
+    """A threshold as the spec gave it."""
+    return f"{100 * value:g}{'%' if metric in COSTS else ' points'}"
+
+
+def percent(share: float) -> str:
+    """To one decimal, unless that would round to "everything" or to "nothing"."""
+    digits = next((n for n in (1, 2, 3) if round(100 * abs(share), n) not in (0, 100)), 1)
+    return f"{100 * share:,.{digits}f}%"
 
 
 def _change(check: Check, gain: float | None) -> str:
-    """As the metric itself moves: a saving is a negative change."""
     if gain is None:
-        return "any amount"
-    # Adding 0.0 turns -0.0 into 0.0.
-    percent = round(100 * (-gain if check.is_cost else gain), 1) + 0.0
-    return f"{percent:+,.1f}{'%' if check.is_cost else ' points'}"
+        return "any amount higher"
+    if abs(gain) < 5e-6:
+        return "unchanged"
+    size = percent(abs(gain)) if check.is_cost else percent(abs(gain)).replace("%", " points")
+    return f"{size} {'lower' if (gain > 0) == check.is_cost else 'higher'}"

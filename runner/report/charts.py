@@ -119,7 +119,7 @@ def _labels(series: Sequence[Series]) -> Iterator[tuple[Series, Point, str]]:
             if left >= LEFT and left + width <= WIDTH and 0 <= top <= BOTTOM - _LINE_HEIGHT
         ]
         box = next((box for box in boxes if not any(_overlap(box, other) for other in taken)), boxes[0])
-        taken.append(box)
+        taken.append((box[0] - 5, box[1], box[2] + 5, box[3]))
         yield found, (box[0], box[3] - 3), text
 
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 
-from runner.analysis.rules import COSTS, DEFAULT_MARGIN, Rules
+from runner.analysis.reasons import amount
+from runner.analysis.rules import DEFAULT_MARGIN, Rules
 from runner.report.content import Report, Row
 
 ABOUT = {
@@ -46,20 +47,16 @@ def _each(texts: Iterable[str]) -> str:
     return "; ".join(dict.fromkeys(texts))
 
 
-def _amount(metric: str, value: float) -> str:
-    return f"{100 * value:g}{'%' if metric in COSTS else ' points'}"
-
-
 def _rule(rules: Rules, candidates: int) -> str:
     gates = (
         {"evidence (or recall_at_10 where that is NULL)": DEFAULT_MARGIN}
         if rules.gates is None
         else rules.gates
     )
-    held = "".join(f" and {metric} worsens by less than {_amount(metric, m)}" for metric, m in gates.items())
-    amount = _amount(rules.primary, rules.improve_by)
+    held = "".join(f" and {metric} worsens by less than {amount(metric, m)}" for metric, m in gates.items())
+    needed = amount(rules.primary, rules.improve_by)
     return (
-        f"An arm wins if {rules.primary} improves by more than {amount}{held}, by one-sided bounds on items "
+        f"An arm wins if {rules.primary} improves by more than {needed}{held}, by one-sided bounds on items "
         f"paired with the baseline's. Alpha is {rules.alpha:g}, divided by {candidates}."
     )
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from runner.analysis.reasons import percent
 from runner.report.content import Report, Row
 from runner.scoring.evidence import BUDGETS
 
@@ -21,7 +22,7 @@ class Table:
 
 
 def number(value: Any, style: str = ".3f") -> str:
-    return "-" if value is None else format(value, style)
+    return "-" if value is None else percent(value) if style == "%" else format(value, style)
 
 
 def _table(arms: Sequence[Row], key: str, columns: Mapping[str, tuple[str, str]]) -> Table:
@@ -49,7 +50,7 @@ def overview(report: Report) -> Table:
     if not report.verdicts:
         return table
     roles = {row["baseline_point"]: ["-", "baseline"] for row in report.verdicts}
-    roles |= {row["point"]: [number(row["saving"], ".1%"), row["verdict"]] for row in report.verdicts}
+    roles |= {row["point"]: [number(row["saving"], "%"), row["verdict"]] for row in report.verdicts}
     rows = [
         [*row, *roles.get(arm["point"], ["-", "ceiling" if arm["is_oracle"] else "baseline"])]
         for row, arm in zip(table.rows, report.arms, strict=True)
@@ -62,7 +63,7 @@ def quality(arms: Sequence[Row]) -> Table:
         low, high = (number(arm[f"{metric}_{end}"], style) for end in ("low", "high"))
         return number(arm[metric], style) + ("" if low == "-" else f" ({low} to {high})")
 
-    metrics = list(dict.fromkeys([arms[0]["quality"], "acc_at_1", "recall_at_10"]))
+    metrics = list(dict.fromkeys([arms[0]["quality"], "acc_at_1"]))
     rows = [
         [
             arm["arm_label"],

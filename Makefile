@@ -2,8 +2,9 @@
 PYTHON ?= $(shell for p in python3 python3.13 python3.12 python3.11; do \
 	$$p -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 14))' 2>/dev/null && echo $$p && break; done)
 BIN := .venv/bin
+REFERENCE := outputs/published/smoke.json.gz
 
-.PHONY: demo test lint bench install
+.PHONY: demo test lint bench regression reference install
 
 demo: install
 	$(BIN)/python -m runner -m arm=grep,graph corpus=django
@@ -18,6 +19,14 @@ lint: install
 
 bench: install
 	$(BIN)/python tests/benchmarks/main_sweep.py
+
+regression: install
+	$(BIN)/python -m runner run smoke
+	$(BIN)/python -m runner diff $(REFERENCE) latest --tolerance 0
+
+reference: install
+	$(BIN)/python -m runner run smoke
+	$(BIN)/python -m runner export --out $(REFERENCE)
 
 install: .venv/installed
 

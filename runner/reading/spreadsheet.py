@@ -39,7 +39,7 @@ def read_csv(path: Path, required: Collection[str]) -> Iterator[Record]:
 def _reader(lines: list[str], separator: str, strict: bool = False) -> Iterator[list[str]]:
     csv.field_size_limit(_MAX_CELL)
     if strict:
-        # Spaces between a closing quote and the separator do no harm.
+        # Spaces after a row's last closing quote do no harm.
         lines = [re.sub(r'(?<=[^"]") +$', "", line) if line.count('"') % 2 == 0 else line for line in lines]
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 

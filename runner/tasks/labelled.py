@@ -35,15 +35,20 @@ class Labelled:
         return Questions(list(items.values()), "labels")
 
 
+def _typed(value: object) -> str:
+    """The same text however it was typed or pasted."""
+    return unicodedata.normalize("NFC", clean(str(value))).replace("\xa0", " ").strip()
+
+
 def _tidy(value: object) -> str:
-    """The same text however it was typed or saved. Spreadsheets write TRUE for true."""
-    text = unicodedata.normalize("NFC", clean(str(value))).strip()
+    # Spreadsheets write TRUE for true.
+    text = _typed(value)
     return text.lower() if text in ("TRUE", "FALSE", "True", "False") else text
 
 
 def _item(record: Record, default_id: str, reader: GoldReader) -> Item:
     name = _tidy(record.text("id") or "") or default_id
-    query, gold = unicodedata.normalize("NFC", record.text("query") or "").strip(), record.fields.get("gold")
+    query, gold = _typed(record.text("query") or ""), record.fields.get("gold")
     if not query or gold is None:
         given = ", ".join(field for field, value in record.fields.items() if value)
         raise record.error(f"item {name!r} has no {'gold' if query else 'query'!r} (it has: {given})")

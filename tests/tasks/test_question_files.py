@@ -60,6 +60,7 @@ FILES = {
         [["Our gold; one query a row", ""], [], HEADER, [""] * 5, ROWS[0], [], HEADER, ROWS[1][:3]]
     ),
     "tags.csv": sheet([[*HEADER[:4], "tags"], [*ROWS[0][:4], "kind=intent"], ROWS[1]]),
+    "pasted.csv": sheet([HEADER, *ROWS]).replace("two lines", "two\xa0lines"),
     "windows.csv": sheet([HEADER, *ROWS]).replace("src/a.py", "C:\\Users\\me\\repo\\src\\a.py"),
 }
 

@@ -1,46 +1,56 @@
-"""Keeps keys and passwords out of what is stored."""
+"""Keeps keys, passwords and this machine's paths out of what is stored and published."""
 
 import os
 import re
 from collections.abc import Iterator
 from typing import Any
 
+from runner.digests import value_digest
 from runner.errors import without_credentials
 
 MASK = "(secret)"
 
-# Narrow on purpose: a setting taken for a secret would no longer tell two cells apart.
-_SETTING = re.compile(
-    r"(api[-_]?key|secret(_key)?|password|authorization|(access|auth|api|bearer|hf|github)_token)$",
-    re.IGNORECASE,
+_WORDS = (
+    r"api[-_]?key|secret(?:[-_]key)?|password|authorization|(?:access|auth|api|bearer|hf|github)[-_]token"
 )
-# `token=word` is a setting, and a long token a credential.
-_SHORTEST_TOKEN = 16
+# Narrow on purpose: these are left out of a cell's key, so they must never be ordinary settings.
+_SURE = re.compile(rf"(?:{_WORDS})$", re.IGNORECASE)
+# These are masked too if they are long, but keep a digest, which still tells two cells apart.
+_LIKELY = re.compile(r"(?:^|[._-])(?:token|key|auth|credentials?)$", re.IGNORECASE)
 _VARIABLE = re.compile(r"KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL", re.IGNORECASE)
-# A shorter value would mask ordinary words.
-_SHORTEST = 6
+_INLINE = re.compile(rf"(?:[?&]|--)(?:{_WORDS}|token|key)[= ]([^&\s'\"]+)", re.IGNORECASE)
+# Shorter values would mask ordinary words.
+_SHORTEST_SURE, _SHORTEST_LIKELY = 6, 12
+# The folders of an absolute path. The file's own name is kept.
+_FOLDERS = re.compile(r"""(?:file://|(?<![\w./<*~]))/(?:[^/'"\n:]*[^/'"\s:]/)+""")
 
 
 def is_secret(key: str, value: object) -> bool:
-    if not isinstance(value, str):
-        return False
-    is_token = key.rpartition(".")[2].lower() == "token" and len(value) >= _SHORTEST_TOKEN
-    return is_token or _SETTING.search(key) is not None
+    return isinstance(value, str) and _SURE.search(key) is not None
+
+
+def without_folders(text: str) -> str:
+    return _FOLDERS.sub(".../", text)
 
 
 class Masker:
-    """Masks, in an arm's messages, the secrets that its config or the environment gave it."""
+    """Masks the secrets that a config or the environment holds, wherever they turn up."""
 
     def __init__(self, config: Any) -> None:
-        found = {*_secrets_in("", config), *(v for name, v in os.environ.items() if _VARIABLE.search(name))}
-        self._secrets = sorted(
-            (secret for secret in found if len(secret) >= _SHORTEST), key=len, reverse=True
-        )
+        variables = (value for name, value in os.environ.items() if _VARIABLE.search(name))
+        found = {*_secrets_in("", config), *(value for value in variables if len(value) >= _SHORTEST_LIKELY)}
+        self._secrets = sorted((s for s in found if len(s) >= _SHORTEST_SURE), key=lambda s: (-len(s), s))
 
     def __call__(self, text: str) -> str:
         for secret in self._secrets:
             text = text.replace(secret, MASK)
         return without_credentials(text)
+
+    def distinct(self, text: str) -> str:
+        """Also without folders; and with a digest if anything was hidden, so that two values stay two."""
+        plain = without_credentials(text)
+        shown = without_folders(self(text))
+        return shown if shown == plain else f"{shown} #{value_digest(plain)[:12]}"
 
 
 def _secrets_in(key: str, value: Any) -> Iterator[str]:
@@ -48,7 +58,10 @@ def _secrets_in(key: str, value: Any) -> Iterator[str]:
         for name, entry in value.items():
             yield from _secrets_in(str(name), entry)
     elif isinstance(value, list):
-        for entry in value:
-            yield from _secrets_in(key, entry)
-    elif is_secret(key, value):
-        yield value
+        # In a list of arguments, a flag names the value after it.
+        for before, entry in zip([key, *value], value, strict=False):
+            yield from _secrets_in(before if str(before).startswith("-") else key, entry)
+    elif isinstance(value, str):
+        if is_secret(key, value) or (_LIKELY.search(key) and len(value) >= _SHORTEST_LIKELY):
+            yield value
+        yield from _INLINE.findall(value)

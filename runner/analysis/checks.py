@@ -64,9 +64,10 @@ class Check:
         """Per-item values whose mean is above 0 exactly when the true gain is above `gain`."""
         if self.is_cost:
             values = self.baseline * (1 - gain) - self.candidate
-            # A cost has no ceiling, so the extremes seen stand in, or else an item with no change.
-            unchanged = -gain * float(self.baseline.mean())
-            worst, best = min(float(values.min()), unchanged), max(float(values.max()), unchanged)
+            # A cost has no ceiling, so the worst seen stands in: at least as bad as an average item
+            # with no saving. The best is at least as good as an average item that costs nothing.
+            mean = float(self.baseline.mean())
+            worst, best = min(float(values.min()), -gain * mean), max(float(values.max()), (1 - gain) * mean)
         else:
             values, worst, best = self.candidate - self.baseline - gain, -1 - gain, 1 - gain
         totals, sizes = np.bincount(self.clusters, values), np.bincount(self.clusters)

@@ -17,7 +17,8 @@ EVIDENCE_OR_RECALL = "evidence_or_recall"
 
 MAX_ITEMS_NEEDED = 10_000_000
 
-# For each metric, a value per item, with NaN where it is undefined. ANSWERED is 0 for a failed item.
+# For each metric, a value per item, with NaN where it is undefined. ANSWERED is 0 for an item that
+# failed, or whose hits came with no text at all.
 Scores = Mapping[str, Values]
 
 
@@ -39,7 +40,7 @@ def decide(
 ) -> Decision:
     pair = _Pair(with_fallback(baseline), with_fallback(candidate), np.asarray(clusters))
     checks = [pair.check(rules.primary, "primary", rules.improve_by)]
-    gates = _default_gates(pair, alpha) if rules.gates is None else rules.gates
+    gates = _default_gates(pair) if rules.gates is None else rules.gates
     checks += [pair.check(metric, "gate", -margin) for metric, margin in gates.items()]
     toothless = checks[0].is_cost and not any(map(_can_fail, checks[1:]))
     gated = " and ".join(gates)
@@ -83,16 +84,16 @@ class _Pair:
         return Check(metric, role, threshold, before[defined], after[defined], clusters)
 
 
-def _default_gates(pair: _Pair, alpha: float) -> dict[str, float]:
+def _default_gates(pair: _Pair) -> dict[str, float]:
     has_lines = ~np.isnan(pair.baseline["evidence"])
     if not has_lines.any():
         return {"recall_at_10": DEFAULT_MARGIN}
     evidence = pair.check("evidence", "gate", -DEFAULT_MARGIN)
-    is_mixed = (~has_lines & ~np.isnan(pair.baseline["recall_at_10"])).any()
-    # A few items with gold lines cannot pass a gate alone, but they can fail it.
-    return {
-        EVIDENCE_OR_RECALL if is_mixed and evidence.outcome(alpha) != "missed" else "evidence": DEFAULT_MARGIN
-    }
+    if not (~has_lines & ~np.isnan(pair.baseline["recall_at_10"])).any():
+        return {"evidence": DEFAULT_MARGIN}
+    # A few items with gold lines are too few to pass a gate alone, but a loss on them must not be diluted.
+    is_lost = evidence.gain < -DEFAULT_MARGIN
+    return dict.fromkeys(["evidence"] * is_lost + [EVIDENCE_OR_RECALL], DEFAULT_MARGIN)
 
 
 def _can_fail(gate: Check) -> bool:

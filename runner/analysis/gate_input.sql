@@ -1,9 +1,13 @@
+-- Hits that come with no text tell the agent nothing, not even where to look.
+CREATE MACRO answered(status, ranked, digest) AS
+    (NOT failed(status) AND (len(ranked) = 0 OR digest <> sha256('')))::DOUBLE;
+
 -- The gate's input: for each point and metric, one value an item, averaged over the trials.
 CREATE MACRO point_scores(run_id, metrics) AS TABLE
 WITH by_item AS (
     SELECT
         p.point, m.metric, i.item, i.cluster, min(i.position) AS position,
-        avg(if(m.metric = 'answered', (NOT failed(i.status))::DOUBLE, s.value)) AS score
+        avg(if(m.metric = 'answered', answered(i.status, i.ranked, i.context_sha256), s.value)) AS score
     FROM pins AS p
     JOIN item_rows AS i USING (cell)
     CROSS JOIN (SELECT unnest(metrics) AS metric) AS m

@@ -7,7 +7,7 @@ from runner.analysis.gate import ANSWERED, EVIDENCE_OR_RECALL, MAX_ITEMS_NEEDED,
 from runner.analysis.rules import COSTS
 
 _NAMES = {
-    ANSWERED: "the share of items answered without an error",
+    ANSWERED: "the share of items answered",
     EVIDENCE_OR_RECALL: "evidence (recall_at_10 where gold has no lines)",
 }
 

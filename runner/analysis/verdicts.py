@@ -132,11 +132,12 @@ def _signs_of_triviality(baseline: _Point, everyone: Sequence[_Point], quality: 
 
 def _caveats(decision: Decision, candidate: _Point, trivial: str | None) -> Iterator[str]:
     if decision.checks[0].is_cost and (failed := int((candidate.scores[ANSWERED] < 1).sum())):
-        yield f"its failed items ({failed:,}) were charged at least the baseline's cost"
-    if decision.verdict == "win" and not any(
-        check.metric.startswith("evidence") for check in decision.checks
-    ):
-        yield "only location was checked, not what was delivered"
+        yield f"its unanswered items ({failed:,}) were charged at least the baseline's cost"
+    if decision.verdict == "win":
+        is_gated = any(check.metric.startswith("evidence") for check in decision.checks)
+        scored = ~np.isnan(candidate.scores["recall_at_10"])
+        if unchecked := int((scored & (np.isnan(candidate.scores["evidence"]) | (not is_gated))).sum()):
+            yield f"on {unchecked:,} items only location was checked, not what was delivered"
     if trivial:
         yield f"the task is trivial, since {trivial}"
 

@@ -178,7 +178,7 @@ WITH averaged AS (
 )
 SELECT
     c.label, c.name, c.arm_label, c.setting, c.arm, c.status, c.items, c.tokens_estimated,
-    c.corpus_digest, c.items_digest, c.tokenizer_digest,
+    c.corpus_digest, c.items_digest, c.tokenizer_digest, c.config,
     (c.config ->> '$.retriever._target_') = 'runner.loops.oracle.Oracle' AS is_oracle,
     a.*
 FROM averaged AS a JOIN cells AS c USING (run, point)

@@ -2,7 +2,6 @@
 
 import gzip
 import json
-import re
 import zlib
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
@@ -13,6 +12,7 @@ import duckdb
 
 from runner.analysis.database import ROW_TABLES, create_views
 from runner.errors import InputError, one_line
+from runner.masking import without_folders
 from runner.reading.text import decode
 from runner.store.duck import Connection, load_table, open_duckdb, records
 from runner.store.rows import TABLES, read_rows
@@ -24,8 +24,6 @@ KIND = "ctxbench artifact"
 CONCLUSIONS = ("summary", "verdicts")
 MAX_BYTES = 2 << 30
 
-# The folders of a path in a message. The file's own name is kept.
-_FOLDERS = re.compile(r"""(?:file://|(?<![\w.:/<*]))/(?:[^/'"\n:]*[^/'"\s:]/)+""")
 # Fields that hold an arm's or a library's own words.
 _MESSAGES = ("reason", "first_problem", "error", "notes")
 
@@ -46,7 +44,7 @@ def build_artifact(run_id: str, outputs: Path) -> dict[str, Any]:
 
 def _publishable(record: Mapping[str, Any]) -> dict[str, Any]:
     def cleaned(value: Any) -> Any:
-        return [*map(cleaned, value)] if isinstance(value, list) else value and _FOLDERS.sub(".../", value)
+        return [*map(cleaned, value)] if isinstance(value, list) else value and without_folders(value)
 
     # The record's own hash would no longer hold; the artifact's covers it.
     return {
@@ -109,6 +107,6 @@ def connect_artifact(artifact: Mapping[str, Any], name: object = "the artifact")
             load_table(connection, ROW_TABLES[table], TABLES[table], rows)
         manifests = {cell: found["manifest"] for cell, found in artifact["cells"].items()}
         create_views(connection, [artifact["run"]], manifests)
-    except (LookupError, TypeError, ValueError, AttributeError, duckdb.Error) as error:
+    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, duckdb.Error) as error:
         raise Damaged(f"{name}: its contents do not fit the format ({one_line(repr(error))})") from error
     return connection

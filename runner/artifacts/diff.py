@@ -89,8 +89,8 @@ def _pairs(before: Sequence[Arm], after: Sequence[Arm]) -> list[tuple[Arm, Arm]]
     if len(before) == len(after) == 1:
         return [(before[0], after[0])]
     pairs, old, new = [], list(before), list(after)
-    # From the strictest likeness to the loosest; a looser one counts only where it is unambiguous.
-    for columns in (("label",), ("name",), ("arm_label", "items_digest"), ("arm", "items_digest"), ("arm",)):
+    # From the strictest likeness to the loosest. Each counts only where it is unambiguous.
+    for columns in (("arm", "config", "corpus_digest", "items_digest"), ("label",), ("name",)):
         for arm in list(old):
             peers, twins = ([a for a in side if all(a[c] == arm[c] for c in columns)] for side in (old, new))
             if len(peers) == len(twins) == 1:

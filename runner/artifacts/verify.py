@@ -18,7 +18,7 @@ def open_verified(path: Path) -> Connection:
     connection = connect_artifact(artifact, path)
     try:
         problems = [*_row_problems(artifact), *_conclusion_problems(artifact, connection)]
-    except (LookupError, TypeError, AttributeError, ZeroDivisionError) as error:
+    except (LookupError, TypeError, AttributeError, ArithmeticError) as error:
         problems = [f"its contents do not fit the format ({error!r})"]
     if problems:
         raise Damaged("\n".join(f"{path}: {problem}" for problem in problems))
@@ -37,7 +37,11 @@ def _scores_follow(item: Mapping[str, Any]) -> bool:
     qrels = {span["document"]: span["grade"] for span in sorted(item["gold_spans"], key=lambda s: s["grade"])}
     ranked = list(dict.fromkeys(hit["document"] for hit in item["hits"]))
     expected = {} if item["status"] == "unsupported" else ranking_scores(ranked, qrels)
-    return ranked == item["ranked"] and set(item["gold"]) == set(qrels) and _agrees(expected, item["scores"])
+    return (
+        ranked == item["ranked"]
+        and set(item["gold"]) == set(qrels)
+        and _agrees(expected, {name: item["scores"].get(name) for name in expected})
+    )
 
 
 def _conclusion_problems(artifact: Mapping[str, Any], connection: Connection) -> Iterator[str]:
@@ -46,20 +50,14 @@ def _conclusion_problems(artifact: Mapping[str, Any], connection: Connection) ->
         if len(stated) != len(recomputed):
             yield f"{view} has {len(stated)} rows, and the items give {len(recomputed)}"
         for claim, row in zip(stated, recomputed, strict=False):
-            # A later release may word a reason differently; the figures behind it are in `checks`.
-            wrong = [
-                name
-                for name, value in claim.items()
-                if name != "reason" and not _agrees(value, row.get(name))
-            ]
-            if wrong:
+            if wrong := [name for name in claim | row if not _agrees(claim.get(name), row.get(name))]:
                 yield f"{view} of {row['name']!r}: the items do not give its {', '.join(wrong)}"
 
 
 def _agrees(stated: Any, found: Any) -> bool:
-    """`found` may have more fields. Sums of floats differ in their last bits with the order of adding."""
+    """Sums of floats differ in their last bits with the order of adding."""
     if isinstance(stated, dict) and isinstance(found, dict):
-        return all(_agrees(value, found.get(name)) for name, value in stated.items())
+        return all(_agrees(stated.get(name), found.get(name)) for name in stated | found)
     if isinstance(stated, list) and isinstance(found, list):
         return len(stated) == len(found) and all(map(_agrees, stated, found))
     if isinstance(stated, int | float) and isinstance(found, int | float):

@@ -76,7 +76,17 @@ def _clone(url: str, rev: str) -> Path:
         log.info("cloning %s", shown)
         clone.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=clone.parent, prefix=".") as scratch:
-            _git(Path(scratch), "clone", "--quiet", "--bare", "--", url, "clone")
+            _git(
+                Path(scratch),
+                "-c",
+                "clone.defaultRemoteName=origin",
+                "clone",
+                "--quiet",
+                "--bare",
+                "--",
+                url,
+                "clone",
+            )
             # The remote's URL may hold a token, which must not stay on disk.
             _git(Path(scratch, "clone"), "config", "--remove-section", "remote.origin")
             if not clone.exists():

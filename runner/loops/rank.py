@@ -9,6 +9,7 @@ from runner.corpora.snapshot import Snapshot
 from runner.errors import one_line
 from runner.launch.arm import Arm, CallFailed
 from runner.loops.oracle import TARGET, Oracle
+from runner.masking import Masker, without_folders
 from runner.metering.budget import Ruler
 from runner.planning.plan import Cell
 from runner.reading.text import storable
@@ -40,7 +41,7 @@ def _ask(item: Item, cell: Cell, arm: Arm, oracle: Oracle | None) -> _Answer:
             reply = Reply(oracle.hits(item, k))
         else:
             reply, timings[step] = arm.search(item.query, k)
-        reply = _checked(reply, cell.snapshot)
+        reply = _checked(reply, cell.snapshot, arm.mask)
         step = "render_ms"
         known = [hit for hit in reply.hits if hit.document in cell.snapshot.corpus]
         text, timings[step] = arm.render(replace(reply, hits=known))
@@ -50,16 +51,17 @@ def _ask(item: Item, cell: Cell, arm: Arm, oracle: Oracle | None) -> _Answer:
     return _Answer(reply, storable(text), timings)
 
 
-def _checked(reply: Reply, snapshot: Snapshot) -> Reply:
+def _checked(reply: Reply, snapshot: Snapshot, mask: Masker) -> Reply:
     """Hits under their documents' ids. One that points nowhere keeps its rank, and is reported."""
     hits, problem = [], None
     for hit in reply.hits:
         name = document_id(hit.document, snapshot)
         if name is None:
-            problem = f"{hit.document!r} is not in the corpus"
+            problem = f"{mask(hit.document)!r} is not in the corpus"
         elif (hit.start or 1) > max(1, len(snapshot.corpus[name].lines)):
             problem = f"{name} has no line {hit.start}"
-        hits.append(Hit(name or hit.document, hit.start, hit.end, hit.symbol, hit.via))
+        via = hit.via and without_folders(mask(hit.via))
+        hits.append(Hit(name or mask.distinct(hit.document), hit.start, hit.end, hit.symbol, via))
     status: Status = reply.status
     if status == "ok":
         status = "degraded" if problem else "ok" if hits else "empty"

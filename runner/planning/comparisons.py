@@ -79,6 +79,9 @@ def required_points(
     }
     matching = [n for n, spellings in known.items() if required.candidate in spellings]
     if not matching:
+        if any(required.candidate == point.choices["arm"] for point in points):
+            role = "is the baseline or the ceiling, and gets no verdict"
+            raise InputError(f"{required.place}require: {required.candidate} {role}")
         valid = {spelling for spellings in known.values() for spelling in spellings}
         raise InputError(f"{required.place}require: {unknown('candidate', required.candidate, valid)}")
     return matching

@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from runner.digests import file_digest, value_digest
-from runner.errors import InputError, without_credentials
-from runner.masking import MASK, is_secret
+from runner.errors import InputError
+from runner.masking import MASK, Masker, is_secret
+from runner.planning.options import GLOB_SETTINGS
 from runner.planning.settings import OPERATIONAL
 from runner.sources import library_versions, measuring_code, target_code, targets_in
 
@@ -22,7 +23,7 @@ def code_digests(config: dict[str, Any]) -> dict[str, str]:
 
 def fingerprint(config: dict[str, Any], trial: int, digests: dict[str, Any]) -> dict[str, Any]:
     return {
-        "config": _portable("", config),
+        "config": _portable(config),
         "trial": trial,
         **digests,
         "runner": measuring_code(),
@@ -34,28 +35,27 @@ def fingerprint(config: dict[str, Any], trial: int, digests: dict[str, Any]) -> 
 def has_changed(printed: dict[str, Any], config: dict[str, Any]) -> bool:
     """Whether code, or a file that a setting names, has been edited since the fingerprint was taken."""
     try:
-        return (printed["code"], printed["config"]) != (code_digests(config), _portable("", config))
+        return (printed["code"], printed["config"]) != (code_digests(config), _portable(config))
     except (InputError, OSError):
         return True
 
 
-def _portable(key: str, value: Any) -> Any:
+def _portable(config: dict[str, Any]) -> Any:
+    return _without_the_private("", config, Masker(config))
+
+
+def _without_the_private(key: str, value: Any, mask: Masker) -> Any:
     if isinstance(value, dict):
         keys = {name: f"{key}.{name}" if key else str(name) for name in value}
-        left_out = (*OPERATIONAL, *_LOCATIONS)
-        return {
-            str(name): _portable(keys[name], v) for name, v in value.items() if keys[name] not in left_out
-        }
+        kept = (name for name in value if keys[name] not in (*OPERATIONAL, *_LOCATIONS))
+        return {str(name): _without_the_private(keys[name], value[name], mask) for name in kept}
     if isinstance(value, list):
-        return [_portable(key, entry) for entry in value]
-    if not isinstance(value, str):
+        return [_without_the_private(key, entry, mask) for entry in value]
+    if not isinstance(value, str) or key.rpartition(".")[2] in ("_target_", *GLOB_SETTINGS):
         return value
     if is_secret(key, value):
         return MASK
-    value = os.path.expanduser(value)
-    is_absolute = os.path.isabs(value) and not key.startswith("corpus.")
-    if (is_absolute or key.endswith(("path", "file"))) and os.path.isfile(value):
-        return f"{Path(value).name} (content {file_digest(Path(value))})"
-    return (
-        f"{Path(value).name} (path {value_digest(value)[:16]})" if is_absolute else without_credentials(value)
-    )
+    path = os.path.expanduser(value)
+    if (os.path.isabs(path) or key.endswith(("path", "file"))) and os.path.isfile(path):
+        return f"{Path(path).name} (content {file_digest(Path(path))})"
+    return mask.distinct(value)

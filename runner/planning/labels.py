@@ -5,10 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from runner.errors import without_credentials
-from runner.masking import MASK, is_secret
+from runner.masking import MASK, Masker, is_secret
 from runner.planning.grid import Point
-from runner.planning.options import SLOTS
+from runner.planning.options import GLOB_SETTINGS, SLOTS
 from runner.planning.settings import OPERATIONAL
 from runner.reading.text import storable
 
@@ -42,9 +41,10 @@ def name_points(points: Sequence[Point]) -> list[Names]:
     of_arm = [key for key in given if is_of_the_arm(key)]
     others = [key for key in given | dict.fromkeys(_ALWAYS_COMPARED) if key not in of_arm]
     paths = {v for point in points for key in given if _is_absolute(v := point.value(key))}
+    mask = Masker([point.config for point in points])
 
     def pairs(values: Mapping[str, Any], keys: Sequence[str]) -> list[str]:
-        return [f"{key}={_shown(key, values[key], paths)}" for key in keys if key in values]
+        return [f"{key}={_shown(key, values[key], paths, mask)}" for key in keys if key in values]
 
     resolved = [{key: point.value(key) for key in others if point.has(key)} for point in points]
     of_arm = _varying(of_arm, [point.overrides for point in points])
@@ -52,7 +52,7 @@ def name_points(points: Sequence[Point]) -> list[Names]:
     return [
         Names(
             {
-                key: _shown(key, value, paths)
+                key: _shown(key, value, paths, mask)
                 for key, value in point.overrides.items()
                 if key not in OPERATIONAL
             },
@@ -72,19 +72,21 @@ def _is_absolute(value: Any) -> bool:
     return isinstance(value, str) and len(value) > 1 and os.path.isabs(value.removeprefix("file://"))
 
 
-def _shown(key: str, value: Any, paths: set[str]) -> str:
+def _shown(key: str, value: Any, paths: set[str], mask: Masker) -> str:
     """A value as it is written on the command line."""
     if isinstance(value, list):
-        return f"[{','.join(_shown(key, entry, paths) for entry in value)}]"
+        return f"[{','.join(_shown(key, entry, paths, mask) for entry in value)}]"
     if isinstance(value, dict):
-        return "{" + ",".join(f"{name}:{_shown(str(name), v, paths)}" for name, v in value.items()) + "}"
+        return (
+            "{" + ",".join(f"{name}:{_shown(str(name), v, paths, mask)}" for name, v in value.items()) + "}"
+        )
     if value is None or isinstance(value, bool):
         return "null" if value is None else str(value).lower()
     if is_secret(key, value):
         return MASK
-    if _is_absolute(value) and not key.endswith(("include", "exclude")):
-        value = _shortest_ending(value, paths)
-    return storable(without_credentials(str(value)))
+    if key.endswith(tuple(GLOB_SETTINGS)):
+        return storable(str(value))
+    return storable(mask.distinct(_shortest_ending(value, paths) if _is_absolute(value) else str(value)))
 
 
 def _shortest_ending(path: str, paths: set[str]) -> str:

@@ -64,7 +64,8 @@ def _find_header(path: Path, lines: list[str], required: Collection[str]) -> tup
 def _record(place: str, header: list[str], row: list[str]) -> Record:
     fields = {}
     for column, cell in enumerate(map(str.strip, row)):
-        if cell and column >= len(header):
+        # An unnamed column further left, such as a data frame's index, is passed over.
+        if cell and not any(header[column:]):
             raise InputError(f"{place}: more cells than the header has; quote text that holds the separator")
         if cell and header[column]:
             fields[header[column]] = cell

@@ -12,9 +12,12 @@ from runner.reading.text import read_text
 
 _TOPIC = re.compile(r"<(top|topic)\b([^>]*)>(.*?)</\1>", re.DOTALL | re.IGNORECASE)
 _NUMBER = re.compile(r"""<num>\s*(?:Number:)?\s*([^\s<]+)|number=["']([^"']+)""", re.IGNORECASE)
+# TREC's tags are not closed, and a query may hold `<` itself.
+_TAG_NAMES = "num|dom|title|query|question|desc|description|smry|narr|narrative|con|fac|def|subtopic"
+_TAG = rf"</?(?:{_TAG_NAMES})(?:>| \w+=)"
 # The short form of a topic, or else its description.
 _QUERIES = [
-    re.compile(rf"<(?:{tags})>\s*(?:Topic:|Description:)?\s*([^<]*[^<\s])", re.IGNORECASE)
+    re.compile(rf"<(?:{tags})>\s*+(?:Topic:|Description:)?\s*+((?:(?!{_TAG}).)+)", re.IGNORECASE | re.DOTALL)
     for tags in ("title|query", "desc|description")
 ]
 _GRADE = re.compile(r"(-?\d{1,6})(\.0*)?")
@@ -94,6 +97,8 @@ def _topics(path: Path) -> Iterator[tuple[str, str | None, str | None]]:
     else:
         for line, content in enumerate(text.split("\n"), 1):
             if content.strip():
+                if content.strip().count("\t") > 1:
+                    raise InputError(f"{path}, line {line}: expected an id and a query, found more columns")
                 name, *query_text = re.split(
                     r"\t" if "\t" in content else r"[:\s]", content.strip(), maxsplit=1
                 )

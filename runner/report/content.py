@@ -37,7 +37,10 @@ class Report:
 def read_report(connection: Connection, details: bool = True, max_items: int = DEFAULT_MAX_ITEMS) -> Report:
     """Without `details`, only what a sweep prints."""
     (run,) = (_parsed(row, "rules", "source") for row in records(connection, "FROM runs"))
-    verdicts, arms = records(connection, "FROM verdicts"), records(connection, "FROM arms")
+    verdicts, arms = (
+        records(connection, "FROM verdicts"),
+        records(connection, "SELECT * EXCLUDE (config) FROM arms"),
+    )
     cells = [_parsed(row, "config", "machine", "versions") for row in records(connection, "FROM cells")]
     slices, changes, costs = [], [], []
     if details:

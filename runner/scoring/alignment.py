@@ -5,19 +5,17 @@ their names. So the text is read from the top, and each stretch is given to the 
 follows for longest. The text is all that is read, so no renderer or tool reports on itself.
 """
 
-import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 
 from runner.contract import Corpus, Document, Hit
+from runner.scoring.layouts import readings, split_lines
 
 # A document's id and a line's number.
 Line = tuple[str, int]
 
-# What may stand before a line: `12: `, `12\t`, `12 | `, `L12→`, `a.py:12:`, `a.py-12-`.
-_PREFIX = re.compile(r"(?:\S.{0,300}?[:-])??L?\d+(?::\d+)?(?:\s*[:|→│-]|\s|$)\s*")
 # Places tried for one stretch, besides the gold's own. It bounds the work on a file of equal lines.
 _MAX_PLACES = 200
 
@@ -43,71 +41,71 @@ def _source(document: Document) -> _Source:
     return source
 
 
-def _bare(text: str) -> str | None:
-    prefix = _PREFIX.match(text)
-    return text[prefix.end() :] if prefix else None
+@dataclass(frozen=True)
+class _Stretch:
+    """Lines of the text that follow a source from its line at `index` on."""
+
+    source: _Source
+    index: int
+    lines: list[int]
+    # Whether its first line had to be undressed, and the number that stood before it.
+    is_dressed: bool
+    stated: int | None
 
 
 def shown_lines(
     text: str, hits: Sequence[Hit], corpus: Corpus, gold: Collection[Line]
 ) -> Iterator[tuple[Line, int]]:
     """Each line of the hits' documents that the text shows, with the offset at which it ends there."""
-    sources = [
-        _source(corpus[name]) for name in dict.fromkeys(hit.document for hit in hits) if name in corpus
-    ]
-    lines, ends = _split(text)
+    names = [name for name in dict.fromkeys(hit.document for hit in hits) if name in corpus]
+    sources = [_source(corpus[name]) for name in names]
+    lines, ends = split_lines(text, lambda line: any(line in source.places for source in sources))
+    read = cache(partial(readings, documents=names))
     used: set[tuple[_Source, int]] = set()
 
-    def preference(place: tuple[_Source, int], length: int) -> tuple[bool, int, bool]:
-        """Among places that read the same: one not shown yet, in the earliest hit, or else the gold."""
-        source, index = place
+    def preference(stretch: _Stretch) -> tuple[int, ...]:
+        """Of equally long ones: as written, at its stated number, new, in the earliest hit, the gold."""
+        source, index, length = stretch.source, stretch.index, len(stretch.lines)
         first, last = source.numbers[index], source.numbers[index + length - 1]
-        for rank, hit in enumerate(hits):
-            if hit.document == source.id and (hit.start or 1) <= first and last <= (hit.end or last):
-                return place in used, rank, False
-        return place in used, len(hits), (source.id, first) not in gold
+        holding = (
+            h.document == source.id and (h.start or 1) <= first and last <= (h.end or last) for h in hits
+        )
+        rank = next((rank for rank, holds in enumerate(holding) if holds), len(hits))
+        distance = 0 if stretch.stated is None else abs(first - stretch.stated)
+        is_spanned = rank < len(hits) and hits[rank].start is not None
+        is_other = not is_spanned and (source.id, first) not in gold
+        return stretch.is_dressed, distance, (source, index) in used, rank, is_other
 
     at = 0
     while at < len(lines):
-        forms = {lines[at], _bare(lines[at])}
-        places = [
-            (s, p) for s in sources for form in sorted(filter(None, forms)) for p in s.places.get(form, ())
-        ]
-        if len(places) > _MAX_PLACES:
-            places[_MAX_PLACES:] = [(s, p) for s, p in places[_MAX_PLACES:] if (s.id, s.numbers[p]) in gold]
-        if not places:
+        stretches = []
+        for reading, stated in read(lines[at]).items():
+            places = [(source, index) for source in sources for index in source.places.get(reading, ())]
+            places[_MAX_PLACES:] = [(s, i) for s, i in places[_MAX_PLACES:] if (s.id, s.numbers[i]) in gold]
+            for source, index in places:
+                run = _run(lines, at, source.texts, index, read)
+                stretches.append(_Stretch(source, index, run, reading != lines[at], stated))
+        if not stretches:
             at += 1
             continue
-        runs = [_run(lines, at, source.texts, place) for source, place in places]
-        longest = max(len(run) for run in runs)
-        tied = {place: run for place, run in zip(places, runs, strict=True) if len(run) == longest}
-        source, first = min(tied, key=partial(preference, length=longest))
-        used.add((source, first))
-        for step, index in enumerate(tied[source, first]):
-            yield (source.id, source.numbers[first + step]), ends[index]
-        at = tied[source, first][-1] + 1
+        longest = max(len(stretch.lines) for stretch in stretches)
+        best = min((stretch for stretch in stretches if len(stretch.lines) == longest), key=preference)
+        used.add((best.source, best.index))
+        for index, line in enumerate(best.lines, best.index):
+            yield (best.source.id, best.source.numbers[index]), ends[line]
+        at = best.lines[-1] + 1
 
 
-def _split(text: str) -> tuple[list[str], list[int]]:
-    lines, ends, end = [], [], 0
-    for line in text.split("\n"):
-        end += len(line) + 1
-        if stripped := line.strip():
-            lines.append(stripped)
-            ends.append(min(end, len(text)))
-    return lines, ends
-
-
-def _run(lines: list[str], at: int, texts: list[str], place: int) -> list[int]:
-    """The lines from `at` on that follow the source from `place` on."""
+def _run(
+    lines: list[str], at: int, texts: list[str], index: int, read: Callable[[str], Collection[str]]
+) -> list[int]:
     run = []
-    while at < len(lines) and place < len(texts):
-        # A numbered blank line leaves nothing once its number is gone.
-        bare = texts[place] if lines[at] == texts[place] else _bare(lines[at])
-        if bare == texts[place]:
+    while at < len(lines) and index < len(texts):
+        if lines[at] == texts[index] or texts[index] in read(lines[at]):
             run.append(at)
-            place += 1
-        elif bare != "":
+            index += 1
+        # A numbered blank line does not break the run.
+        elif "" not in read(lines[at]):
             break
         at += 1
     return run

@@ -39,9 +39,13 @@ def fingerprint_problems(manifest: Mapping[str, Any], rows: Iterable[Mapping[str
     """What a manifest claims that its own contents and rows do not bear out."""
     if value_digest(manifest["fingerprint"]) != manifest["key"]:
         yield "the key is not the digest of the fingerprint"
+    if manifest["corpus"]["digest"] != manifest["fingerprint"]["corpus"]:
+        yield "the corpus's digest is not the fingerprint's"
     digests = [row_digest(row, row["scores"]) for row in rows]
     if (result_digest(digests) if digests else None) != manifest.get("result_digest"):
         yield "result_digest does not match the rows"
+    if manifest["status"] == "ok" and len(digests) != manifest["items"]:
+        yield f"it has {len(digests)} of its {manifest['items']} items"
 
 
 def _cell_problems(folder: Path) -> Iterator[str]:

@@ -8,10 +8,11 @@ from urllib.parse import unquote
 
 from runner.corpora.paths import document_id, is_absolute, normalise
 from runner.corpora.snapshot import Snapshot
-from runner.errors import InputError, nearest
+from runner.errors import InputError, nearest, unknown
 from runner.reading.text import clean
 from runner.tasks.items import Gold
 
+_FIELDS = ("path", "start_line", "end_line", "grade")
 _SPAN = re.compile(r"(.+?)(?::|#L)\s*L?([0-9]{1,9})(?:\s*[-\u2013]\s*L?([0-9]{1,9}))?")
 
 
@@ -23,17 +24,24 @@ class GoldReader:
 
     def read(self, entry: object) -> Gold:
         if isinstance(entry, dict):
-            path, grade = entry.get("path"), _number(entry.get("grade", 1))
-            if entry.get("start_line") is None:
-                return Gold(self._document(_text(path)), grade=grade)
-            start = _number(entry["start_line"])
-            return self._span(_text(path), start, _number(entry.get("end_line", start)), grade)
+            return self._from_fields(
+                {str(name).strip().lower(): v for name, v in entry.items() if v is not None}
+            )
         text = _text(entry)
         span = _SPAN.fullmatch(text)
         # An id may itself end in what looks like a line number.
         if span is None or self._find(text):
             return Gold(self._document(text))
         return self._span(span[1], int(span[2]), int(span[3] or span[2]), 1)
+
+    def _from_fields(self, fields: dict[str, object]) -> Gold:
+        if stray := next((name for name in fields if name not in _FIELDS), None):
+            raise InputError(unknown("field of gold", stray, _FIELDS))
+        path, grade = _text(fields.get("path")), _number(fields.get("grade", 1))
+        if not fields.keys() & {"start_line", "end_line"}:
+            return Gold(self._document(path), grade=grade)
+        start = _number(fields.get("start_line"))
+        return self._span(path, start, _number(fields.get("end_line", start)), grade)
 
     def _span(self, path: str, start: int, end: int, grade: int) -> Gold:
         document = self._document(path)

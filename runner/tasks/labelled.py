@@ -1,7 +1,7 @@
 """The user's own questions."""
 
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from runner.corpora.snapshot import Snapshot
 from runner.errors import InputError
@@ -25,14 +25,21 @@ class Labelled:
         topics = None if self.topics is None else existing_path("task.topics", self.topics)
         reader = GoldReader(snapshot, self.root)
         items: dict[str, Item] = {}
+        # The same question asked twice is no second observation.
+        firsts: dict[str, Item] = {}
         for number, record in enumerate(read_questions(path, topics, self.split), 1):
             item = _item(record, f"q{number}", reader)
             if item.id in items:
                 raise record.error(f"the id {item.id!r} is used twice")
-            items[item.id] = item
+            first = firsts.setdefault(item.query, item)
+            items[item.id] = item if record.text("cluster") else replace(item, cluster=first.cluster)
         if not items:
             raise InputError(f"{self.path}: no questions")
-        return Questions(list(items.values()), "labels")
+        repeats = [item.id for item in items.values() if firsts[item.query] is not item]
+        note = f"items that repeat an earlier query are scored apart, not merged: {', '.join(repeats[:5])}"
+        return Questions(
+            list(items.values()), "labels", [note + ", ..." * (len(repeats) > 5)] if repeats else []
+        )
 
 
 def _typed(value: object) -> str:

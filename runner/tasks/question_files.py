@@ -13,6 +13,7 @@ from runner.reading.text import read_text
 from runner.reading.trec import read_beir, read_judged
 
 _FIELDS = ("id", "query", "gold", "cluster", "tags")
+_SPAN_COLUMNS = ("start_line", "end_line")
 _QRELS_LINE = re.compile(r"\s*\S+[ \t]+(0|Q0)[ \t]+\S+[ \t]+-?\d+[ \t]*(\n|\Z)")
 
 
@@ -65,10 +66,14 @@ def _from_semble(record: Record) -> Record:
 def _from_cells(record: Record) -> Record:
     """Any other column is a tag."""
     fields = record.fields
-    tags = {re.sub(r"^tags?[.:]\s*", "", name): cell for name, cell in fields.items() if name not in _FIELDS}
-    cells = {"tags": _tags(record) | tags}
-    gold = [entry for entry in re.split(r"[|\n]", fields.get("gold", "")) if entry.strip()]
-    return replace(record, fields={**fields, **cells, "gold": gold or None})
+    others = {name: cell for name, cell in fields.items() if name not in (*_FIELDS, *_SPAN_COLUMNS)}
+    tags = _tags(record) | {re.sub(r"^tags?[.:]\s*", "", name): cell for name, cell in others.items()}
+    gold: list[object] = [entry for entry in re.split(r"[|\n]", fields.get("gold", "")) if entry.strip()]
+    if span := {name: fields[name] for name in _SPAN_COLUMNS if name in fields}:
+        if len(gold) > 1:
+            raise record.error("start_line cannot apply to several golds; write each as path:first-last")
+        gold = [{"path": path, **span} for path in gold]
+    return replace(record, fields={**fields, "tags": tags, "gold": gold or None})
 
 
 def _tags(record: Record) -> dict[str, object]:

@@ -89,6 +89,8 @@ def test_failing_where_the_baseline_misses_saves_nothing():
 def test_the_default_gate_falls_back_to_recall_item_by_item():
     assert judge(arm(200, evidence=NAN), arm(200, 50, NAN, recall=0.5)).verdict == "quality_loss"
     assert judge(arm(200, evidence=[1, NAN]), arm(200, 50, [1, NAN], recall=[1, 0])).verdict == "quality_loss"
+    one = [NAN] * 199
+    assert judge(arm(200, evidence=[1, *one]), arm(200, 50, [0, *one])).verdict == "inconclusive"
     few = [NAN] * 49
     assert judge(arm(1000, evidence=[1, *few]), arm(1000, 50, [1, *few])).verdict == "win"
     assert judge(arm(1000, evidence=[1, *few]), arm(1000, 50, [0, *few])).verdict == "quality_loss"

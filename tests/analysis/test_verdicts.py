@@ -52,7 +52,11 @@ def test_pointers_do_not_win_against_other_pointers(cli):
 
 def test_blind_does_not_win_a_task_that_it_makes_trivial(cli):
     files = {f"repo/small{n}.py": "x = 1\n" for n in range(30)} | {"repo/large.py": "needle = 1\n" * 50}
-    write(".", files | {"q.jsonl": jsonl(*({"query": "needle", "gold": ["large.py"]} for _ in range(100)))})
+    write(
+        ".",
+        files
+        | {"q.jsonl": jsonl(*({"query": f"needle {n + 100}", "gold": ["large.py"]} for n in range(100)))},
+    )
     write("conf/arm", {"guess.yaml": "retriever: blind\nrender: anchors\n"})
     done = cli.sweep(
         "arm=grep_files,guess,grep", "corpus=local", "corpus.path=repo", "task=labelled", "task.path=q.jsonl"
@@ -92,3 +96,19 @@ def test_contended_timings_decide_nothing(cli):
     write(".", {"spec.yaml": spec})
     assert cli("run", "spec.yaml", "jobs=2").code == 0
     assert "jobs=1" in cli.column("SELECT reason FROM verdicts WHERE verdict = 'not_comparable'")[0]
+
+
+def test_hits_without_any_text_do_not_win_even_where_only_location_is_checked(cli):
+    cli.sweep("arm=oracle")
+    rows = cli.sql("SELECT query, gold FROM results")
+    write(".", {"q.jsonl": jsonl(*rows), "conf/arm/mute.yaml": "retriever: silent\nrender: verbatim\n"})
+    add_arm("silent", "return Reply(self.find(query), text='')")
+    cli.sweep("arm=grep,mute", "task=labelled", "task.path=q.jsonl")
+    assert verdicts(cli) == {"mute": "quality_loss"}
+
+
+def test_one_question_asked_many_times_settles_nothing(cli):
+    write(".", {"q.jsonl": jsonl(*[{"query": "luhn_checksum", "gold": "shelf/members/cards.py:4-9"}] * 60)})
+    done = cli.sweep("arm=grep_files,grep", "task=labelled", "task.path=q.jsonl")
+    assert verdicts(cli) == {"grep": "inconclusive"}
+    assert "repeat an earlier query" in done.out

@@ -45,6 +45,13 @@ def first_item(artifact):
     [
         (lambda a: a["verdicts"][0].update(verdict="win"), "do not give its verdict"),
         (lambda a: a["summary"][0].update(context_tokens=1), "do not give its context_tokens"),
+        (lambda a: a["verdicts"][0].update(reason="it is cheaper."), "do not give its reason"),
+        (lambda a: a["verdicts"][0].clear(), "do not give its"),
+        (lambda a: a["run"]["rules"].update(alpha=0), "do not fit the format"),
+        (
+            lambda a: next(iter(a["cells"].values()))["manifest"]["corpus"].update(digest="0"),
+            "corpus's digest",
+        ),
         (lambda a: a["verdicts"].clear(), "verdicts has 0 rows"),
         (lambda a: a["run"]["rules"].update(improve_by=0.5), "do not give its checks"),
         (lambda a: first_item(a)["scores"].update(context_tokens=1), "result_digest"),
@@ -135,3 +142,23 @@ def test_a_damaged_cell_is_not_exported(cli, artifact):
     next(Path("outputs").rglob("scores.parquet")).write_bytes(b"")
     assert cli("export", "--out", PATH).code == 1
     assert json.loads(PATH.read_text()) == artifact
+
+
+def test_secrets_and_paths_inside_settings_and_hits_are_masked_too(cli, tmp_path, monkeypatch):
+    monkeypatch.setenv("MY_API_KEY", "hunter2-hunter2-0")
+    add_arm("tool", "return [Hit(os.path.abspath('x.py'), via=f'{self.settings} index:{os.getcwd()}/a.bin')]")
+    settings = {
+        "_target_": "arm_tool.Mine",
+        "login": "${oc.env:MY_API_KEY}",
+        "env": {"GITLAB_TOKEN": "hunter2-hunter2-1", "VOYAGE_KEY": "hunter2-hunter2-2"},
+        "url": "http://127.0.0.1/?api_key=hunter2-3",
+        "args": ["--api-key", "hunter2-4"],
+        "command": f"tool --index {tmp_path}/index",
+    }
+    write(".", {"conf/arm/tool.yaml": json.dumps(settings)})
+    cli.sweep("arm=tool", "limit=1", "+retriever.sort_key=hunter2-by-length,hunter2-by-weight")
+    cli("export", "--out", PATH)
+    assert not re.search(f"hunter2|{tmp_path.parent.name}", PATH.read_text())
+    assert cli.sql("SELECT count(DISTINCT key) AS keys, count(DISTINCT name) AS names FROM cells") == [
+        {"keys": 2, "names": 2}
+    ]

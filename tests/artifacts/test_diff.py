@@ -72,3 +72,13 @@ def test_different_corpora_or_items_are_refused(cli, before, override, message):
     done = cli("diff", before, "latest")
     assert (done.code, done.out) == (2, "")
     assert f"different {message}" in done.err
+
+
+def test_a_widened_sweep_is_paired_by_config_and_never_across_budgets(cli, before):
+    cli.sweep(*SWEEP, "budget=50,4000")
+    assert cli("diff", before, "latest").code == 0
+    cli("export", "--out", "wide.json")
+    cli.sweep(*SWEEP, "budget=4000,8000")
+    done = cli("diff", "wide.json", "latest")
+    assert "| grep budget=50 | status | ok | absent |" in done.out
+    assert "evidence" not in done.out

@@ -68,6 +68,7 @@ def pairs(spec, *overrides):
         ("[{metric: evidence, margin: 0.05}]", "[]", 10, "needs a gate on a quality"),
         ("grep: win", "grep: wins", 11, "did you mean 'win'"),
         ("grep: win", "gerp: win", 11, "did you mean 'grep'"),
+        ("grep: win", "grep_files: win", 11, "is the baseline"),
         ("version: 1", "version: 2", 1, "version 1"),
         ("require", "question", 11, "given twice"),
         ("  arm:", "\tarm:", 4, "not valid YAML"),

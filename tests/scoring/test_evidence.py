@@ -1,3 +1,6 @@
+import html
+import json
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -98,3 +101,44 @@ def test_evidence_equals_a_count_by_line_number_even_where_lines_repeat(lines, g
     assert scores.get("evidence") == (
         sum(hit[0] <= n <= hit[1] for n in wanted) / len(wanted) if wanted else None
     )
+
+
+AWKWARD = [
+    "def f(a: list[int]) -> int:",
+    '    :param a: x < y && "z"',
+    "",
+    "    - a bullet",
+    "| a | b |",
+    "12: twelve",
+]
+NAME = "docs/2024-01-05-post.md"
+LAYOUTS = {
+    "cat -n": lambda: "".join(f"{n:6}\t{line}\n" for n, line in enumerate(AWKWARD, 1)),
+    "grep -n": lambda: "".join(f"./{NAME}:{n}:{line}\n" for n, line in enumerate(AWKWARD, 1)),
+    "vimgrep": lambda: "".join(f"{NAME}:{n}:1:{line}\n" for n, line in enumerate(AWKWARD, 1)),
+    "grep": lambda: "".join(f"{NAME}:{line}\n" for line in AWKWARD),
+    "gutter": lambda: "".join(f"│{line}\n" for line in AWKWARD),
+    "marked": lambda: "".join(
+        f"{'>' if n == 1 else ' '} {n} | {line}\n" for n, line in enumerate(AWKWARD, 1)
+    ),
+    "json": lambda: json.dumps({"results": [{"path": NAME, "content": "\n".join(AWKWARD)}]}),
+    "json lines": lambda: json.dumps({"lines": AWKWARD}, indent=2),
+    "xml": lambda: f'<chunk path="{NAME}">' + html.escape("\n".join(AWKWARD)) + "</chunk>",
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_the_layouts_that_tools_use(layout):
+    corpus, ruler = snapshot_of({NAME: "\n".join(AWKWARD)}).corpus, Ruler(LAYOUTS[layout](), Chars4())
+    item = Item("q", "q", (Gold(NAME, 1, 6),), "q")
+    assert evidence_scores(item, corpus, [Hit(NAME)], ruler, len(ruler.text))["evidence"] == 1
+
+
+def test_a_stated_line_number_decides_between_equal_lines():
+    corpus = snapshot_of({"a.py": "first = 1\nsecond = 2\n" * 2}).corpus
+    ruler = Ruler("a.py:3:first = 1\na.py:4:second = 2\n", Chars4())
+    items = [Item("q", "q", (Gold("a.py", start, start + 1),), "q") for start in (1, 3)]
+    assert [evidence_scores(i, corpus, [Hit("a.py")], ruler, len(ruler.text))["evidence"] for i in items] == [
+        0,
+        1,
+    ]

@@ -99,6 +99,9 @@ def test_every_way_of_saving_gives_the_same_items(name, encoding, newline):
             "- query: a\n  gold: []\n- query: b\n  gold: [a.py]\n",
             "q.yaml, line 3: .*did you mean 'src/a.py'",
         ),
+        ("q.csv", "gold,query,,\nb c.py,where, exactly\n", "row 2: more cells"),
+        ("q.json", '{"query": "a", "gold": {"path": "src/a.py", "end": 2}}', "did you mean 'end_line'"),
+        ("q.json", '{"query": "a", "gold": {"path": "src/a.py", "end_line": 2}}', "whole number"),
         ("q.xlsx", b"PK\3\4", "save the sheet as CSV"),
         ("q.jsonl", "\n", "no questions"),
     ],
@@ -129,6 +132,21 @@ def test_trec_qrels_with_topics(topics):
     assert read("set/qrels.txt", "51 0 src/a.py 2\n51 0 b%20c.py 1\n51 0 elsewhere 0\n") == expected
     for task in (Labelled("set"), Labelled("set/qrels.txt", "set/topics.txt")):
         assert task.questions(Local("repo").load(), 0).items == expected
+
+
+def test_lines_in_columns_of_their_own():
+    assert read("q.csv", ",query,gold,Start_Line,End_Line\n0,a,src/a.py,1,2\n")[0].gold == (
+        Gold("src/a.py", 1, 2),
+    )
+
+
+def test_a_trec_title_may_hold_angle_brackets_and_extra_columns_are_refused():
+    write(
+        ".", {"topics": "<top><num>1\n<title> is x < 3 in List<int>\n<desc>more</top>", "wide": "1\ta\tb\n"}
+    )
+    assert read("qrels", "1 0 src/a.py 1\n", topics="topics")[0].query == "is x < 3 in List<int>"
+    with pytest.raises(InputError, match="wide, line 1: expected an id and a query"):
+        read("qrels", "1 0 src/a.py 1\n", topics="wide")
 
 
 def test_a_beir_folder():

@@ -1,0 +1,57 @@
+"""The ways in which tools dress up a line of code, and how to get the line back."""
+
+import html
+import json
+import re
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
+
+# Further into a line than this, a number or a path is part of the code.
+_LONGEST_PREFIX = 400
+_MARKER = re.compile(r"[>|│+]\s*")
+# `12: `, `12\t`, `12 | `, `L12→`, `a.py:12:`, `a.py-12-`, `a.py:12:5:`
+_NUMBER = re.compile(r"(?:^|(?<=[:-]))L?(\d{1,9})")
+_AFTER_NUMBER = [re.compile(ending) for ending in (r"\s|$", r" *[:|→│-]", r":\d+:")]
+_TAGS = re.compile(r"^(?:<\w[^<>]*>)+|(?:</[\w-]+>)+$")
+_JSON_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"')
+
+
+def split_lines(text: str, is_source: Callable[[str], bool]) -> tuple[list[str], list[int]]:
+    """The lines that are not blank, stripped, and where each ends. A JSON reply's strings are opened."""
+    lines, ends, end = [], [], 0
+    is_json = text.lstrip()[:1] in ("{", "[")
+    for line in text.split("\n"):
+        end += len(line) + 1
+        inner = _strings(line) if is_json and '"' in line and not is_source(line.strip()) else (line,)
+        for stripped in filter(None, map(str.strip, inner)):
+            lines.append(stripped)
+            ends.append(min(end, len(text)))
+    return lines, ends
+
+
+def _strings(line: str) -> Iterator[str]:
+    for literal in _JSON_STRING.findall(line):
+        with suppress(ValueError):
+            yield from json.loads(literal).split("\n")
+
+
+def readings(line: str, documents: Collection[str]) -> dict[str, int | None]:
+    """Each line of code that this line could be showing, itself first, with the number that it states.
+
+    All are tried, because no one rule tells `12 - item` (a numbered bullet) from `12-item` (grep).
+    """
+    found: dict[str, int | None] = {line: None}
+    untagged = _TAGS.sub("", line).strip()
+    for text in dict.fromkeys((line, untagged, html.unescape(untagged))):
+        marker = _MARKER.match(text)
+        text = text[marker.end() :] if marker else text
+        found.setdefault(text, None)
+        for number in _NUMBER.finditer(text, 0, _LONGEST_PREFIX):
+            for ending in _AFTER_NUMBER:
+                if match := ending.match(text, number.end()):
+                    found.setdefault(text[match.end() :].strip(), int(number[1]))
+        for name in documents:
+            folder, named, rest = text.partition(name)
+            if named and " " not in folder and rest[:1] in (":", "-"):
+                found.setdefault(rest[1:].strip(), None)
+    return found

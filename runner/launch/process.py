@@ -18,9 +18,11 @@ import psutil
 
 from runner.launch.family import MARK, helpers, usage
 
+# The worker must run this very copy of ctxbench, whose code is in the cell's key.
+_HOME = str(Path(__file__).parents[2])
 _BOOT = (
-    "import json, sys; sys.path[:] = json.loads(sys.argv[1]); "
-    "from runner.launch.worker import serve; serve(int(sys.argv[2]))"
+    "import json, sys; home, *path = json.loads(sys.argv[1]); sys.path.insert(0, home); import runner; "
+    "sys.path[:] = path; from runner.launch.worker import serve; serve(int(sys.argv[2]))"
 )
 # How soon a wait notices Ctrl-C, or a dead worker whose children hold its pipe open.
 _POLL_SECONDS = 0.1
@@ -47,7 +49,16 @@ class Process:
         with theirs, log.open("ab") as output:
             # -B: a bytecode file goes stale unnoticed if its source changes within the second.
             self._child = subprocess.Popen(
-                [sys.executable, "-P", "-B", "-u", "-c", _BOOT, json.dumps(sys.path), str(theirs.fileno())],
+                [
+                    sys.executable,
+                    "-P",
+                    "-B",
+                    "-u",
+                    "-c",
+                    _BOOT,
+                    json.dumps([_HOME, *sys.path]),
+                    str(theirs.fileno()),
+                ],
                 stdin=subprocess.PIPE,
                 stdout=output,
                 stderr=output,

@@ -101,15 +101,15 @@ def test_secrets_and_absolute_paths_reach_no_manifest(cli, first, tmp_path):
     assert not any(str(tmp_path) in path.read_text() for path in Path("outputs").glob("cells/*/*.json"))
 
 
-def test_editing_a_built_in_arm_runs_it_again_and_no_other(cli):
-    # A private copy of the package, laid out as the wheel lays it out.
-    for folder, target in {"runner": "", "adapters": "adapters", "conf": "conf", "specs": "specs"}.items():
-        shutil.copytree(ROOT / folder, Path("runner", target))
+def test_editing_a_built_in_arm_in_a_clone_runs_that_code_again_and_no_other_arm(cli):
+    for folder in ("runner", "adapters", "conf", "specs"):
+        shutil.copytree(ROOT / folder, folder)
     command = [sys.executable, "-m", "runner", "-m", "arm=grep,blind", "tokenizer=chars4", "limit=1"]
     subprocess.run(command, check=True, capture_output=True)
-    edit("runner/adapters/retrievers/windows.py", "_LEAD = 3", "_LEAD = 4")
+    edit("adapters/retrievers/ordering.py", "return list(dict.fromkeys(", "return [] and list(dict.fromkeys(")
     subprocess.run(command, check=True, capture_output=True)
     assert cli.column("SELECT reused FROM cells") == [False, True]
+    assert cli.column("SELECT status FROM results") == ["empty", "ok"]
 
 
 def test_results_are_the_same_under_any_hash_seed_folder_or_cache_policy(cli, monkeypatch):

@@ -1,0 +1,25 @@
+"""What format 1 stored must open in every later release. Never regenerate these files."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+QUERY = "SELECT arm, items, evidence, total_tokens FROM summary"
+
+
+@pytest.fixture(autouse=True)
+def frozen():
+    shutil.copytree(Path(__file__).with_name("format_1"), ".", dirs_exist_ok=True)
+
+
+@pytest.mark.parametrize("source", ["./outputs", "artifact.json.gz"])
+def test_it_verifies_and_gives_the_same_figures(cli, source):
+    assert cli("verify", source).code == 0
+    assert [list(row.values()) for row in cli.sql(QUERY, "--run", source)] == EXPECTED
+    assert cli.column("SELECT verdict FROM verdicts", "--run", source) == ["not_comparable", "quality_loss"]
+    assert "Is format 1 still readable?" in cli("report", "--run", source, "--format", "html").out
+
+
+def test_its_spec_still_runs(cli):
+    assert cli("run", "spec.yaml", "arm=grep,blind").code == 0

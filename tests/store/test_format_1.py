@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 QUERY = "SELECT arm, items, evidence, total_tokens FROM summary"
+EXPECTED = [["grep", 12, 1, 1095], ["missing", 12, None, None], ["blind", 12, 0, 636]]
 
 
 @pytest.fixture(autouse=True)

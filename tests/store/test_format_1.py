@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from support import add_arm
+
 QUERY = "SELECT arm, items, evidence, total_tokens FROM summary"
 EXPECTED = [["grep", 12, 1, 1095], ["missing", 12, None, None], ["blind", 12, 0, 636]]
 
@@ -23,4 +25,6 @@ def test_it_verifies_and_gives_the_same_figures(cli, source):
 
 
 def test_its_spec_still_runs(cli):
-    assert cli("run", "spec.yaml", "arm=grep,blind").code == 0
+    add_arm("missing", index="raise Unavailable('not installed')")
+    assert cli("run", "spec.yaml").code == 0
+    assert cli.column("SELECT status FROM cells") == ["ok", "unavailable", "ok"]

@@ -35,7 +35,7 @@ class Labelled:
             items[item.id] = item if record.text("cluster") else replace(item, cluster=first.cluster)
         if not items:
             raise InputError(f"{self.path}: no questions")
-        repeats = [item.id for item in items.values() if firsts[item.query] is not item]
+        repeats = [item.id for item in items.values() if firsts[item.query].id != item.id]
         note = f"items that repeat an earlier query are scored apart, not merged: {', '.join(repeats[:5])}"
         return Questions(
             list(items.values()), "labels", [note + ", ..." * (len(repeats) > 5)] if repeats else []

@@ -44,3 +44,16 @@ def test_repeated_gold_counts_once():
 def test_a_bad_row_is_named_with_its_cause(row, message):
     with pytest.raises(InputError, match=f"q.jsonl, line 2: .*{message}"):
         read(jsonl({"id": "first", "query": "q", "gold": ["data.py"]}, row))
+
+
+def test_only_a_repeated_query_is_noted_and_shares_a_cluster():
+    def questions(*queries):
+        write(
+            ".", {"repo/a.py": "", "q.jsonl": jsonl(*({"query": query, "gold": "a.py"} for query in queries))}
+        )
+        return Labelled("q.jsonl").questions(Local("repo").load(), 0)
+
+    assert questions("one", "two").notes == []
+    repeated = questions("one", "two", "one")
+    assert [item.cluster for item in repeated.items] == ["q1", "q2", "q1"]
+    assert repeated.notes[0].endswith(": q3")

@@ -1,6 +1,9 @@
-"""Where things are kept."""
+"""Where things are kept, and how a file gets there whole."""
 
 import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.resources import files
 from pathlib import Path
 
@@ -41,3 +44,15 @@ def existing_path(setting: str, value: str) -> Path:
     close = nearest(missing.name, os.listdir(missing.parent), 0.6) if missing.parent.is_dir() else None
     hint = f"; did you mean {str(missing.parent / close / path.relative_to(missing))!r}?" if close else ""
     raise InputError(f"{setting}: {value!r} does not exist{hint}")
+
+
+@contextmanager
+def staged(path: Path) -> Iterator[Path]:
+    """A temporary name that becomes `path` only if the block ends well."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    part = path.with_name(f".{secrets.token_hex(8)}.part")
+    try:
+        yield part
+        part.replace(path)
+    finally:
+        part.unlink(missing_ok=True)

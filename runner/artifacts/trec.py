@@ -6,6 +6,7 @@ from typing import Any
 from urllib.parse import quote
 
 from runner.store.duck import Connection, records
+from runner.store.rows import stored_qrels
 
 # trec_eval averages only over the queries in a run, so an item with no hit needs a line all the same.
 _NO_HIT = "%no-hit"
@@ -31,8 +32,7 @@ def _field(text: str) -> str:
 
 
 def _qrels(row: dict[str, Any]) -> Iterator[str]:
-    grades = {span["document"]: span["grade"] for span in sorted(row["gold_spans"], key=lambda s: s["grade"])}
-    for document, grade in grades.items():
+    for document, grade in stored_qrels(row).items():
         yield f"{_field(row['item'])} 0 {_field(document)} {grade}\n"
 
 

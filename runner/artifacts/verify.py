@@ -8,6 +8,7 @@ from typing import Any
 from runner.artifacts.artifact import CONCLUSIONS, connect_artifact, read_artifact
 from runner.scoring.ranking import ranking_scores
 from runner.store.duck import Connection, records
+from runner.store.rows import stored_qrels
 from runner.store.sealed import Damaged
 from runner.store.verify import fingerprint_problems
 
@@ -34,7 +35,7 @@ def _row_problems(artifact: Mapping[str, Any]) -> Iterator[str]:
 
 
 def _scores_follow(item: Mapping[str, Any]) -> bool:
-    qrels = {span["document"]: span["grade"] for span in sorted(item["gold_spans"], key=lambda s: s["grade"])}
+    qrels = stored_qrels(item)
     ranked = list(dict.fromkeys(hit["document"] for hit in item["hits"]))
     expected = {} if item["status"] == "unsupported" else ranking_scores(ranked, qrels)
     return (

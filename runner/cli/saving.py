@@ -4,8 +4,8 @@ import logging
 import os
 from pathlib import Path
 
-from runner.downloads.cache import staged
 from runner.errors import InputError
+from runner.folders import staged
 
 log = logging.getLogger(__name__)
 

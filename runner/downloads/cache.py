@@ -4,29 +4,16 @@ import json
 import logging
 import os
 import re
-import secrets
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from runner.digests import bytes_digest, file_digest, value_digest
 from runner.errors import InputError
-from runner.folders import cache_folder, mirror_folder
+from runner.folders import cache_folder, mirror_folder, staged
 
 log = logging.getLogger(__name__)
-
-
-@contextmanager
-def staged(path: Path) -> Iterator[Path]:
-    """A temporary name that becomes `path` only if the block ends well."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    part = path.with_name(f".{secrets.token_hex(8)}.part")
-    try:
-        yield part
-        part.replace(path)
-    finally:
-        part.unlink(missing_ok=True)
 
 
 def download_path(sha256: str) -> Path:

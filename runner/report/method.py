@@ -23,7 +23,7 @@ def method(report: Report) -> dict[str, str]:
     facts = {
         "Run": f"{report.run['run']}, {report.run['created']}"
         + (f", spec {s}" if (s := report.run["spec"]) else ""),
-        "Rule": _rule(Rules(**report.run["rules"]), len(report.verdicts)) if report.verdicts else "",
+        "Rule": _rule(Rules.from_record(report.run), len(report.verdicts)) if report.verdicts else "",
         "Corpus": _each(map(_corpus, cells)),
         "Items": _each(f"{c['task']}: {c['items']:,} items, gold from {c['gold_method']}" for c in cells),
         "Work": _each(

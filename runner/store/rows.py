@@ -149,3 +149,10 @@ def read_rows(folder: Path) -> list[dict[str, Any]]:
         names = [column[0] for column in found.description]
         items = [dict(zip(names, row, strict=True)) for row in found.fetchall()]
     return [item | {"scores": scores[item["item"]]} for item in items]
+
+
+def stored_qrels(row: Mapping[str, Any]) -> dict[str, int]:
+    """Each gold document of a stored item, with its highest grade."""
+    return {
+        span["document"]: span["grade"] for span in sorted(row["gold_spans"], key=lambda span: span["grade"])
+    }

@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from runner.downloads.cache import staged
 from runner.errors import InputError, unknown
+from runner.folders import staged
 from runner.store.cells import MANIFEST, StoredCell, open_cell
 from runner.store.sealed import Damaged, encode, read_sealed, seal
 

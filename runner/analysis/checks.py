@@ -39,11 +39,15 @@ class Check:
         before, after = float(self.baseline.mean()), float(self.candidate.mean())
         return 1 - after / before if self.is_cost else after - before
 
+    @property
+    def is_unchanged_primary(self) -> bool:
+        """The same on every item, which is no gain however few the items."""
+        return self.role == "primary" and np.array_equal(self.baseline, self.candidate)
+
     def outcome(self, alpha: float, scale: float = 1) -> Outcome:
         if self._surplus.lower(alpha, scale) > 0:
             return "met"
-        unchanged = self.role == "primary" and np.array_equal(self.baseline, self.candidate)
-        return "missed" if unchanged or self._surplus.upper(alpha, scale) < 0 else "open"
+        return "missed" if self.is_unchanged_primary or self._surplus.upper(alpha, scale) < 0 else "open"
 
     def bounds(self, alpha: float) -> tuple[float | None, float | None]:
         """The gains below and above which `outcome` is decided, each one-sided at `alpha`."""

@@ -1,7 +1,5 @@
 """The sentence that goes with a verdict."""
 
-import numpy as np
-
 from runner.analysis.checks import Check
 from runner.analysis.gate import ANSWERED, EVIDENCE_OR_RECALL, MAX_ITEMS_NEEDED, Decision
 from runner.analysis.rules import COSTS
@@ -34,7 +32,7 @@ def reason(decision: Decision, items: int, saving: float | None) -> str:
 
 def _clause(check: Check, alpha: float) -> str:
     name, outcome = _NAMES.get(check.metric, check.metric), check.outcome(alpha)
-    if check.role == "primary" and np.array_equal(check.baseline, check.candidate):
+    if check.is_unchanged_primary:
         return f"{name} is the same as the baseline's on every item"
     low, high = (_change(check, bound) for bound in check.bounds(alpha))
     bounds = {"met": f"at worst {low}", "missed": f"at best {high}", "open": f"anywhere from {low} to {high}"}

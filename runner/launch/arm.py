@@ -16,7 +16,6 @@ from typing import Any
 from runner.contract import Reply, Status, Unavailable
 from runner.digests import seeded_order
 from runner.launch.process import Process, Response
-from runner.loops.oracle import TARGET
 from runner.masking import Masker
 from runner.planning.plan import Cell
 
@@ -43,8 +42,7 @@ class Arm:
         self._folder = scratch / "index"
         self._deadline = time.monotonic() + (cell.settings.cell_timeout or math.inf)
         self._query_timeout = cell.settings.query_timeout or math.inf
-        retriever = cell.config["retriever"]
-        self._retriever = None if retriever["_target_"] == TARGET else retriever
+        self._retriever = None if cell.point.is_oracle else cell.config["retriever"]
         self._process: Process | None = None
         self._deaths = 0
         self.mask = Masker(cell.config)

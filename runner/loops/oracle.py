@@ -12,7 +12,8 @@ class Oracle:
         self._max_lines = max_lines
 
     def hits(self, item: Item, k: int) -> list[Hit]:
-        documents = sorted(item.qrels, key=lambda name: -item.qrels[name])[:k]
+        qrels = item.qrels
+        documents = sorted(qrels, key=lambda name: -qrels[name])[:k]
         hits = []
         for document in documents:
             spans = [(g.start, g.end) for g in item.gold if g.document == document and g.start and g.end]

@@ -8,7 +8,7 @@ from runner.corpora.paths import document_id
 from runner.corpora.snapshot import Snapshot
 from runner.errors import one_line
 from runner.launch.arm import Arm, CallFailed
-from runner.loops.oracle import TARGET, Oracle
+from runner.loops.oracle import Oracle
 from runner.masking import Masker, without_folders
 from runner.metering.budget import Ruler
 from runner.planning.plan import Cell
@@ -27,8 +27,7 @@ class _Answer:
 
 
 def rank(cell: Cell, arm: Arm) -> Iterator[Result]:
-    is_oracle = cell.config["retriever"]["_target_"] == TARGET
-    oracle = Oracle(cell.config["render"].get("max_lines")) if is_oracle else None
+    oracle = Oracle(cell.config["render"].get("max_lines")) if cell.point.is_oracle else None
     for item in cell.questions.items:
         yield _score(item, _ask(item, cell, arm, oracle), cell)
 

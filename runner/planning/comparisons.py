@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from runner.errors import InputError, unknown
-from runner.loops.oracle import TARGET
 from runner.planning.experiment import Experiment, Required
 from runner.planning.grid import Point
 from runner.planning.labels import Names, is_of_the_arm
@@ -41,7 +40,7 @@ def pair_up(experiment: Experiment, points: Sequence[Point], names: Sequence[Nam
     return [
         Comparison(n, closest(n))
         for n, point in enumerate(points)
-        if n not in baselines and point.config["retriever"].get("_target_") != TARGET
+        if n not in baselines and not point.is_oracle
     ]
 
 

@@ -17,14 +17,15 @@ from omegaconf import DictConfig, OmegaConf, open_dict
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
 from runner.errors import InputError, nearest, unknown
+from runner.loops.oracle import TARGET
 from runner.masking import is_secret
 from runner.planning.options import GLOB_SETTINGS, GROUPS, Options, root_option
 from runner.planning.overrides import MAX_CELLS, Axis
 
 _ROOT = "ctxbench"
 _KINDS = ((bool, "true or false"), (int | float, "a number"), (list, "a list"), (dict, "a mapping"))
-# Numbers that null switches off.
-_NULLABLE = {"budget", "timeout.query", "timeout.cell"}
+# Settings that null switches off.
+_NULLABLE = {"budget", "timeout.query", "timeout.cell", "corpus.sha256"}
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,10 @@ class Point:
     @cached_property
     def _values(self) -> dict[str, Any]:
         return dict(_flatten(self.config, "")) | dict(self.choices)
+
+    @property
+    def is_oracle(self) -> bool:
+        return bool(self.value("retriever._target_") == TARGET)
 
     def has(self, key: str) -> bool:
         return key in self._values
@@ -151,7 +156,7 @@ def _check_kind(axis: Axis, value: Any, default: Any) -> None:
             if not isinstance(value, kind) or isinstance(value, bool) != isinstance(default, bool):
                 raise InputError(f"{axis.place}{axis.key} must be {description}, not {value!r}")
             return
-    if value is None and isinstance(default, str) and not axis.key.endswith("sha256"):
+    if value is None and isinstance(default, str):
         raise InputError(f"{axis.place}{axis.key} needs a value")
 
 

@@ -30,8 +30,7 @@ def verify_store(outputs: Path) -> Verification:
             problems += _cell_problems(folder)
         except Damaged as error:
             problems += str(error).split("\n")
-    for run_id in runs:
-        problems += _run_problems(run_id, outputs)
+    problems += _run_problems(runs, outputs)
     return Verification(len(folders), len(runs), list(dict.fromkeys(problems)))
 
 
@@ -58,13 +57,15 @@ def _cell_problems(folder: Path) -> Iterator[str]:
         yield f"{folder / MANIFEST}: {problem}"
 
 
-def _run_problems(run_id: str, outputs: Path) -> Iterator[str]:
-    try:
-        pins = read_run(run_id, outputs)["cells"]
-    except Damaged as error:
-        yield str(error)
-        return
-    for pin in pins:
+def _run_problems(runs: Iterable[str], outputs: Path) -> Iterator[str]:
+    # Many runs pin the same cell; its files are hashed once for them all.
+    pins: dict[tuple[str, str], dict[str, Any]] = {}
+    for run_id in runs:
+        try:
+            pins |= {(pin["cell"], pin["manifest_sha256"]): pin for pin in read_run(run_id, outputs)["cells"]}
+        except Damaged as error:
+            yield str(error)
+    for pin in pins.values():
         try:
             open_pinned(pin, outputs)
         except Damaged as error:

@@ -17,7 +17,7 @@ class Documents:
     def load(self) -> Snapshot:
         documents: dict[str, Document] = {}
         path = existing_path("corpus.path", self.path)
-        for record in read_json(path / "corpus.jsonl" if path.is_dir() else path):
+        for record in read_json(path / "corpus.jsonl" if path.is_dir() else path, "text"):
             name, text = (record.text("id", "_id") or "").strip(), record.text("text")
             if not name or text is None:
                 raise record.error(f"a document needs 'id' and 'text'; found {list(record.fields)}")

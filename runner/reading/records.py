@@ -76,9 +76,12 @@ def read_jsonl(path: Path) -> Iterator[Record]:
     return (record(f"{path}, line {line}", value) for line, value in _json_values(path))
 
 
-def _wrapped_list(value: Any) -> str | None:
-    """The key of the one list of records in a value such as `{"queries": [...]}`."""
-    if not isinstance(value, dict) or "query" in map(str.lower, map(str.strip, value)):
+def _wrapped_list(value: Any, field: str) -> str | None:
+    """The key of the one list of records in a value such as `{"queries": [...]}`.
+
+    A value that has `field` is a record itself, whatever lists it holds.
+    """
+    if not isinstance(value, dict) or field in map(str.lower, map(str.strip, value)):
         return None
     lists = [
         name
@@ -88,20 +91,20 @@ def _wrapped_list(value: Any) -> str | None:
     return lists[0] if len(lists) == 1 else None
 
 
-def read_json(path: Path) -> Iterator[Record]:
-    """JSON Lines, a JSON list, or an object that wraps one."""
+def read_json(path: Path, field: str) -> Iterator[Record]:
+    """JSON Lines, a JSON list, or an object that wraps one. Every record should have `field`."""
     for line, value in _json_values(path):
-        entries = value[key] if (key := _wrapped_list(value)) else value
+        entries = value[key] if (key := _wrapped_list(value, field)) else value
         if isinstance(entries, list):
             yield from (record(f"{path}, entry {number}", entry) for number, entry in enumerate(entries, 1))
         else:
             yield record(f"{path}, line {line}", value)
 
 
-def read_yaml_records(path: Path) -> Iterator[Record]:
+def read_yaml_records(path: Path, field: str) -> Iterator[Record]:
     # All as typed: an id of 1.10 is not 1.1.
     file = read_yaml(path, lambda trail: True)
-    key = _wrapped_list(file.value)
+    key = _wrapped_list(file.value, field)
     entries = file.value[key] if key else file.value or []
     for number, entry in enumerate(entries if isinstance(entries, list) else [entries]):
         yield record(file.place((key, number) if key else (number,)), entry)

@@ -26,12 +26,12 @@ def read_questions(path: Path, topics: Path | None, split: str) -> Iterator[Reco
     if ending in (".xlsx", ".xls", ".ods", ".numbers"):
         raise InputError(f"{path}: save the sheet as CSV")
     if ending in (".yaml", ".yml"):
-        return read_yaml_records(path)
+        return read_yaml_records(path, "query")
     text = read_text(path)
     if ending in (".json", ".jsonl", ".ndjson") or (
         ending not in (".csv", ".tsv") and text.lstrip()[:1] in "[{"
     ):
-        return map(_from_semble, read_json(path))
+        return map(_from_semble, read_json(path, "query"))
     if _QRELS_LINE.match(text):
         return read_judged(path, _only(path.parent, "topics|queries", "task.topics"))
     return map(_from_cells, read_csv(path, ("query", "gold")))

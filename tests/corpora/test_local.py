@@ -103,3 +103,9 @@ def test_random_ignore_rules_agree_with_git():
         write(root, {".gitignore": "\n".join([*rules[:3], "!/B.py"]), "src/.gitignore": rules[3]})
         kept = git(root, "ls-files", "-z", "--others", "--exclude-standard").split("\0")
         assert set(texts(Local("repo").load())) == {name for name in kept if name.endswith(".py")}, rules
+
+
+def test_a_document_that_holds_a_list_is_not_taken_for_a_wrapper():
+    document = {"id": "a", "text": "whole", "sections": [{"id": "a1", "text": "part"}]}
+    write(".", {"plain": jsonl(document), "wrapped": jsonl({"documents": [document]})})
+    assert texts(Documents("plain").load()) == texts(Documents("wrapped").load()) == {"a": "whole"}

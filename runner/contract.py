@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Literal, Protocol
 
 Status = Literal["ok", "empty", "error", "timeout", "parse_failure", "degraded", "unsupported"]
+Relation = Literal["callers", "callees", "impact"]
 
 _TEST_PATH = re.compile(
     r"(^|/)(tests?|__tests__)/"
@@ -90,6 +91,20 @@ class Retriever(Protocol):
 
     def search(self, query: str, k: int) -> Sequence[Hit] | Reply:
         """At most `k` hits, best first."""
+
+
+class Relating(Protocol):
+    """A retriever that can answer `task=calls`."""
+
+    def related(self, target: Hit, relation: Relation) -> Sequence[Hit] | Reply:
+        """All of them, not `k`. Each hit starts inside the related definition, or names it as `symbol`."""
+
+
+class Updating(Protocol):
+    """A retriever that follows changes. One that does not is built anew after each."""
+
+    def update(self, corpus: Corpus, changed: Sequence[str]) -> None:
+        """`changed` has the ids of the documents added, edited and, if not in `corpus`, removed."""
 
 
 class Renderer(Protocol):

@@ -2,4 +2,5 @@
 _target_: runner.tasks.fuzzy.Fuzzy
 size: 1000         # symbols; each gives one item per variant
 test_share: 0.25
-variants: [exact, split, typo]
+variants: [exact, split, typo]   # qualified and absent may be added
+languages: null

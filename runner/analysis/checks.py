@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from runner.analysis.bounds import Sample, Values
-from runner.analysis.rules import COSTS
+from runner.analysis.rules import COSTS, FAULTS
 
 Outcome = Literal["met", "missed", "open"]
 
@@ -19,7 +19,7 @@ _LOWEST_SAVING = -1e4
 
 @dataclass(frozen=True)
 class Check:
-    """A gain is a rise in a quality, or the share of a cost that is saved."""
+    """A gain is a rise in a quality, a fall in a fault, or the share of a cost that is saved."""
 
     metric: str
     role: Literal["primary", "gate"]
@@ -35,9 +35,14 @@ class Check:
         return self.metric in COSTS
 
     @property
+    def sign(self) -> int:
+        """1 where higher is better, and -1 where lower is."""
+        return -1 if self.is_cost or self.metric in FAULTS else 1
+
+    @property
     def gain(self) -> float:
         before, after = float(self.baseline.mean()), float(self.candidate.mean())
-        return 1 - after / before if self.is_cost else after - before
+        return 1 - after / before if self.is_cost else self.sign * (after - before)
 
     @property
     def is_unchanged_primary(self) -> bool:
@@ -73,7 +78,7 @@ class Check:
             mean = float(self.baseline.mean())
             worst, best = min(float(values.min()), -gain * mean), max(float(values.max()), (1 - gain) * mean)
         else:
-            values, worst, best = self.candidate - self.baseline - gain, -1 - gain, 1 - gain
+            values, worst, best = self.sign * (self.candidate - self.baseline) - gain, -1 - gain, 1 - gain
         totals, sizes = np.bincount(self.clusters, values), np.bincount(self.clusters)
         return Sample(totals.astype(float), sizes.astype(float), worst, best)
 

@@ -103,7 +103,9 @@ def _attach(connection: Connection, name: str, columns: Mapping[str, str], paths
         load_table(connection, name, columns, [])
         return
     connection.execute(f"SET VARIABLE {name} = ?", [[literal_path(path) for path in paths]])
+    # Cells of an earlier release lack the columns added since.
+    declared = ", ".join(f"NULL::{kind} AS {column}" for column, kind in columns.items())
     connection.execute(
-        f"CREATE VIEW {name} AS"
+        f"CREATE VIEW {name} AS SELECT {declared} WHERE false UNION ALL BY NAME"
         f" FROM read_parquet(getvariable('{name}'), union_by_name = true, hive_partitioning = false)"
     )

@@ -49,8 +49,9 @@ def decide(
         checks.append(pair.check(ANSWERED, "gate", -DEFAULT_MARGIN))
     verdict = _verdict(checks, alpha, 1)
     if toothless and verdict in ("win", "inconclusive"):
+        worst = "the worst" if any(gate.sign < 0 and not gate.is_cost for gate in checks[1:]) else "0"
         raise NotComparable(
-            f"the baseline's own {gated} is within the margin of 0, so no arm could fail the gate"
+            f"the baseline's own {gated} is within the margin of {worst}, so no arm could fail the gate"
         )
     needed = _items_needed(checks, alpha, len(clusters)) if verdict == "inconclusive" else None
     return Decision(verdict, checks, alpha, needed)
@@ -85,6 +86,15 @@ class _Pair:
 
 
 def _default_gates(pair: _Pair) -> dict[str, float]:
+    def is_scored(metric: str) -> bool:
+        return metric in pair.baseline and not np.isnan(pair.baseline[metric]).all()
+
+    if is_scored("recall"):
+        return {"recall": DEFAULT_MARGIN}
+    return _delivery_gates(pair) | ({"stale": DEFAULT_MARGIN} if is_scored("stale") else {})
+
+
+def _delivery_gates(pair: _Pair) -> dict[str, float]:
     has_lines = ~np.isnan(pair.baseline["evidence"])
     if not has_lines.any():
         return {"recall_at_10": DEFAULT_MARGIN}
@@ -97,7 +107,8 @@ def _default_gates(pair: _Pair) -> dict[str, float]:
 
 
 def _can_fail(gate: Check) -> bool:
-    return not gate.is_cost and float(gate.baseline.mean()) > -gate.threshold
+    mean = float(gate.baseline.mean())
+    return not gate.is_cost and (mean if gate.sign > 0 else 1 - mean) > -gate.threshold
 
 
 def _verdict(checks: Sequence[Check], alpha: float, scale: float) -> str:

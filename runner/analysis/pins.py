@@ -30,6 +30,7 @@ COLUMNS = {
     **dict.fromkeys(("config", "machine", "versions"), "JSON"),
     "overrides": "MAP(VARCHAR, VARCHAR)",
     "position": "BIGINT",
+    "snapshots": "BIGINT",
 }
 
 
@@ -48,6 +49,7 @@ def pin_row(run: str, position: int, pin: Mapping[str, Any], manifest: Mapping[s
             "skipped": corpus["skipped"],
             "peak_memory_mb": row["peak_memory_bytes"] / 1e6 if "peak_memory_bytes" in row else None,
             "restarts": row.get("restarts", 0),
+            "snapshots": row.get("snapshots", 1),
             # A retriever that runs in-process puts no schema in the prompt.
             "schema_tokens": row.get("schema_tokens", 0),
             "config": config,

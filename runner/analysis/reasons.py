@@ -40,7 +40,7 @@ def _clause(check: Check, alpha: float) -> str:
     if check.role == "gate":
         rule = f"the margin is {limit}"
     else:
-        rule = f"it must {'fall' if check.is_cost else 'rise'}" + (f" by {limit}" if check.threshold else "")
+        rule = f"it must {'fall' if check.sign < 0 else 'rise'}" + (f" by {limit}" if check.threshold else "")
     return f"{name} is {_change(check, check.gain)} ({bounds[outcome]}; {rule})"
 
 
@@ -61,4 +61,4 @@ def _change(check: Check, gain: float | None) -> str:
     if abs(gain) < 5e-6:
         return "unchanged"
     size = percent(abs(gain)) if check.is_cost else percent(abs(gain)).replace("%", " points")
-    return f"{size} {'lower' if (gain > 0) == check.is_cost else 'higher'}"
+    return f"{size} {'lower' if gain * check.sign < 0 else 'higher'}"

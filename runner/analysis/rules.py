@@ -15,9 +15,15 @@ QUALITIES = (
     "coverage",
     "evidence",
     *(f"evidence_at_{budget}" for budget in (500, 1000, 2000, 4000, 8000)),
+    "recall",
+    "precision",
+    "f1",
+    "abstained",
 )
+# The same, but lower is better.
+FAULTS = ("stale", "timed_out")
 # Lower is better. Their thresholds are shares of the baseline's total.
-COSTS = ("context_tokens", "latency_ms", "render_ms")
+COSTS = ("context_tokens", "latency_ms", "render_ms", "update_ms", "queryable_ms")
 
 DEFAULT_IMPROVEMENT = 0.10
 DEFAULT_MARGIN = 0.05
@@ -27,7 +33,7 @@ DEFAULT_MARGIN = 0.05
 class Rules:
     primary: str = "context_tokens"
     improve_by: float = DEFAULT_IMPROVEMENT
-    # Each metric with its margin. None is the default gate: evidence, or recall_at_10 where that is NULL.
+    # Each metric with its margin. None is the default gate, which depends on what the task scores.
     gates: Mapping[str, float] | None = None
     alpha: float = 0.05
 

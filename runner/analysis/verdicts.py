@@ -7,15 +7,17 @@ from typing import Any
 
 import numpy as np
 
+from runner.analysis.bounds import Values
 from runner.analysis.gate import ANSWERED, Decision, NotComparable, Scores, decide, with_fallback
 from runner.analysis.reasons import reason
-from runner.analysis.rules import DEFAULT_MARGIN, Rules
+from runner.analysis.rules import DEFAULT_MARGIN, FAULTS, Rules
 from runner.store.duck import Connection, records
 from runner.store.rows import is_timing
 
 # An item is a hit where it has at least this much of the quality that decides the verdict.
 HIT = 0.5
 _BLIND = "runner.adapters.retrievers.blind.Blind"
+_ALWAYS_READ = ("context_tokens", "evidence", "recall_at_10", "recall", "stale", ANSWERED)
 # What makes two cells the same work.
 _SHARED = {
     "corpus_digest": "corpora",
@@ -34,6 +36,11 @@ class _Point:
     items: Sequence[str]
     clusters: Sequence[str]
     scores: Scores
+
+    def quality(self, metric: str) -> Values:
+        """Higher is better, whichever way the metric runs."""
+        values = with_fallback(self.scores)[metric]
+        return 1 - values if metric in FAULTS else values
 
     @property
     def is_blind(self) -> bool:
@@ -67,7 +74,7 @@ def _read_points(connection: Connection, run: str, rules: Rules) -> dict[int, _P
         [run],
     ):
         cells[cell["point"]].append(cell)
-    metrics = [*{rules.primary, *(rules.gates or ()), "context_tokens", "evidence", "recall_at_10", ANSWERED}]
+    metrics = [*{rules.primary, *(rules.gates or ()), *_ALWAYS_READ}]
     points = {point: _Point(found, [], [], {}) for point, found in cells.items()}
     for row in records(connection, "FROM point_scores(?, ?)", [run, metrics]):
         known = points[row["point"]]
@@ -101,7 +108,7 @@ def _judge(
         raise NotComparable(f"the blind control passed the gate, so this task is trivial for {quality}")
     before, after = (float(np.nansum(point.scores["context_tokens"])) for point in (baseline, candidate))
     saving = 1 - after / before if before else None
-    had, has = (with_fallback(point.scores)[quality] >= HIT for point in (baseline, candidate))
+    had, has = (point.quality(quality) >= HIT for point in (baseline, candidate))
     items = np.array(candidate.items, dtype=object)
     return {
         "verdict": decision.verdict,
@@ -125,7 +132,7 @@ def _signs_of_triviality(baseline: _Point, everyone: Sequence[_Point], quality: 
         yield "k covers most of the corpus"
     for point in everyone:
         if point.is_blind and point.scores and point.cells[0]["setting"] == baseline.cells[0]["setting"]:
-            blind, base = (np.nanmean(with_fallback(p.scores)[quality]) for p in (point, baseline))
+            blind, base = (np.nanmean(p.quality(quality)) for p in (point, baseline))
             if point is not baseline and blind >= base - DEFAULT_MARGIN:
                 yield "the blind control does about as well as the baseline"
 

@@ -4,11 +4,12 @@ CREATE MACRO failed(status) AS status IN ('error', 'timeout', 'parse_failure');
 
 CREATE VIEW cells AS
 SELECT
-    * EXCLUDE (position, overrides),
+    * EXCLUDE (position, overrides, snapshots),
     -- With k covering most of the corpus, any arm finds the gold.
     k * 2 > corpus_documents AS trivial,
     overrides,
-    position
+    position,
+    snapshots
 FROM pins
 ORDER BY run, position;
 
@@ -37,7 +38,15 @@ SELECT
     max(value) FILTER (metric = 'query_tokens') AS query_tokens,
     max(value) FILTER (metric = 'truncated') AS truncated,
     max(value) FILTER (metric = 'latency_ms') AS latency_ms,
-    max(value) FILTER (metric = 'render_ms') AS render_ms
+    max(value) FILTER (metric = 'render_ms') AS render_ms,
+    max(value) FILTER (metric = 'recall') AS recall,
+    max(value) FILTER (metric = 'precision') AS "precision",
+    max(value) FILTER (metric = 'f1') AS f1,
+    max(value) FILTER (metric = 'abstained') AS abstained,
+    max(value) FILTER (metric = 'update_ms') AS update_ms,
+    max(value) FILTER (metric = 'queryable_ms') AS queryable_ms,
+    max(value) FILTER (metric = 'timed_out') AS timed_out,
+    max(value) FILTER (metric = 'stale') AS stale
 FROM score_rows
 GROUP BY cell, item;
 
@@ -48,7 +57,7 @@ SELECT
     p.tokenizer, p.cache, p.model, p.launcher, p.trial, p.k, p.budget,
     i.item, i.cluster, i.query, i.tags, i.status, i.error, i.gold, i.ranked,
     s.* EXCLUDE (cell, item),
-    i.gold_spans, i.hits, p.point, p.position
+    i.gold_spans, i.hits, i.gold_symbols, i.found_symbols, p.point, p.position
 FROM pins AS p
 JOIN item_rows AS i USING (cell)
 LEFT JOIN item_scores AS s USING (cell, item)
@@ -73,7 +82,9 @@ CREATE VIEW intervals AS
 WITH by_cluster AS (
     SELECT cell, metric, count(*) AS n, sum(value) AS total
     FROM score_rows JOIN item_rows USING (cell, item)
-    WHERE metric IN ('acc_at_1', 'acc_at_5', 'recall_at_10', 'mrr', 'ndcg_at_10', 'evidence', 'context_tokens')
+    WHERE metric IN (
+        'acc_at_1', 'acc_at_5', 'recall_at_10', 'mrr', 'ndcg_at_10', 'evidence', 'context_tokens', 'recall', 'f1'
+    )
     GROUP BY cell, metric, cluster
 ),
 centred AS (
@@ -109,6 +120,7 @@ WITH means AS (
         count(*) FILTER (failed(status)) AS errors,
         count(*) FILTER (status = 'unsupported') AS unsupported,
         avg(COLUMNS('^(acc_at|recall_at|precision_at|ndcg_at|evidence|mrr$|coverage$|truncated$)')),
+        avg(COLUMNS(['recall', 'precision', 'f1', 'abstained', 'stale', 'timed_out'])),
         avg(context_tokens) AS context_tokens,
         avg(query_tokens) AS query_tokens,
         sum(context_tokens) AS total_tokens,
@@ -126,13 +138,22 @@ WITH means AS (
         avg(render_ms) AS render_ms,
         quantile_cont(render_ms, 0.5) AS render_p50_ms,
         quantile_cont(render_ms, 0.95) AS render_p95_ms,
-        quantile_cont(render_ms, 0.99) AS render_p99_ms
+        quantile_cont(render_ms, 0.99) AS render_p99_ms,
+        avg(update_ms) AS update_ms,
+        quantile_cont(update_ms, 0.5) AS update_p50_ms,
+        quantile_cont(update_ms, 0.95) AS update_p95_ms,
+        avg(queryable_ms) AS queryable_ms,
+        -- Not interpolated: a value between an answer and a timeout would be neither.
+        quantile_disc(queryable_ms, 0.5) AS queryable_p50_ms,
+        quantile_disc(queryable_ms, 0.95) AS queryable_p95_ms
     FROM item_rows LEFT JOIN item_scores USING (cell, item)
     GROUP BY cell
 ),
 bounds AS (
     PIVOT intervals
-    ON metric IN ('acc_at_1', 'acc_at_5', 'recall_at_10', 'mrr', 'ndcg_at_10', 'evidence', 'context_tokens')
+    ON metric IN (
+        'acc_at_1', 'acc_at_5', 'recall_at_10', 'mrr', 'ndcg_at_10', 'evidence', 'context_tokens', 'recall', 'f1'
+    )
     USING max(low) AS low, max(high) AS high
     GROUP BY cell
 )
@@ -170,7 +191,8 @@ WITH averaged AS (
         point,
         count(*) AS trials,
         bool_or(contended) AS contended,
-        avg(COLUMNS('^(acc_|recall_|precision_|ndcg_|mrr|evidence|coverage|truncated|errors|unsupported|clusters)')),
+        avg(COLUMNS('^(acc_|recall_|precision_|f1_|ndcg_|mrr|evidence|coverage|truncated|errors|unsupported|clusters)')),
+        avg(COLUMNS(['recall', 'precision', 'f1', 'abstained', 'stale', 'timed_out'])),
         avg(COLUMNS('^(context_tokens|query_tokens|schema_tokens|tokens_per_hit|signal_share)')),
         avg(COLUMNS('_(ms|mb|bytes)$'))
     FROM summary

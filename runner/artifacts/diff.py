@@ -11,7 +11,11 @@ from runner.store.duck import Connection, records
 TOKENS = "context_tokens"
 # Shares of the items, where more is worse.
 _FAULTS = ("errors", "unsupported")
-DEFAULT_TOLERANCES = {**dict.fromkeys(QUALITIES, 0.005), TOKENS: 0.02, **dict.fromkeys(_FAULTS, 0.0)}
+DEFAULT_TOLERANCES = {
+    **dict.fromkeys((*QUALITIES, "stale"), 0.005),
+    TOKENS: 0.02,
+    **dict.fromkeys(_FAULTS, 0.0),
+}
 # Sums of floats differ in their last bits with the order of adding.
 _NOISE = 1e-9
 _MUST_MATCH = {"corpus_digest": "corpora", "items_digest": "items", "tokenizer_digest": "tokenizers"}

@@ -7,6 +7,7 @@ from typing import Any
 
 from runner.artifacts.artifact import CONCLUSIONS, connect_artifact, read_artifact
 from runner.scoring.ranking import ranking_scores
+from runner.scoring.sets import set_scores
 from runner.store.duck import Connection, records
 from runner.store.rows import stored_qrels
 from runner.store.sealed import Damaged
@@ -38,6 +39,8 @@ def _scores_follow(item: Mapping[str, Any]) -> bool:
     qrels = stored_qrels(item)
     ranked = list(dict.fromkeys(hit["document"] for hit in item["hits"]))
     expected = {} if item["status"] == "unsupported" else ranking_scores(ranked, qrels)
+    if item.get("found_symbols") is not None:
+        expected |= set_scores(item["found_symbols"], item["gold_symbols"])
     return (
         ranked == item["ranked"]
         and set(item["gold"]) == set(qrels)

@@ -18,6 +18,7 @@ def declare(parser: Parser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from runner.corpora.releases import Releases
     from runner.planning.grid import expand
     from runner.planning.options import find_options
     from runner.planning.overrides import parse_overrides
@@ -34,7 +35,10 @@ def run(arguments: argparse.Namespace) -> int:
     overrides += [f"{group}={','.join(names)}" for group, names in named.items()]
     inputs, lines = Inputs(), dict[str, None]()
     for point in expand([parse_overrides(overrides, True, options)], options):
-        facts = inputs.snapshot(point).facts
+        snapshot = inputs.snapshot(point)
+        facts = snapshot.facts
+        if isinstance(snapshot.history, Releases):
+            snapshot.history.fetch()
         lines[f"corpus {point.choices['corpus']}: {facts['documents']:,} documents, {facts['digest']}"] = None
         lines[f"tokenizer {point.choices['tokenizer']}: {inputs.tokenizer(point).digest}"] = None
     print("\n".join(map(for_terminal, lines)))

@@ -2,11 +2,12 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from runner.corpora.collector import Collector, Patterns
 from runner.corpora.globs import Globs
+from runner.corpora.repository import Repository
 from runner.corpora.snapshot import Snapshot
 from runner.errors import InputError
 from runner.folders import cache_folder, existing_path, output_folder
@@ -34,7 +35,10 @@ class Local:
                 collector.add(name, entry.stat().st_size, Path(entry.path).read_bytes)
             except OSError:
                 collector.skipped["unreadable"] += 1
-        return collector.snapshot(self.path, {}, root.absolute())
+        snapshot = collector.snapshot(self.path, {}, root.absolute())
+        if any((folder / ".git").exists() for folder in (root.resolve(), *root.resolve().parents)):
+            return replace(snapshot, history=Repository(root.absolute(), "HEAD", collector, root.absolute()))
+        return snapshot
 
 
 def _walk(root: Path, collector: Collector) -> Iterator[tuple[str, os.DirEntry[str]]]:

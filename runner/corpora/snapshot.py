@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -20,6 +20,8 @@ class Snapshot:
     skipped: Mapping[str, int] = field(default_factory=dict)
     # The folder that absolute gold paths may start with.
     root: Path | None = None
+    # The corpus at other times, if it is known.
+    history: "History | None" = field(default=None, compare=False)
 
     @cached_property
     def facts(self) -> dict[str, Any]:
@@ -42,6 +44,21 @@ class Snapshot:
     @property
     def digest(self) -> str:
         return str(self.facts["digest"])
+
+
+class History(Protocol):
+    def before(self, issue: str, base_commit: str | None) -> str | None:
+        """The revision from before an issue's fix, if there is one."""
+
+    def oldest_first(self, revisions: Collection[str]) -> list[str]: ...
+
+    def at(self, revision: str) -> Snapshot: ...
+
+
+def changed_ids(before: Corpus, after: Corpus) -> list[str]:
+    """The documents added, edited or removed."""
+    edited = [d.id for d in after if d.id not in before or before[d.id].text != d.text]
+    return sorted(edited + [d.id for d in before if d.id not in after])
 
 
 class Source(Protocol):

@@ -35,6 +35,16 @@ def find_local(names: Iterable[str], sha256: str) -> Path | None:
     return None
 
 
+def pinned_file(url: str, sha256: str) -> Path:
+    """A public file: from the cache, the mirror folder or its own home, in that order."""
+    name = url.rpartition("/")[2]
+    if local := find_local([name], sha256):
+        return local
+    from runner.downloads.network import download
+
+    return download(url, name, sha256, download_path(sha256))
+
+
 def _mirrored(names: set[str]) -> Iterator[Path]:
     mirror = mirror_folder()
     if mirror is None:

@@ -6,25 +6,18 @@ import sys
 import unicodedata
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 from runner.contract import Document
 from runner.corpora.snapshot import Snapshot
 from runner.downloads.cache import remembered
+from runner.gold.definitions import Definition
 from runner.sources import measuring_code
+
+__all__ = ["Definition", "python_definitions"]
 
 # Definitions are statements, so expressions need no visit: three times faster than ast.walk.
 _BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
-
-
-@dataclass(frozen=True)
-class Definition:
-    name: str
-    kind: str
-    document: str
-    start: int
-    end: int
 
 
 def python_definitions(snapshot: Snapshot) -> tuple[list[Definition], list[str]]:
@@ -42,7 +35,7 @@ def _parse_all(snapshot: Snapshot) -> Any:
             if document.language != "python":
                 continue
             try:
-                found = list(_definitions(ast.parse(document.text), document, in_class=False))
+                found = list(_definitions(ast.parse(document.text), document, "", in_class=False))
             except (SyntaxError, ValueError, RecursionError, MemoryError):
                 unparsed.append(document.id)
             else:
@@ -50,17 +43,18 @@ def _parse_all(snapshot: Snapshot) -> Any:
     return rows, unparsed
 
 
-def _definitions(node: ast.AST, document: Document, in_class: bool) -> Iterator[tuple[Any, ...]]:
+def _definitions(node: ast.AST, document: Document, scope: str, in_class: bool) -> Iterator[tuple[Any, ...]]:
     for block in _BLOCKS:
         for child in getattr(node, block, ()):
             if isinstance(child, ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef):
                 is_class = isinstance(child, ast.ClassDef)
                 kind = "class" if is_class else "method" if in_class else "function"
                 name = _as_written(child.name, document.lines[child.lineno - 1])
-                yield name, kind, document.id, child.lineno, child.end_lineno
-                yield from _definitions(child, document, is_class)
+                lead = child.lineno - min(d.lineno for d in (child, *child.decorator_list))
+                yield name, kind, document.id, child.lineno, child.end_lineno, scope, lead
+                yield from _definitions(child, document, f"{scope}.{name}".lstrip("."), is_class)
             elif not isinstance(child, ast.Expr | ast.Assign):
-                yield from _definitions(child, document, in_class)
+                yield from _definitions(child, document, scope, in_class)
 
 
 def _as_written(name: str, line: str) -> str:

@@ -2,20 +2,18 @@
 
 import math
 import os
-import re
 import shutil
 import threading
 import time
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from runner.contract import Reply, Status, Unavailable
-from runner.digests import seeded_order
+from runner.contract import Hit, Relation, Reply, Status, Unavailable
+from runner.corpora.snapshot import Snapshot, changed_ids
 from runner.launch.process import Process, Response
+from runner.launch.warm_up import warm_up_queries
 from runner.masking import Masker
 from runner.planning.plan import Cell
 
@@ -45,30 +43,57 @@ class Arm:
         self._retriever = None if cell.point.is_oracle else cell.config["retriever"]
         self._process: Process | None = None
         self._deaths = 0
+        self._snapshot = cell.snapshot
+        # The retriever's optional methods.
+        self.methods: list[str] = []
         self.mask = Masker(cell.config)
         self.costs: dict[str, float] = {}
         self.notes: list[str] = []
 
     def open(self) -> None:
-        can_load = self._spawn()
+        self._spawn()
         if self._retriever is None:
             return
         self.costs["index_ms"] = self._index()
         self.costs["index_bytes"] = _size(self._folder)
+        if len(self._cell.questions.snapshots) > 1 and "update" not in self.methods:
+            self.notes.append("a retriever without update() was built anew after each change of the corpus")
         if not self._cell.settings.warm:
             return
-        if can_load:
+        if "load" in self.methods:
             self.close()
             self._spawn()
             self.costs["load_ms"] = self._must("load", self._folder).elapsed_ms
         else:
             self.notes.append("the retriever has no load(), so it was warmed up in the process that indexed")
-        for query in islice(self._warm_up_queries(), self._cell.settings.warm_up):
+        for query in warm_up_queries(self._cell):
             with suppress(CallFailed):
                 self.search(query, self._cell.settings.k)
 
     def search(self, query: str, k: int) -> tuple[Reply, float]:
-        response = self._ask("search", query, k)
+        return self._reply(self._ask("search", query, k))
+
+    def related(self, target: Hit, relation: Relation) -> tuple[Reply, float]:
+        return self._reply(self._ask("related", target, relation))
+
+    def move_to(self, snapshot: Snapshot) -> tuple[float, float] | None:
+        """Give the arm another snapshot. Returns when that was written, and the update's milliseconds."""
+        if snapshot is self._snapshot:
+            return None
+        if self._process is None:
+            self._restart()
+        changed, corpus = changed_ids(self._snapshot.corpus, snapshot.corpus), snapshot.corpus
+        rows = [(name, corpus[name].text, corpus[name].language) for name in changed if name in corpus]
+        self._snapshot, written = snapshot, time.perf_counter()
+        try:
+            # Like a build, an update has no limit but the cell's.
+            return written, self._ask("update", rows, changed, self._folder, seconds=math.inf).elapsed_ms
+        except CallFailed:
+            # Half an update must not answer later items.
+            self.kill()
+            raise
+
+    def _reply(self, response: Response) -> tuple[Reply, float]:
         reply: Reply = response.value
         return replace(reply, reason=self.mask(reply.reason)) if reply.reason else reply, response.elapsed_ms
 
@@ -80,6 +105,8 @@ class Arm:
     def close(self) -> None:
         if self._process is not None:
             self._note_memory()
+            if (said := self._process.call("notes", (), _CLOSE_SECONDS)).outcome == "ok":
+                self.notes += [self.mask(note) for note in said.value if self.mask(note) not in self.notes]
             if self._process.call("close", (), _CLOSE_SECONDS).outcome != "ok":
                 self.notes.append("the retriever's close() failed or hung")
         self.kill()
@@ -90,13 +117,13 @@ class Arm:
             self.costs["cpu_ms"] = self.costs.get("cpu_ms", 0) + self._process.cpu_ms
             self._process = None
 
-    def _spawn(self) -> bool:
+    def _spawn(self) -> None:
         # Each trial has its own hash seed, so that trials expose an arm that depends on set order.
         self._process = Process(self._log, self._cell.trial, self._cancel)
-        documents = [(d.id, d.text, d.language) for d in self._cell.snapshot.corpus]
+        documents = [(d.id, d.text, d.language) for d in self._snapshot.corpus]
         started = self._must("start", documents, self._retriever, self._cell.config["render"])
         self.costs.setdefault("startup_ms", started.elapsed_ms)
-        return bool(started.value)
+        self.methods = started.value
 
     def _index(self) -> float:
         shutil.rmtree(self._folder, ignore_errors=True)
@@ -107,7 +134,8 @@ class Arm:
 
     def _restart(self) -> None:
         self.costs["restarts"] = self.costs.get("restarts", 0) + 1
-        if self._spawn():
+        self._spawn()
+        if "load" in self.methods and self._snapshot is self._cell.snapshot:
             self._must("load", self._folder)
         elif self._retriever is not None:
             self._index()
@@ -137,10 +165,10 @@ class Arm:
             raise CellFailed(f"{'could not start' if method == 'start' else method + '()'}: {response.value}")
         return response
 
-    def _ask(self, method: str, *arguments: Any) -> Response:
+    def _ask(self, method: str, *arguments: Any, seconds: float | None = None) -> Response:
         if self._process is None:
             self._restart()
-        response = self._call(method, arguments, self._query_timeout)
+        response = self._call(method, arguments, seconds or self._query_timeout)
         if response.outcome == "ok":
             return response
         timed_out = response.outcome == "timeout"
@@ -154,13 +182,6 @@ class Arm:
             if self._deaths >= MAX_DEATHS_IN_A_ROW:
                 raise CellFailed(f"gave up after {self._deaths} crashes or timeouts in a row: {reason}")
         raise CallFailed("timeout" if timed_out else "error", reason, response.elapsed_ms)
-
-    def _warm_up_queries(self) -> Iterator[str]:
-        """Words from the corpus that no item asks for, so that no scored answer is cached."""
-        corpus, asked = self._cell.snapshot.corpus, {item.query for item in self._cell.questions.items}
-        for name in seeded_order((document.id for document in corpus), self._cell.settings.seed, "warm"):
-            words = set(re.findall(r"\w{4,40}", corpus[name].text[:2000])) - asked
-            yield from seeded_order(words, self._cell.settings.seed, name)[:1]
 
 
 def _size(folder: Path) -> int:

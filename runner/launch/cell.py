@@ -11,6 +11,7 @@ from typing import Any
 from runner.contract import Unavailable
 from runner.errors import one_line
 from runner.launch.arm import Arm, CellFailed
+from runner.loops.edit import edit
 from runner.loops.rank import rank
 from runner.masking import Masker
 from runner.planning.fingerprint import has_changed
@@ -34,6 +35,8 @@ def run_cell(
         try:
             if cell.not_applicable:
                 outcome = {"status": "not_applicable", "reason": cell.not_applicable}
+            elif cell.unavailable:
+                outcome = {"status": "unavailable", "reason": cell.unavailable}
             else:
                 outcome = _measure(cell, arm, RowWriter(cell_id, scratch), stage, advance)
         except Unavailable as error:
@@ -60,7 +63,8 @@ def _measure(
     first_reason = None
     with rows:
         arm.open()
-        for result in rank(cell, arm):
+        loop = edit if any(item.edit for item in cell.questions.items) else rank
+        for result in loop(cell, arm):
             rows.add(result)
             outcomes[result.status] += 1
             if first_reason is None and result.status in (*FAILURES, "degraded"):

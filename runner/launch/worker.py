@@ -4,6 +4,7 @@ import faulthandler
 import fcntl
 import os
 import resource
+import shutil
 import signal
 import sys
 import threading
@@ -16,8 +17,11 @@ from operator import index
 from pathlib import Path
 from typing import Any, get_args
 
-from runner.contract import Corpus, Document, Hit, Reply, Status, Unavailable
+from runner.contract import Corpus, Document, Hit, Relation, Reply, Status, Unavailable
 from runner.targets import instantiate
+
+# More related symbols than any definition has; it only stops an endless generator.
+MAX_RELATED = 20_000
 
 
 class Worker:
@@ -34,16 +38,17 @@ class Worker:
     def build(self, config: Any) -> None:
         instantiate(config)
 
-    def start(self, documents: list[tuple[str, str, str]], retriever: Any, renderer: Any) -> bool:
-        """Returns whether the retriever can load a saved index."""
+    def start(self, documents: list[tuple[str, str, str]], retriever: Any, renderer: Any) -> list[str]:
+        """Returns the optional methods that the retriever has."""
         self._corpus = Corpus(Document(*row) for row in documents)
+        self._configs = retriever, renderer
         self._retriever, self._renderer = self._timed(lambda: instantiate([retriever, renderer]))
         needs = [(self._renderer, "render")]
         needs += [(self._retriever, "index"), (self._retriever, "search")] if retriever else []
         for component, method in needs:
             if not callable(getattr(component, method, None)):
                 raise TypeError(f"{type(component).__name__} has no {method}() method")
-        return hasattr(self._retriever, "load")
+        return [method for method in ("load", "related", "update") if hasattr(self._retriever, method)]
 
     def index(self, folder: Path) -> None:
         self._timed(lambda: self._retriever.index(self._corpus, folder))
@@ -51,14 +56,32 @@ class Worker:
     def load(self, folder: Path) -> None:
         self._timed(lambda: self._retriever.load(self._corpus, folder))
 
+    def update(self, written: list[tuple[str, str, str]], changed: list[str], folder: Path) -> None:
+        replaced = set(changed)
+        kept = [document for document in self._corpus if document.id not in replaced]
+        self._corpus = Corpus([*kept, *(Document(*row) for row in written)])
+        # A renderer may have kept what it learnt of the old documents.
+        self._renderer = instantiate(self._configs[1])
+        if hasattr(self._retriever, "update"):
+            self._timed(lambda: self._retriever.update(self._corpus, changed))
+        elif self._retriever is not None:
+            self.close()
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir()
+            self._retriever = instantiate(self._configs[0])
+            self.index(folder)
+
     def search(self, query: str, k: int) -> Reply:
         # A generator does its work when it is read, so reading is inside the clock.
-        reply = self._timed(lambda: _first(k, self._retriever.search(query, k)))
-        if reply.status not in get_args(Status):
-            raise ValueError(f"unknown status {reply.status!r}")
-        return Reply(
-            [_plain(hit) for hit in reply.hits], _text(reply.text), reply.status, _text(reply.reason)
-        )
+        return _plain_reply(self._timed(lambda: first_hits(k, self._retriever.search(query, k))))
+
+    def related(self, target: Hit, relation: Relation) -> Reply:
+        ask = self._retriever.related
+        return _plain_reply(self._timed(lambda: first_hits(MAX_RELATED, ask(target, relation))))
+
+    def notes(self) -> list[str]:
+        notes = getattr(self._retriever, "caveats", ())
+        return [_text(note) or "" for note in notes] if isinstance(notes, list | tuple) else []
 
     def render(self, reply: Reply) -> str:
         text = self._timed(lambda: self._renderer.render(reply, self._corpus))
@@ -78,12 +101,18 @@ class Worker:
         return int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) * 1024
 
 
-def _first(k: int, found: object) -> Reply:
+def first_hits(k: int, found: object) -> Reply:
     if isinstance(found, Reply):
         return Reply(list(islice(found.hits, k)), found.text, found.status, found.reason)
     if isinstance(found, str) or not isinstance(found, Iterable):
         raise TypeError(f"search() must return hits or a Reply, not {type(found).__name__}")
     return Reply(list(islice(found, k)))
+
+
+def _plain_reply(reply: Reply) -> Reply:
+    if reply.status not in get_args(Status):
+        raise ValueError(f"unknown status {reply.status!r}")
+    return Reply([_plain(hit) for hit in reply.hits], _text(reply.text), reply.status, _text(reply.reason))
 
 
 def _plain(hit: object) -> Hit:

@@ -12,6 +12,8 @@ class Oracle:
         self._max_lines = max_lines
 
     def hits(self, item: Item, k: int) -> list[Hit]:
+        if item.related:
+            return list(item.related.answers)
         qrels = item.qrels
         documents = sorted(qrels, key=lambda name: -qrels[name])[:k]
         hits = []

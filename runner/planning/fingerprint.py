@@ -14,6 +14,7 @@ from runner.sources import library_versions, measuring_code, target_code, target
 
 # Where an input lies does not matter: the digest of its content stands in.
 _LOCATIONS = ("corpus.path", "corpus.url", "task.path", "task.topics", "task.root", "tokenizer.path")
+_MODELS = ("retriever.model", "retriever.reranker")
 
 
 def code_digests(config: dict[str, Any]) -> dict[str, str]:
@@ -58,4 +59,7 @@ def _without_the_private(key: str, value: Any, mask: Masker) -> Any:
     path = os.path.expanduser(value)
     if (os.path.isabs(path) or key.endswith(("path", "file"))) and os.path.isfile(path):
         return f"{Path(path).name} (content {file_digest(Path(path))})"
+    if key in _MODELS and os.path.isdir(path):
+        files = (file for file in Path(path).rglob("[!.]*") if file.is_file() and ".git" not in file.parts)
+        return f"folder (content {value_digest({f.relative_to(path).as_posix(): file_digest(f) for f in files})})"
     return mask.distinct(value)

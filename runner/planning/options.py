@@ -28,6 +28,8 @@ TEXT_SETTINGS = {
     "topics",
     "root",
     "split",
+    "repo",
+    "ready",
 }
 GLOB_SETTINGS = {"include", "exclude"}
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, TypeVar
 
+from runner.contract import Unavailable
 from runner.corpora.collector import describe_skips
 from runner.corpora.snapshot import Snapshot
 from runner.digests import value_digest
@@ -18,13 +19,14 @@ from runner.planning.overrides import MAX_CELLS
 from runner.planning.settings import Settings, read_settings
 from runner.sources import targets_in
 from runner.targets import instantiate
-from runner.tasks.items import Questions
+from runner.tasks.items import Item, Questions
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 _METHODS = {"corpus": "load", "task": "questions", "tokenizer": "count"}
 _COMPONENTS = (*_METHODS, "retriever", "render")
+_NO_QUESTIONS = Questions([], "none")
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,12 +37,18 @@ class Cell:
     names: Names
     trial: int
     settings: Settings
+    # The corpus as the arm first indexes it.
     snapshot: Snapshot
     questions: Questions
     # Why the corpus has no such task, if it has none.
     not_applicable: str | None
     tokenizer: Tokenizer
     fingerprint: dict[str, Any]
+    # What is missing, if the gold needs a program that is not installed.
+    unavailable: str | None = None
+
+    def snapshot_of(self, item: Item) -> Snapshot:
+        return self.snapshot if item.snapshot is None else self.questions.snapshots[item.snapshot]
 
     @property
     def config(self) -> dict[str, Any]:
@@ -57,6 +65,7 @@ class Cell:
             "fingerprint": self.fingerprint,
             "corpus": self.snapshot.facts,
             "items": len(self.questions.items),
+            "snapshots": len(self.questions.snapshots) or 1,
             "gold_method": self.questions.method,
             "tokens_estimated": self.tokenizer.is_estimate,
         }
@@ -90,11 +99,13 @@ class Inputs:
         return tokenizer
 
     def questions(self, point: Point, settings: Settings) -> tuple[Questions, str | None]:
+        """With the reason, if the corpus has no such task. `Unavailable` says what the gold needs."""
+
         def load() -> tuple[Questions, str | None]:
             try:
                 questions = _build("task", point).questions(self.snapshot(point), settings.seed)
             except NotApplicable as reason:
-                return Questions([], "none"), str(reason)
+                return _NO_QUESTIONS, str(reason)
             return questions.sample(settings.limit, settings.seed), None
 
         return self._once((point.config["corpus"], point.config["task"], settings.seed, settings.limit), load)
@@ -119,8 +130,11 @@ def plan(points: Sequence[Point], names: Sequence[Names]) -> list[Cell]:
         raise InputError(f"with its trials the grid has more than {MAX_CELLS:,} cells")
     cells = []
     for number, (point, settings, code) in enumerate(checked):
-        snapshot = inputs.snapshot(point)
-        questions, not_applicable = inputs.questions(point, settings)
+        try:
+            (questions, not_applicable), unavailable = inputs.questions(point, settings), None
+        except Unavailable as reason:
+            questions, not_applicable, unavailable = _NO_QUESTIONS, None, str(reason)
+        snapshot = next(iter(questions.snapshots.values()), inputs.snapshot(point))
         tokenizer = inputs.tokenizer(point)
         digests = {
             "corpus": snapshot.digest,
@@ -142,6 +156,7 @@ def plan(points: Sequence[Point], names: Sequence[Names]) -> list[Cell]:
                     not_applicable,
                     tokenizer,
                     printed,
+                    unavailable,
                 )
             )
     for summary in dict.fromkeys(map(_corpus_summary, cells)):
@@ -152,4 +167,5 @@ def plan(points: Sequence[Point], names: Sequence[Names]) -> list[Cell]:
 
 def _corpus_summary(cell: Cell) -> str:
     skips = f"; skipped: {describe_skips(cell.snapshot.skipped)}" if cell.snapshot.skipped else ""
-    return f"corpus {cell.point.choices['corpus']}: {len(cell.snapshot.corpus):,} documents{skips}"
+    first = f" in the first of {count} snapshots" if (count := len(cell.questions.snapshots)) > 1 else ""
+    return f"corpus {cell.point.choices['corpus']}: {len(cell.snapshot.corpus):,} documents{first}{skips}"

@@ -108,3 +108,16 @@ def read_yaml_records(path: Path, field: str) -> Iterator[Record]:
     entries = file.value[key] if key else file.value or []
     for number, entry in enumerate(entries if isinstance(entries, list) else [entries]):
         yield record(file.place((key, number) if key else (number,)), entry)
+
+
+def read_parquet(path: Path) -> Iterator[Record]:
+    from runner.store.duck import literal_path, open_duckdb, records
+
+    with open_duckdb() as connection:
+        try:
+            # As text: a timestamp would need a library that we do not.
+            read = "SELECT COLUMNS(*)::VARCHAR FROM read_parquet(?, hive_partitioning = false)"
+            rows = records(connection, read, [literal_path(path.absolute())])
+        except InputError as error:
+            raise InputError(f"{path}: not a readable Parquet file ({error})") from error
+    return (record(f"{path}, row {number}", row) for number, row in enumerate(rows, 1))

@@ -33,6 +33,8 @@ TABLES = {
         "gold_spans": f"STRUCT({_SPAN}, grade INTEGER)[]",
         "hits": f"STRUCT({_SPAN}, symbol VARCHAR, via VARCHAR)[]",
         "context_sha256": "VARCHAR",
+        "gold_symbols": "VARCHAR[]",
+        "found_symbols": "VARCHAR[]",
     },
     "scores": {"cell": "VARCHAR", "item": "VARCHAR", "metric": "VARCHAR", "value": "DOUBLE"},
     "contexts": {"cell": "VARCHAR", "item": "VARCHAR", "text": "VARCHAR", "characters": "BIGINT"},
@@ -41,6 +43,8 @@ TABLES = {
 STORED_CHARACTERS = 24_000
 # The columns of `result_digest`. An error's wording may hold a path or an address, so it is left out.
 _DIGESTED = ("item", "cluster", "query", "tags", "status", "gold_spans", "hits", "context_sha256")
+# Digested only where a task fills them, so that older rows keep their digests.
+_SYMBOLS = ("gold_symbols", "found_symbols")
 _MAX_ROW_BYTES = 1 << 26
 
 
@@ -52,16 +56,20 @@ class Result:
     hits: Sequence[Hit]
     context: str
     scores: Mapping[str, float]
+    # For an item that asks for related symbols, as `path::qualified.name`.
+    gold_symbols: Sequence[str] | None = None
+    found_symbols: Sequence[str] | None = None
 
 
 def is_timing(metric: str) -> bool:
-    return metric.endswith("_ms")
+    return metric.endswith("_ms") or metric == "timed_out"
 
 
 def row_digest(item: Mapping[str, Any], scores: Mapping[str, float]) -> str:
     # Twelve digits: the last bit of a logarithm differs between machines.
     values = {metric: f"{value:.12g}" for metric, value in scores.items() if not is_timing(metric)}
-    return value_digest([[item[column] for column in _DIGESTED], values])
+    columns = [*_DIGESTED, *(column for column in _SYMBOLS if item.get(column) is not None)]
+    return value_digest([[item[column] for column in columns], values])
 
 
 def result_digest(row_digests: Iterable[str]) -> str:
@@ -99,6 +107,8 @@ class RowWriter:
             "gold_spans": [_span(g.document, g.start, g.end, grade=g.grade) for g in item.gold],
             "hits": [_span(h.document, h.start, h.end, symbol=h.symbol, via=h.via) for h in result.hits],
             "context_sha256": bytes_digest(context.encode()),
+            "gold_symbols": result.gold_symbols,
+            "found_symbols": result.found_symbols,
         }
         self._digests.append(row_digest(row, result.scores))
         self._write("items", row)

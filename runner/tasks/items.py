@@ -1,12 +1,15 @@
 """What a task yields."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
-from typing import Protocol
+from itertools import pairwise
+from typing import Any, Protocol
 
-from runner.corpora.snapshot import Snapshot
+from runner.contract import Hit, Relation
+from runner.corpora.snapshot import Snapshot, changed_ids
 from runner.digests import seeded_order, value_digest
+from runner.gold.outline import Outline
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,26 @@ class Gold:
 
 
 @dataclass(frozen=True)
+class Related:
+    """A question for `related()`. Each answer is a definition's first line and qualified name."""
+
+    relation: Relation
+    target: Hit
+    answers: tuple[Hit, ...]
+
+
+@dataclass(frozen=True)
+class Edit:
+    """The change from the snapshot `before` to the item's own. Each hit is a definition's line and name."""
+
+    before: str
+    old: Hit | None
+    new: Hit | None
+    # Seconds that an arm has to answer rightly.
+    deadline: float
+
+
+@dataclass(frozen=True)
 class Item:
     id: str
     query: str
@@ -29,6 +52,12 @@ class Item:
     tags: Mapping[str, str] = field(default_factory=dict)
     # True where one of the spans is enough, as with a name that has several definitions.
     any_of: bool = False
+    # True where the right answer is known to be no hit at all.
+    expects_nothing: bool = False
+    # Which of the questions' snapshots it is asked on.
+    snapshot: str | None = None
+    related: Related | None = None
+    edit: Edit | None = None
 
     @property
     def qrels(self) -> dict[str, int]:
@@ -45,19 +74,40 @@ class Questions:
     method: str
     # What a reader of the scores should know.
     notes: Sequence[str] = ()
+    # In the order that the arm meets them. Without any, every item is asked on the corpus as loaded.
+    snapshots: Mapping[str, Snapshot] = field(default_factory=dict)
+    # Turns hits into symbols, for items that ask for related ones.
+    outline: Outline | None = None
 
     @cached_property
     def digest(self) -> str:
-        return value_digest(
-            [vars(item) | {"gold": [vars(gold) for gold in item.gold]} for item in self.items]
-        )
+        rows: list[Any] = [_digested(item) for item in self.items]
+        # The first snapshot's own digest is in the cell's key.
+        for before, after in pairwise(snapshot.corpus for snapshot in self.snapshots.values()):
+            changed = changed_ids(before, after)
+            rows.append(value_digest({name: name in after and after[name].text for name in changed}))
+        return value_digest(rows)
 
     def sample(self, clusters: int | None, seed: int) -> "Questions":
         """A seeded sample of whole clusters, in their first order."""
         if clusters is None:
             return self
         kept = set(seeded_order({item.cluster for item in self.items}, seed, "limit")[:clusters])
-        return replace(self, items=[item for item in self.items if item.cluster in kept])
+        items = [item for item in self.items if item.cluster in kept]
+        used = {item.snapshot for item in items} | {item.edit.before for item in items if item.edit}
+        return replace(self, items=items, snapshots={n: s for n, s in self.snapshots.items() if n in used})
+
+
+def _digested(item: Item) -> dict[str, Any]:
+    """A field that a task does not use is left out, so that adding one changes no stored digest."""
+    always = {name: getattr(item, name) for name in ("id", "query", "cluster", "tags", "any_of")}
+    optional = {
+        "expects_nothing": item.expects_nothing,
+        "snapshot": item.snapshot,
+        "related": item.related and asdict(item.related),
+        "edit": item.edit and asdict(item.edit),
+    }
+    return always | {"gold": [vars(gold) for gold in item.gold]} | {n: v for n, v in optional.items() if v}
 
 
 class Task(Protocol):

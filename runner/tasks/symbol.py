@@ -1,15 +1,17 @@
 """Where is this name defined?"""
 
-import platform
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
 from runner.corpora.snapshot import Snapshot
 from runner.digests import seeded_order
 from runner.errors import InputError, NotApplicable, whole_number
-from runner.gold.python_definitions import Definition, python_definitions
+from runner.gold.definitions import Definition
+from runner.gold.languages import Languages, find_definitions
 from runner.tasks.items import Gold, Item, Questions
+from runner.tasks.variants import Varier, read_variants
 
 EVIDENCE_LINES = 30
 
@@ -18,6 +20,8 @@ EVIDENCE_LINES = 30
 class Symbol:
     size: int = 1000
     test_share: float = 0.25
+    variants: Sequence[str] | None = None
+    languages: Languages = None
 
     def __post_init__(self) -> None:
         whole_number("task.size", self.size, 1)
@@ -25,20 +29,21 @@ class Symbol:
             raise InputError(f"task.test_share must be between 0 and 1, not {self.test_share!r}")
 
     def questions(self, snapshot: Snapshot, seed: int) -> Questions:
-        definitions, unparsed = python_definitions(snapshot)
+        variants = None if self.variants is None else read_variants(self.variants)
+        found, corpus = find_definitions(snapshot, self.languages), snapshot.corpus
         by_name: dict[str, list[Definition]] = defaultdict(list)
-        for definition in definitions:
+        for definition in found.definitions:
             by_name[definition.name].append(definition)
-        notes = [_unparsed_note(unparsed)] if unparsed else []
-        if not by_name:
-            raise NotApplicable("; ".join(["the corpus defines no Python function or class", *notes]))
-        corpus = snapshot.corpus
-        tests = {name for name, found in by_name.items() if all(corpus[d.document].is_test for d in found)}
-        names = self._choose(seeded_order(by_name, seed, "symbol"), tests)
+        asked = {definition.name for definition in found.asked}
+        tests = {name for name in asked if all(corpus[d.document].is_test for d in by_name[name])}
+        names = self._choose(seeded_order(asked, seed, "symbol"), tests)
         if not names:
             raise NotApplicable("every name is defined in test code; task.test_share=1 allows that")
         items = [_item(name, by_name[name], name in tests) for name in names]
-        return Questions(items, "python ast", notes)
+        if variants:
+            varier = Varier(by_name, corpus, seed)
+            items = [varied for item in items for varied in varier.vary(item, variants)]
+        return Questions(items, found.method, found.notes)
 
     def _choose(self, ordered: list[str], tests: set[str]) -> list[str]:
         share = Fraction(str(self.test_share))
@@ -62,9 +67,3 @@ def _item(name: str, definitions: list[Definition], is_test: bool) -> Item:
     }
     gold = tuple(Gold(d.document, d.start, min(d.end, d.start + EVIDENCE_LINES - 1)) for d in definitions)
     return Item(name, name, gold, name, tags, any_of=True)
-
-
-def _unparsed_note(unparsed: list[str]) -> str:
-    version = ".".join(platform.python_version_tuple()[:2])
-    others = f" and {len(unparsed) - 1} more" if len(unparsed) > 1 else ""
-    return f"no gold from {unparsed[0]}{others}, which Python {version} cannot parse"

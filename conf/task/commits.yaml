@@ -1,0 +1,5 @@
+# From a commit's subject or a pull request's title to the files that it changed.
+_target_: runner.tasks.commits.Commits
+size: 300
+max_files: 3
+snapshot: oldest   # one, from before the oldest commit; or each: every commit's own parent

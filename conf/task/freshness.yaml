@@ -1,0 +1,4 @@
+# Add, rename, move and delete functions, and time how soon the arm follows.
+_target_: runner.tasks.freshness.Freshness
+edits: 50
+deadline: 5   # seconds from the write to a right answer

@@ -1,0 +1,52 @@
+"""The releases of a package that stand in for the base commits of its SWE-bench issues."""
+
+import json
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from packaging.version import Version
+
+from runner.corpora.collector import Patterns
+from runner.corpora.pypi import Pypi
+from runner.corpora.snapshot import Snapshot
+from runner.downloads.packages import package_file
+from runner.gold.swebench import lite_file
+
+
+@dataclass(frozen=True)
+class Releases:
+    package: str
+    # Each entry has a `version` and its `sha256`.
+    releases: list[Mapping[str, str]]
+    include: Patterns = None
+    exclude: Patterns = None
+
+    def load(self) -> Snapshot:
+        """The newest release, which tasks without a history are asked on."""
+        return replace(self.at(max(self._pins, key=Version)), history=self)
+
+    def before(self, issue: str, base_commit: str | None) -> str | None:
+        version = self._table.get(issue)
+        return version if version in self._pins else None
+
+    def oldest_first(self, revisions: Collection[str]) -> list[str]:
+        return sorted(revisions, key=Version)
+
+    def at(self, revision: str) -> Snapshot:
+        return Pypi(self.package, revision, self._pins[revision], self.include, self.exclude).load()
+
+    def fetch(self) -> None:
+        lite_file()
+        for version, sha256 in self._pins.items():
+            package_file(self.package, version, sha256)
+
+    @cached_property
+    def _pins(self) -> dict[str, str]:
+        return {release["version"]: release["sha256"] for release in self.releases}
+
+    @cached_property
+    def _table(self) -> dict[str, str | None]:
+        """For each issue, the newest x.y release that still holds the code before its fix."""
+        return dict(json.loads(Path(__file__).with_name(f"{self.package}_releases.json").read_bytes()))

@@ -1,0 +1,85 @@
+"""The lines that a fix changes, found by their text in the corpus that came before it."""
+
+import codecs
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+from unidiff import PatchSet, UnidiffParseError
+from unidiff.patch import Hunk
+
+from runner.errors import InputError, one_line
+
+# With less text than this, a match could be anywhere.
+_TELLING_CHARACTERS = 10
+
+
+@dataclass(frozen=True)
+class FileFix:
+    """The changes to one file that was there before the fix."""
+
+    path: str
+    hunks: Sequence[Hunk]
+
+
+def read_patch(text: str) -> list[FileFix]:
+    # Editors strip the space from a blank line of context, and the last line's end.
+    try:
+        files = PatchSet([f"{line}\n" for line in text.removesuffix("\n").split("\n")])
+    except UnidiffParseError as error:
+        raise InputError(f"the patch is no unified diff ({one_line(error)})") from error
+    if not files and text.strip():
+        raise InputError("the patch is no unified diff (it names no file)")
+    return [FileFix(_path(file.source_file), list(file)) for file in files if file.source_file != "/dev/null"]
+
+
+def _path(written: str) -> str:
+    if written.startswith('"'):
+        # Git writes unusual bytes as octal escapes.
+        written = codecs.decode(written[1:-1].encode(), "unicode_escape").encode("latin-1").decode(errors="replace")
+    return re.sub(r"^[aiwco]/", "", written)
+
+
+def changed_lines(hunk: Hunk, lines: Sequence[str]) -> set[int] | None:
+    """The lines that it removes, and those on either side of a pure insertion. None if it does not fit."""
+    old = [line.value.strip() for line in hunk.source_lines()]
+    changed = _changed_offsets(hunk)
+    if not changed:
+        return set()
+    # Context is given up from the outside in, as `patch` does.
+    for fuzz in range(max(min(changed), len(old) - 1 - max(changed)) + 1):
+        first, last = min(fuzz, min(changed)), max(len(old) - 1 - fuzz, max(changed))
+        wanted = old[first : last + 1]
+        if fuzz and len("".join(wanted)) < _TELLING_CHARACTERS:
+            break
+        places = _places(wanted, lines)
+        if places and (len(places) == 1 or not fuzz):
+            at = min(places, key=lambda place: abs(place + 1 - first - hunk.source_start))
+            return {at + 1 + offset - first for offset in changed}
+    return None
+
+
+def is_applied(hunk: Hunk, lines: Sequence[str]) -> bool:
+    """Whether the text already reads as it does after the hunk."""
+    old, new = ([line.value.strip() for line in side] for side in (hunk.source_lines(), hunk.target_lines()))
+    # Where one side holds the other, as when lines are added at a file's end, only the longer one tells.
+    return old != new and bool(_places(new, lines)) and (len(new) > len(old) or not _places(old, lines))
+
+
+def _changed_offsets(hunk: Hunk) -> set[int]:
+    """Among the hunk's old lines."""
+    offsets: set[int] = set()
+    lines, at = [line for line in hunk if line.is_context or line.is_added or line.is_removed], 0
+    for is_context, run in groupby(lines, lambda line: line.is_context):
+        old = sum(not line.is_added for line in run)
+        if not is_context:
+            offsets.update(range(at, at + old) if old else (at - 1, at))
+        at += old
+    return {offset for offset in offsets if 0 <= offset < at}
+
+
+def _places(wanted: Sequence[str], lines: Sequence[str]) -> list[int]:
+    stripped = [line.strip() for line in lines]
+    starts = (at for at, line in enumerate(stripped) if wanted and line == wanted[0])
+    return [at for at in starts if stripped[at : at + len(wanted)] == wanted]

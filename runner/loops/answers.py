@@ -1,0 +1,87 @@
+"""What the loops share: check a reply, have it rendered, cut it to the budget, and score it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from runner.contract import Hit, Reply, Status
+from runner.corpora.paths import document_id
+from runner.corpora.snapshot import Snapshot
+from runner.errors import one_line
+from runner.gold.outline import symbol_id
+from runner.launch.arm import Arm, CallFailed
+from runner.masking import Masker, without_folders
+from runner.metering.budget import Ruler
+from runner.planning.plan import Cell
+from runner.reading.text import storable
+from runner.scoring.evidence import evidence_scores
+from runner.scoring.ranking import ranking_scores
+from runner.scoring.sets import set_scores
+from runner.store.rows import FAILURES, Result
+from runner.tasks.items import Item
+
+
+@dataclass(frozen=True)
+class Answer:
+    reply: Reply
+    text: str
+    # What the loop measured itself: timings, and the like.
+    measures: Mapping[str, float]
+
+
+def failed(failure: CallFailed, measures: Mapping[str, float]) -> Answer:
+    return Answer(Reply(status=failure.status, reason=str(failure)), "", measures)
+
+
+def checked(reply: Reply, snapshot: Snapshot, mask: Masker) -> Reply:
+    """Hits under their documents' ids. One that points nowhere keeps its rank, and is reported."""
+    hits, problem = [], None
+    for hit in reply.hits:
+        name = document_id(hit.document, snapshot)
+        if name is None:
+            problem = f"{mask(hit.document)!r} is not in the corpus"
+        elif (hit.start or 1) > max(1, len(snapshot.corpus[name].lines)):
+            problem = f"{name} has no line {hit.start}"
+        via = hit.via and without_folders(mask(hit.via))
+        hits.append(Hit(name or mask.distinct(hit.document), hit.start, hit.end, hit.symbol, via))
+    status: Status = reply.status
+    if status == "ok":
+        status = "degraded" if problem else "ok" if hits else "empty"
+    return Reply(hits, reply.text, status, reply.reason or problem)
+
+
+def rendered(reply: Reply, snapshot: Snapshot, arm: Arm, measures: Mapping[str, float]) -> Answer:
+    known = [hit for hit in reply.hits if hit.document in snapshot.corpus]
+    try:
+        text, elapsed_ms = arm.render(replace(reply, hits=known))
+    except CallFailed as failure:
+        return failed(failure, {**measures, "render_ms": failure.elapsed_ms})
+    return Answer(reply, storable(text), {**measures, "render_ms": elapsed_ms})
+
+
+def score(item: Item, answer: Answer, cell: Cell) -> Result:
+    reply = answer.reply
+    reason = storable(one_line(reply.reason)) if reply.reason else None
+    if reply.status == "unsupported":
+        return Result(item, reply.status, reason, (), "", {})
+    # A failure earns nothing, but pays for whatever it sent.
+    hits = () if reply.status in FAILURES else reply.hits
+    ranked = [hit.document for hit in hits]
+    ruler = Ruler(answer.text, cell.tokenizer)
+    cut = ruler.cut(cell.settings.budget)
+    scores = {
+        **ranking_scores(ranked, item.qrels),
+        **evidence_scores(item, cell.snapshot_of(item).corpus, hits, ruler, cut),
+        "coverage": float(bool(ranked)),
+        "context_tokens": ruler.tokens(cut),
+        "query_tokens": cell.tokenizer.count(item.query),
+        "truncated": float(cut < len(answer.text)),
+        **answer.measures,
+    }
+    if item.expects_nothing:
+        scores["abstained"] = float(not hits and reply.status in ("ok", "empty"))
+    gold = found = None
+    if item.related and cell.questions.outline:
+        gold = [symbol_id(hit.document, hit.symbol or "") for hit in item.related.answers]
+        found = list(dict.fromkeys(map(cell.questions.outline.identify, hits)))
+        scores |= set_scores(found, gold)
+    return Result(item, reply.status, reason, hits, answer.text[:cut], scores, gold, found)

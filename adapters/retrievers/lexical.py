@@ -1,7 +1,8 @@
 """BM25 over any list of texts."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,19 +10,26 @@ from sklearn.feature_extraction.text import CountVectorizer
 
 from ..words import WORD, query_words, terms
 
+Split = Callable[[str], Sequence[str]]
+
+
+def count_terms(texts: Sequence[str], split: Split = terms) -> tuple[Any, dict[str, int]]:
+    """A sparse matrix with a row for each text and a column for each term, and each term's column."""
+    # Counting identifiers and then splitting each distinct one is far cheaper than splitting
+    # every occurrence. The extra text keeps the vocabulary from being empty.
+    identifiers = CountVectorizer(analyzer=WORD.findall, dtype=np.int32)
+    by_identifier = identifiers.fit_transform([*texts, "x"])[:-1]
+    splitter = CountVectorizer(analyzer=split, dtype=np.int32)
+    counts = (by_identifier @ splitter.fit_transform(identifiers.get_feature_names_out())).tocsc()
+    return counts, {term: int(column) for term, column in splitter.vocabulary_.items()}
+
 
 class Bm25Index:
     def __init__(self, texts: Sequence[str], k1: float = 1.2, b: float = 0.75) -> None:
-        # Counting identifiers and then splitting each distinct one is far cheaper than splitting
-        # every occurrence. The extra text keeps the vocabulary from being empty.
-        identifiers = CountVectorizer(analyzer=WORD.findall, dtype=np.int32)
-        by_identifier = identifiers.fit_transform([*texts, "x"])[:-1]
-        splitter = CountVectorizer(analyzer=terms, dtype=np.int32)
-        counts = (by_identifier @ splitter.fit_transform(identifiers.get_feature_names_out())).tocsc()
+        counts, self._columns = count_terms(texts)
         lengths = np.asarray(counts.sum(axis=1)).ravel()
         damping = k1 * (1 - b + b * lengths / (lengths.mean() or 1))
         holders = np.diff(counts.indptr)
-        self._columns: dict[str, int] = {term: int(column) for term, column in splitter.vocabulary_.items()}
         # Rounded, because the last bit of a logarithm differs between machines.
         self._idf = np.log1p((len(texts) - holders + 0.5) / (holders + 0.5)).round(6)
         self._starts, self._rows = counts.indptr, counts.indices

@@ -13,7 +13,9 @@ _PAGE = 1000
 _FORMAT = "--format=%x1e%H%x00%P%x00%an <%ae>%x00%cs%x00%s%x00%b"
 # Each overrides a setting of the user's that would change what is printed.
 _FLAGS = ("-z", "--name-status", "--no-renames", "--relative", "--no-show-signature", "--encoding=UTF-8")
-_BOT = re.compile(r"\bbot\b|\w+bot\b(?<!abbot)(?<!talbot)(?<!cabot)(?<!chabot)|renovate|github-actions|pre-commit-ci", re.I)
+_BOT = re.compile(
+    r"\bbot\b|\w+bot\b(?<!abbot)(?<!talbot)(?<!cabot)(?<!chabot)|renovate|github-actions|pre-commit-ci", re.I
+)
 _MERGE = re.compile(r"Merge (pull request|(remote-tracking )?branch|tag|commit|\S+ into)\b|Merged in \S+")
 _MERGE_BOILERPLATE = re.compile(r"#|See merge request|Conflicts:|[\w-]+-by:|\* ")
 _NUMBERS = re.compile(r"^Merged PR \d+: |(\s*\([#!]\d+\))+$")

@@ -5,7 +5,7 @@ import re
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -36,12 +36,30 @@ _KINDS = {
     **dict.fromkeys(("function", "func", "generator"), "function"),
     **dict.fromkeys(("method", "singletonMethod", "methodSpec", "getter", "setter"), "method"),
     **dict.fromkeys(("class", "struct", "union"), "class"),
-    **dict.fromkeys(("interface", "trait", "enum", "typedef", "type", "talias", "alias", "annotation"), "type"),
+    **dict.fromkeys(
+        ("interface", "trait", "enum", "typedef", "type", "talias", "alias", "annotation"), "type"
+    ),
 }
 # Scopes that say where a definition lives, and are no part of its name.
 _NAMELESS_SCOPES = ("package", "namespace", "module")
+_CLASS = re.compile(r"\b(class|function)\b")
+# A script's function or method, by its looks: a name and parameters that open a block.
+_LOOKS_DEFINED = re.compile(
+    r"^[ \t]*(?:(?:export|default|public|private|protected|static|async|override|function\*?) +)*"
+    r"([\w$]+) *(?:<[^\n]{0,200}>)?\((?:(?!function|=>)[^\n'\"]){0,300}\)(?::[^\n]{0,200})? *\{$"
+)
 _INSTALL = "gold for languages other than Python needs universal-ctags: apt install universal-ctags"
-_FLAGS = ("--options=NONE", "--sort=no", "--excmd=number", "--fields=KZse", "--extras=-p", "-f", "-", "-L", "-")
+_FLAGS = (
+    "--options=NONE",
+    "--sort=no",
+    "--excmd=number",
+    "--fields=KZse",
+    "--extras=-p",
+    "-f",
+    "-",
+    "-L",
+    "-",
+)
 
 
 @cache
@@ -65,6 +83,21 @@ def ctags_definitions(snapshot: Snapshot) -> tuple[list[Definition], str]:
     return [Definition(*row) for row in remembered("gold", key, lambda: _tag(snapshot, program))], version
 
 
+def doubtful_names(snapshot: Snapshot, definitions: Iterable[Definition]) -> set[str]:
+    """Names that seem to be defined in a file where ctags saw no such definition.
+
+    Its script parsers lose their place now and then, and a right answer there would be scored as a miss.
+    """
+    tagged = {(definition.document, definition.name) for definition in definitions}
+    return {
+        found[1]
+        for document in snapshot.corpus
+        if document.language in ("javascript", "typescript")
+        for line in document.lines
+        if (found := _LOOKS_DEFINED.match(line)) and (document.id, found[1]) not in tagged
+    }
+
+
 def _tag(snapshot: Snapshot, program: str) -> list[Any]:
     # Under numbers, so that no path can be mistaken for a flag or break a line of the output.
     files = {f"{n}.{_ending(d)}": d for n, d in enumerate(snapshot.corpus) if d.language in LANGUAGES}
@@ -72,9 +105,14 @@ def _tag(snapshot: Snapshot, program: str) -> list[Any]:
         for name, document in files.items():
             Path(scratch, name).write_text(document.text, encoding="utf-8")
         known = subprocess.run([program, "--options=NONE", "--list-languages"], capture_output=True).stdout
-        maps = [f"--map-{name}=+.{ours}" for ours, name in LANGUAGES.items() if name.encode() in known.split()]
+        maps = [
+            f"--map-{name}=+.{ours}" for ours, name in LANGUAGES.items() if name.encode() in known.split()
+        ]
         done = subprocess.run(
-            [program, _FLAGS[0], *maps, *_FLAGS[1:]], cwd=scratch, input="\n".join(files).encode(), capture_output=True
+            [program, _FLAGS[0], *maps, *_FLAGS[1:]],
+            cwd=scratch,
+            input="\n".join(files).encode(),
+            capture_output=True,
         )
     if done.returncode:
         raise InputError(f"ctags failed: {one_line(done.stderr.decode(errors='replace'))}")
@@ -95,12 +133,20 @@ def _read(line: str, files: dict[str, Document]) -> Iterator[tuple[Any, ...]]:
     # This drops the names that ctags makes up for anonymous things.
     if start > len(document.lines) or name not in re.findall(r"[\w$]+", document.lines[start - 1]):
         return
+    # In JavaScript, ctags calls every object literal a class; in TypeScript, `new (...)` a method.
+    is_script = document.language in ("javascript", "typescript")
+    if is_script and (name == "new" or (kind == "class" and not _CLASS.search(document.lines[start - 1]))):
+        return
     fields = dict(field.split(":", 1) for field in rest if ":" in field)
     holder, _, scope = fields.get("scope", "").partition(":")
     steps = [] if holder in _NAMELESS_SCOPES else re.findall(r"[\w$]+", scope)
     # Go's scopes start with the package.
     steps = steps[document.language == "go" :]
-    ours = "method" if _KINDS[kind] == "function" and steps and holder not in ("function", "method") else _KINDS[kind]
+    ours = (
+        "method"
+        if _KINDS[kind] == "function" and steps and holder not in ("function", "method")
+        else _KINDS[kind]
+    )
     end = min(int(fields["end"]), len(document.lines)) if "end" in fields else _block_end(document, start)
     yield name, ours, document.id, start, max(start, end), ".".join(steps)
 

@@ -115,7 +115,9 @@ class LanguageServer:
         while not is_done():
             if not self._reader.is_alive():
                 said = one_line(self._log.read_bytes()[-500:].decode(errors="replace"))
-                raise InputError(f"the language server stopped before it could {what}: {said or 'no message'}")
+                raise InputError(
+                    f"the language server stopped before it could {what}: {said or 'no message'}"
+                )
             if time.monotonic() > deadline:
                 raise InputError(f"the language server did not {what} in {self._seconds:g} s (task.timeout)")
             time.sleep(0.001)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from runner.corpora.snapshot import Snapshot
 from runner.errors import InputError, NotApplicable, unknown
-from runner.gold.ctags_definitions import LANGUAGES, ctags_definitions
+from runner.gold.ctags_definitions import LANGUAGES, ctags_definitions, doubtful_names
 from runner.gold.definitions import Definition
 from runner.gold.python_definitions import python_definitions
 
@@ -35,10 +35,15 @@ def find_definitions(snapshot: Snapshot, languages: Languages) -> Found:
     methods = ["python ast"] if definitions else []
     if wanted is None and definitions and others > counts["python"]:
         notes.append("only Python is asked about, though most files are not; task.languages=all asks all")
+    doubtful: set[str] = set()
     if others and (wanted not in (None, {"python"}) or not (definitions or wanted)):
         tagged, version = ctags_definitions(snapshot)
         definitions, methods = [*definitions, *tagged], [*methods, version]
+        doubtful = doubtful_names(snapshot, definitions) & {definition.name for definition in definitions}
+    if doubtful:
+        notes.append(f"names left out because ctags seems to miss one of their definitions: {len(doubtful):,}")
     asked = [d for d in definitions if wanted is None or snapshot.corpus[d.document].language in wanted]
+    asked = [definition for definition in asked if definition.name not in doubtful]
     if not asked:
         where = " or ".join(sorted(wanted)) if wanted and languages != "all" else "a language that has gold"
         raise NotApplicable("; ".join([f"the corpus defines no function or class in {where}", *notes]))
@@ -48,7 +53,9 @@ def find_definitions(snapshot: Snapshot, languages: Languages) -> Found:
 def _read(languages: Languages) -> set[str] | None:
     if languages is None:
         return None
-    names = [str(name).lower() for name in (languages if isinstance(languages, list | tuple) else [languages])]
+    names = [
+        str(name).lower() for name in (languages if isinstance(languages, list | tuple) else [languages])
+    ]
     for name in names or [""]:
         if name not in (*_KNOWN, "all"):
             raise InputError(unknown("task.languages entry", name, (*_KNOWN, "all")))

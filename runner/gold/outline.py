@@ -33,6 +33,8 @@ class Outline:
 
     def identify(self, hit: Hit) -> str:
         """By the hit's symbol where its line bears that out, and otherwise by whichever it has."""
+        if hit.symbol == MODULE:
+            return symbol_id(hit.document, MODULE)
         name = (hit.symbol or "").replace("::", ".").removesuffix("()")
         named = [
             d
@@ -42,6 +44,10 @@ class Outline:
         ]
         if hit.start is not None:
             innermost = max(named, key=lambda d: d.start, default=None)
-            return symbol_id(hit.document, innermost.qualified) if innermost else self.at(hit.document, hit.start)
+            return (
+                symbol_id(hit.document, innermost.qualified)
+                if innermost
+                else self.at(hit.document, hit.start)
+            )
         names = {d.qualified for d in named}
         return symbol_id(hit.document, names.pop() if len(names) == 1 else name or WHOLE_FILE)

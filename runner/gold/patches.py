@@ -37,7 +37,9 @@ def read_patch(text: str) -> list[FileFix]:
 def _path(written: str) -> str:
     if written.startswith('"'):
         # Git writes unusual bytes as octal escapes.
-        written = codecs.decode(written[1:-1].encode(), "unicode_escape").encode("latin-1").decode(errors="replace")
+        written = (
+            codecs.decode(written[1:-1].encode(), "unicode_escape").encode("latin-1").decode(errors="replace")
+        )
     return re.sub(r"^[aiwco]/", "", written)
 
 

@@ -15,6 +15,8 @@ def warm_up_queries(cell: Cell) -> Iterator[str]:
     words = (
         word
         for name in names
-        for word in seeded_order(set(re.findall(r"\w{4,40}", corpus[name].text[:2000])) - asked, seed, name)[:1]
+        for word in seeded_order(set(re.findall(r"\w{4,40}", corpus[name].text[:2000])) - asked, seed, name)[
+            :1
+        ]
     )
     return islice(words, cell.settings.warm_up)

@@ -32,7 +32,9 @@ def edit(cell: Cell, arm: Arm) -> Iterator[Result]:
 def _follow(item: Item, change: Edit, cell: Cell, arm: Arm) -> Answer:
     snapshot = cell.snapshot_of(item)
     # Until shown otherwise. A timeout is stored as the deadline, which is the least that it took.
-    measures = {"queryable_ms": change.deadline * 1000, "timed_out": 1.0} | ({"stale": 1.0} if change.old else {})
+    measures = {"queryable_ms": change.deadline * 1000, "timed_out": 1.0} | (
+        {"stale": 1.0} if change.old else {}
+    )
 
     def ask(query: str) -> tuple[Reply, float]:
         reply, elapsed_ms = arm.search(query, cell.settings.k)

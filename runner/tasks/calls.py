@@ -50,13 +50,21 @@ class Calls:
         chosen, outline = self.choose(found.asked, snapshot, seed), Outline(found.definitions)
         sets = self.call_sets(chosen, outline, snapshot)
         lines = {symbol_id(d.document, d.qualified): d.start for d in reversed(found.definitions)}
-        known = [(d, related) for d in chosen if (related := sets.symbols[symbol_id(d.document, d.qualified)])]
+        known = [
+            (d, related) for d in chosen if (related := sets.symbols[symbol_id(d.document, d.qualified)])
+        ]
         if not known:
             raise InputError(f"{sets.server} knows none of the {len(chosen)} symbols; see task.ready")
-        items = [_item(d, relation, related[relation], lines) for d, related in known for relation in get_args(Relation)]
+        items = [
+            _item(d, relation, related[relation], lines)
+            for d, related in known
+            for relation in get_args(Relation)
+        ]
         notes = [*found.notes, _INCOMPLETE]
         if len(known) < len(chosen):
-            notes.append(f"symbols left out because {sets.server} does not know them: {len(chosen) - len(known)}")
+            notes.append(
+                f"symbols left out because {sets.server} does not know them: {len(chosen) - len(known)}"
+            )
         return Questions(items, sets.server, notes, outline=outline)
 
     def choose(self, definitions: Sequence[Definition], snapshot: Snapshot, seed: int) -> list[Definition]:
@@ -80,7 +88,9 @@ class Calls:
         if self.command is None:
             return basedpyright()
         try:
-            words = shlex.split(self.command) if isinstance(self.command, str) else list(map(str, self.command))
+            words = (
+                shlex.split(self.command) if isinstance(self.command, str) else list(map(str, self.command))
+            )
         except ValueError as error:
             raise InputError(f"task.command: {error}") from error
         if not words:
@@ -94,7 +104,7 @@ def _item(
     answers = []
     for symbol in symbols:
         document, _, qualified = symbol.rpartition("::")
-        line = None if qualified == MODULE else lines[symbol]
+        line = 1 if qualified == MODULE else lines[symbol]
         answers.append(Hit(document, line, line, qualified, "gold"))
     name = symbol_id(definition.document, definition.qualified)
     target = Hit(definition.document, definition.start, definition.end, definition.qualified)

@@ -31,7 +31,9 @@ class Commits:
     def questions(self, snapshot: Snapshot, seed: int) -> Questions:
         repository = snapshot.history
         if not isinstance(repository, Repository) or not find_commit(repository.path, repository.head):
-            raise NotApplicable("task=commits needs a git history: use corpus=git, or corpus=local in a clone")
+            raise NotApplicable(
+                "task=commits needs a git history: use corpus=git, or corpus=local in a clone"
+            )
         commits, skipped = self._mine(repository)
         snapshots: dict[str, Snapshot] = {}
         items: list[Item] = []
@@ -44,7 +46,9 @@ class Commits:
                 name = commit.id[:12]
                 tags = {**naming_tags(commit.intent, gold), "files": str(len(gold)), "date": commit.date}
                 cluster = clusters.setdefault(commit.intent.lower(), name)
-                items.append(Item(name, commit.intent, tuple(map(Gold, gold)), cluster, tags, snapshot=revision))
+                items.append(
+                    Item(name, commit.intent, tuple(map(Gold, gold)), cluster, tags, snapshot=revision)
+                )
             else:
                 skipped["whose files are newer than the snapshot"] += 1
         counts = ", ".join(f"{count:,} {why}" for why, count in sorted(skipped.items()))
@@ -53,7 +57,9 @@ class Commits:
             wanted = f"no commit with a parent changes 1 to {self.max_files} existing files of the corpus"
             raise NotApplicable("; ".join([wanted, *notes]))
         used = {item.snapshot for item in items}
-        return Questions(items[-self.size :], "git history", notes, {n: s for n, s in snapshots.items() if n in used})
+        return Questions(
+            items[-self.size :], "git history", notes, {n: s for n, s in snapshots.items() if n in used}
+        )
 
     def _mine(self, repository: Repository) -> tuple[list[Commit], Counter[str]]:
         """The commits to ask about, newest first, and how many of their time were passed over."""

@@ -15,7 +15,7 @@ from runner.digests import seeded_number
 T = TypeVar("T")
 
 _CONSONANTS, _VOWELS = "bdfgklmnprstvz", "aeiou"
-_NEW_FUNCTION = 'def {name}(values, limit={limit}):\n    kept = [v for v in values if v < limit]\n    return sorted(kept)\n'
+_NEW_FUNCTION = "def {name}(values, limit={limit}):\n    kept = [v for v in values if v < limit]\n    return sorted(kept)\n"
 
 
 class Scratch:
@@ -100,7 +100,9 @@ class Scratch:
     def _function(self, name: str) -> ast.FunctionDef | ast.AsyncFunctionDef:
         with warnings.catch_warnings(action="ignore"):
             body = ast.parse(self.documents[self.homes[name]].text).body
-        return next(n for n in body if isinstance(n, ast.FunctionDef | ast.AsyncFunctionDef) and n.name == name)
+        return next(
+            n for n in body if isinstance(n, ast.FunctionDef | ast.AsyncFunctionDef) and n.name == name
+        )
 
     def _place(self, name: str) -> Hit:
         node = self._function(name)

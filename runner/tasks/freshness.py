@@ -51,7 +51,9 @@ class Freshness:
             kind = KINDS[(number - 1) % len(KINDS)]
             old, new = getattr(scratch, kind)()
             snapshots[str(number)] = saved()
-            gold = (Gold(new.document, new.start, min(new.end, new.start + EVIDENCE_LINES - 1)),) if new else ()
+            gold = (
+                (Gold(new.document, new.start, min(new.end, new.start + EVIDENCE_LINES - 1)),) if new else ()
+            )
             edit = Edit(str(number - 1), old, new, float(self.deadline))
             name, query = f"edit{number}", (new or old).symbol
             items.append(Item(name, query, gold, name, {"edit": kind}, snapshot=str(number), edit=edit))
@@ -64,7 +66,10 @@ def _editable(definitions: list[Definition], corpus: Corpus, seed: int, most: in
     pool = {
         d.name: d
         for d in definitions
-        if counts[d.name] == 1 and d.kind == "function" and d.name.isascii() and not keyword.issoftkeyword(d.name)
+        if counts[d.name] == 1
+        and d.kind == "function"
+        and d.name.isascii()
+        and not keyword.issoftkeyword(d.name)
         if len(d.name) > 2 and re.match(rf"(async )?def {d.name}\b", corpus[d.document].lines[d.start - 1])
     }
 

@@ -56,7 +56,9 @@ class Issues:
         return Questions(items, "the issues' fixes", notes, snapshots)
 
     def _instances(self) -> list[Instance]:
-        instances = read_instances(lite_file() if self.path is None else existing_path("task.path", self.path))
+        instances = read_instances(
+            lite_file() if self.path is None else existing_path("task.path", self.path)
+        )
         if not instances:
             raise InputError(f"{self.path}: no instances")
         repos = {instance.repo for instance in instances if instance.repo}
@@ -70,7 +72,9 @@ def _item(instance: Instance, before: Snapshot, revision: str, prefix: str) -> I
         fixes = read_patch(instance.patch)
     except InputError as error:
         raise instance.record.error(f"instance {instance.id!r}: {error}") from error
-    inside = (FileFix(as_id(f.path.removeprefix(prefix)), f.hunks) for f in fixes if f.path.startswith(prefix))
+    inside = (
+        FileFix(as_id(f.path.removeprefix(prefix)), f.hunks) for f in fixes if f.path.startswith(prefix)
+    )
     # Only a revision that is known to be older may differ from the patch's idea of it.
     is_dated = revision != _AS_LOADED
     gold = [g for fix in inside if fix.path in before.corpus for g in _gold(fix, before, is_dated)]

@@ -95,7 +95,9 @@ class Varier:
 
     @cached_property
     def _written(self) -> set[str]:
-        words = {word for document in self._corpus for word in re.findall(r"\w+", f"{document.id} {document.text}")}
+        words = {
+            word for document in self._corpus for word in re.findall(r"\w+", f"{document.id} {document.text}")
+        }
         return set(map(_letters, words))
 
 

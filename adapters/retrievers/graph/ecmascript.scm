@@ -1,0 +1,5 @@
+; What JavaScript's grammar has and TypeScript's spells otherwise.
+(class_heritage [(identifier) (member_expression)] @base)
+(field_definition property: (_) @name value: [(arrow_function) (function_expression)]) @function
+(field_definition property: (_) @variable value: (new_expression) @value)
+(formal_parameters (identifier) @variable)

@@ -1,0 +1,1 @@
+"""Several lexical rankings of the same documents, fused."""

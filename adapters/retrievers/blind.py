@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from runner.contract import Corpus, Hit
+from runner.contract import Corpus, Hit, Relation
 
 
 class Blind:
@@ -15,3 +15,6 @@ class Blind:
 
     def search(self, query: str, k: int) -> list[Hit]:
         return self._hits[:k]
+
+    def related(self, target: Hit, relation: Relation) -> list[Hit]:
+        return [Hit(hit.document, 1, 1, via="blind") for hit in self._hits[:10]]

@@ -5,13 +5,9 @@ from pathlib import Path
 from runner.contract import Corpus, Hit
 
 from ..settings import at_least, between
-from ..words import query_words
 from .lexical import Bm25Index, top
 from .saved import restore, save
-from .windows import best_window
-
-# A long query's rarest terms are enough to place a window.
-_WINDOW_TERMS = 12
+from .windows import window_for
 
 
 class Bm25:
@@ -30,8 +26,4 @@ class Bm25:
     def search(self, query: str, k: int) -> list[Hit]:
         weights = self._index.weights(query)
         documents = [self._corpus.documents[row] for row in top(self._index.scores(weights), k)]
-        # The index holds `getuser`; the text holds `get_user`.
-        spellings = {word.lower().replace("_", ""): word.lower() for word in query_words(query)}
-        rarest = sorted(weights, key=lambda term: -weights[term])[:_WINDOW_TERMS]
-        as_written = {spellings.get(term, term): weights[term] for term in rarest}
-        return [best_window(document, as_written, self._window, "bm25") for document in documents]
+        return [window_for(document, query, weights, self._window, "bm25") for document in documents]

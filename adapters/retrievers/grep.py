@@ -7,13 +7,15 @@ The index is only a prefilter: the hits are those that scanning every file would
 
 import math
 from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from runner.contract import Corpus, Hit
+from runner.contract import Corpus, Document, Hit, Relation
 
 from ..definition_lines import definition_lines
 from ..settings import at_least
 from ..words import WORD, letters, looks_like_code, parts, query_words
+from .grep_calls import callees, callers, enclosing_names
 from .ordering import first_per_document, spread
 from .saved import restore, save
 from .windows import best_window
@@ -27,20 +29,53 @@ class Grep:
         self._window, self._fill = at_least("window", window, 1), fill
 
     def index(self, corpus: Corpus, folder: Path) -> None:
-        self._corpus = corpus
         self._definitions: dict[str, list[tuple[str, int, str]]] = defaultdict(list)
+        self._words: dict[str, str] = {}
+        self._corpus = corpus
         # Source before tests, then by path: the tie rule.
-        ordered = sorted(corpus, key=lambda document: document.is_test)
-        for document in ordered:
-            for line, name in definition_lines(document):
-                self._definitions[letters(name) or name].append((document.id, line, name))
-        # A term is in a file exactly if it is in one of the file's distinct words.
-        self._words = {d.id: " ".join(set(WORD.findall(f"{d.id} {d.text}".lower()))) for d in ordered}
+        for document in sorted(corpus, key=lambda document: document.is_test):
+            self._add(document)
         save(folder, (self._definitions, self._words))
 
     def load(self, corpus: Corpus, folder: Path) -> None:
         self._corpus = corpus
         self._definitions, self._words = restore(folder)
+
+    def update(self, corpus: Corpus, changed: Sequence[str]) -> None:
+        before, self._corpus, gone = self._corpus, corpus, set(changed)
+        keys = {
+            letters(n) or n for name in changed if name in before for _, n in definition_lines(before[name])
+        }
+        for key in keys:
+            self._definitions[key] = [entry for entry in self._definitions[key] if entry[0] not in gone]
+        for name in changed:
+            self._words.pop(name, None)
+        for key in {key for name in changed if name in corpus for key in self._add(corpus[name])}:
+            self._definitions[key].sort(key=lambda entry: (corpus[entry[0]].is_test, entry))
+
+    def _add(self, document: Document) -> list[str]:
+        keys = []
+        for line, name in definition_lines(document):
+            keys.append(letters(name) or name)
+            self._definitions[keys[-1]].append((document.id, line, name))
+        # A term is in a file exactly if it is in one of the file's distinct words.
+        self._words[document.id] = " ".join(set(WORD.findall(f"{document.id} {document.text}".lower())))
+        return keys
+
+    def related(self, target: Hit, relation: Relation) -> list[Hit]:
+        if relation == "callees":
+            return list(callees(target, self._corpus, self._defining))
+        above = self._corpus[target.document].lines[max(0, (target.start or 1) - 2)]
+        is_property = above.strip().startswith("@") and above.strip().endswith("property")
+        hits = list(self._calling((target.symbol or "").rpartition(".")[2], is_property))
+        if relation == "impact":
+            hits += [hit for name in enclosing_names(hits, self._corpus) for hit in self._calling(name)]
+        return list(dict.fromkeys(hits))
+
+    def _calling(self, name: str, is_property: bool = False) -> Iterator[Hit]:
+        term = name.lower().strip("$")
+        holders = [document for document in self._corpus if term in self._words[document.id]] if name else []
+        return callers(name, sorted(holders, key=lambda document: document.is_test), is_property)
 
     def search(self, query: str, k: int) -> list[Hit]:
         hits = self._defining(query.strip())

@@ -44,6 +44,12 @@ class Bm25Index:
         asked = Counter(term for word in WORD.findall(query) if word in kept for term in terms(word))
         return {t: n * float(self._idf[self._columns[t]]) for t, n in asked.items() if t in self._columns}
 
+    def vocabulary(self) -> list[str]:
+        return sorted(self._columns)
+
+    def rarity(self, term: str) -> float:
+        return float(self._idf[self._columns[term]])
+
     def scores(self, weights: dict[str, float]) -> NDArray[np.float64]:
         scores = np.zeros(self._size)
         for term, weight in weights.items():

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from runner.contract import Document, Hit
 
 from ..definition_lines import is_definition
+from ..words import query_words
 
 # Lines shown above a match that is no definition.
 _LEAD = 3
@@ -13,6 +14,15 @@ _MAX_MATCHES = 100
 # A line that defines a term is worth more than one that uses it.
 _DEFINITION_BOOST = 1.5
 _CANDIDATES = 25
+# A long query's rarest terms are enough to place a window.
+_WINDOW_TERMS = 12
+
+
+def window_for(document: Document, query: str, weights: Mapping[str, float], window: int, via: str) -> Hit:
+    """The best window for an index's terms. An index holds `getuser` where the text holds `get_user`."""
+    spellings = {word.lower().replace("_", ""): word.lower() for word in query_words(query)}
+    rarest = sorted(weights, key=lambda term: -weights[term])[:_WINDOW_TERMS]
+    return best_window(document, {spellings.get(term, term): weights[term] for term in rarest}, window, via)
 
 
 def best_window(document: Document, weights: Mapping[str, float], window: int, via: str) -> Hit:

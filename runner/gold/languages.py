@@ -41,7 +41,9 @@ def find_definitions(snapshot: Snapshot, languages: Languages) -> Found:
         definitions, methods = [*definitions, *tagged], [*methods, version]
         doubtful = doubtful_names(snapshot, definitions) & {definition.name for definition in definitions}
     if doubtful:
-        notes.append(f"names left out because ctags seems to miss one of their definitions: {len(doubtful):,}")
+        notes.append(
+            f"names left out because ctags seems to miss one of their definitions: {len(doubtful):,}"
+        )
     asked = [d for d in definitions if wanted is None or snapshot.corpus[d.document].language in wanted]
     asked = [definition for definition in asked if definition.name not in doubtful]
     if not asked:

@@ -22,7 +22,9 @@ class Modules:
             return self._rust(path, importer)
         if language == "go":
             return self._go(path)
-        found = [full for full in self._code.by_last_step.get(last_step(path), ()) if full.endswith(f"/{path}")]
+        found = [
+            full for full in self._code.by_last_step.get(last_step(path), ()) if full.endswith(f"/{path}")
+        ]
         if language == "java":
             # One package may lie in several source folders.
             return sorted(found)
@@ -61,7 +63,9 @@ class Modules:
             at = f"{head}/src" if source else self._crate_root(importer)
         elif steps[0] not in ("self", "super") and posixpath.join(at, steps[0]) not in self._code.folders:
             crates = [
-                f"{c}/src" for c in self._code.by_last_step.get(steps[0], ()) if f"{c}/src" in self._code.modules
+                f"{c}/src"
+                for c in self._code.by_last_step.get(steps[0], ())
+                if f"{c}/src" in self._code.modules
             ]
             at = "".join(_nearest(crates, importer))
             steps[0] = "self"

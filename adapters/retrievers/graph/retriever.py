@@ -13,7 +13,7 @@ from ...settings import at_least, between
 from ...words import WORD, looks_like_code, query_words
 from ..ordering import spread
 from ..saved import restore, save, without_collection
-from ..windows import best_window
+from ..windows import window_for
 from .calls import related
 from .codebase import Codebase, Place
 from .edges import Edges
@@ -117,7 +117,7 @@ class Graph:
             via = "text" if place in seeds else "graph"
             is_file = place[1] == MODULE
             hits.append(
-                best_window(self._corpus[place[0]], weights, _FILE_WINDOW, via)
+                window_for(self._corpus[place[0]], query, weights, _FILE_WINDOW, via)
                 if is_file
                 else self._hit(place, via)
             )

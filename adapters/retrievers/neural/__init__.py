@@ -1,0 +1,1 @@
+"""Retrievers with pretrained models. They need the `neural` extra."""

@@ -3,10 +3,12 @@ import hashlib
 import json
 import os
 import socket
+import string
 import sys
 import threading
 from dataclasses import dataclass
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from importlib.util import find_spec
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -15,7 +17,7 @@ from runner.cli.main import main
 from runner.downloads.packages import package_file
 from runner.errors import InputError
 from runner.metering.vocabularies import CARRIER
-from support import write
+from support import need, write
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -125,3 +127,39 @@ def index(tmp_path, monkeypatch):
         monkeypatch.setenv("PIP_INDEX_URL", f"{url}/simple")
         yield Index(folder, url)
         server.shutdown()
+
+
+@pytest.fixture(scope="session")
+def tiny_models(tmp_path_factory):
+    """Folders with an embedding model and a cross-encoder: the real libraries, with a few random weights."""
+    need(find_spec("sentence_transformers"), "the neural extra")
+    import torch
+    import transformers
+
+    folder = tmp_path_factory.mktemp("models")
+    torch.manual_seed(0)
+    torch.set_num_threads(1)
+    letters = [*string.ascii_lowercase, *string.digits]
+    words = [
+        "[PAD]",
+        "[UNK]",
+        "[CLS]",
+        "[SEP]",
+        "[MASK]",
+        "feed",
+        "quokka",
+        *letters,
+        *(f"##{c}" for c in letters),
+    ]
+    tokenizer = transformers.BertTokenizer(
+        vocab={word: n for n, word in enumerate(words)}, model_max_length=64
+    )
+    sizes = {"hidden_size": 64, "num_attention_heads": 1, "intermediate_size": 8, "num_hidden_layers": 1}
+    config = transformers.BertConfig(vocab_size=len(words), num_labels=1, **sizes)
+    for name, kind in (
+        ("model", transformers.BertModel),
+        ("reranker", transformers.BertForSequenceClassification),
+    ):
+        kind(config).save_pretrained(folder / name)
+        tokenizer.save_pretrained(folder / name)
+    return {name: folder / name for name in ("model", "reranker")}

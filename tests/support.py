@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import subprocess
 import tarfile
 import textwrap
@@ -115,3 +116,21 @@ def is_gone(pid):
         return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return True
+
+
+def need(is_there, what):
+    """A missing extra or program skips a test on a developer's machine, and fails it in CI."""
+    if not is_there and not os.environ.get("CTXBENCH_NEED_EXTRAS"):
+        pytest.skip(f"{what} is not installed")
+
+
+def commit(folder, subject, files, *flags):
+    """A file whose content is None is removed."""
+    write(folder, {name: text for name, text in files.items() if text is not None})
+    for name in (name for name, text in files.items() if text is None):
+        Path(folder, name).unlink()
+    if not Path(folder, ".git").exists():
+        git(folder, "init", "-q", "-b", "main")
+    git(folder, "add", "-A")
+    git(folder, "commit", "-q", "-m", subject, *flags)
+    return git(folder, "rev-parse", "HEAD")

@@ -15,3 +15,13 @@ def test_the_arms_reach_their_marks(cli, mirror):
     by_variant = cli.column("SELECT avg(acc_at_1) FROM results GROUP BY tags['variant']")
     assert len(by_variant) == 3
     assert min(by_variant) >= 0.90
+
+
+def test_the_graphs_callers_match_the_shipped_gold(cli, mirror):
+    assert "asking" not in cli("arm=graph", "corpus=django", "task=calls").err
+    (row,) = cli.sql(
+        "SELECT count(*) AS n, avg(recall) AS recall, avg(precision) AS precision"
+        " FROM results WHERE tags['relation'] = 'callers'"
+    )
+    assert row["n"] == 200
+    assert min(row["recall"], row["precision"]) >= 0.85

@@ -14,17 +14,25 @@ _FORMAT = "--format=%x1e%H%x00%P%x00%an <%ae>%x00%cs%x00%s%x00%b"
 # Each overrides a setting of the user's that would change what is printed.
 _FLAGS = ("-z", "--name-status", "--no-renames", "--relative", "--no-show-signature", "--encoding=UTF-8")
 _BOT = re.compile(
-    r"\bbot\b|\w+bot\b(?<!abbot)(?<!talbot)(?<!cabot)(?<!chabot)|renovate|github-actions|pre-commit-ci", re.I
+    r"(?<![a-z])bot\b|dependabot|renovate|github-actions|pre-commit-ci|greenkeeper|semantic-release|weblate"
+    r"|(?-i:[a-z]Bot\b)|(release|merge|build|auto|ci|ro)bot\b",
+    re.IGNORECASE,
 )
 _MERGE = re.compile(r"Merge (pull request|(remote-tracking )?branch|tag|commit|\S+ into)\b|Merged in \S+")
 _MERGE_BOILERPLATE = re.compile(r"#|See merge request|Conflicts:|[\w-]+-by:|\* ")
 _NUMBERS = re.compile(r"^Merged PR \d+: |(\s*\([#!]\d+\))+$")
 _VERSION = r"v?\d+\.\d+"
+# "Release the lock" is no release: it takes a version, or one of the set phrases.
 _RELEASE = re.compile(
-    rf"^(\W*\w+(\(.*?\))?[:\]] *)?({_VERSION}\S*$|(\w+ ){{0,2}}(releas\w+|version|publish\w*|tag)\W+(\w+ ){{0,2}}{_VERSION}"
-    rf"|{_VERSION}\S* releas|release$|(prepar\w+|new|post\W?)( for)?( the)?( next)? ?release\b"
-    rf"|bump\w* (.* )?(version|to {_VERSION})|version bump)|^\w+\(release\)",
-    re.I,
+    rf"""^\w+\(release\) | ^(\[.*?\]\ *|\w+(\(.*?\))?:\ *)? (
+        {_VERSION}\S*($|\ releas)
+        | (\w+\ ){{0,2}} (releas\w+|version|publish\w*|tag) \W+ (\w+\ ){{0,2}} {_VERSION}
+        | release$
+        | (prepar\w+|new|post\W?) (\ for)? (\ the)? (\ next)? \ ?release\b
+        | bump\w*\ (.*\ )? (version|to\ {_VERSION})
+        | version\ bump
+    )""",
+    re.IGNORECASE | re.VERBOSE,
 )
 
 

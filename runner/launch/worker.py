@@ -10,18 +10,14 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Callable, Iterable
-from itertools import islice
+from collections.abc import Callable
 from multiprocessing.connection import Connection
-from operator import index
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
-from runner.contract import Corpus, Document, Hit, Relation, Reply, Status, Unavailable
+from runner.contract import Corpus, Document, Hit, Relation, Reply, Unavailable
+from runner.launch.replies import MAX_RELATED, first_hits, plain_reply, plain_text
 from runner.targets import instantiate
-
-# More related symbols than any definition has; it only stops an endless generator.
-MAX_RELATED = 20_000
 
 
 class Worker:
@@ -73,15 +69,15 @@ class Worker:
 
     def search(self, query: str, k: int) -> Reply:
         # A generator does its work when it is read, so reading is inside the clock.
-        return _plain_reply(self._timed(lambda: first_hits(k, self._retriever.search(query, k))))
+        return plain_reply(self._timed(lambda: first_hits(k, self._retriever.search(query, k))))
 
     def related(self, target: Hit, relation: Relation) -> Reply:
         ask = self._retriever.related
-        return _plain_reply(self._timed(lambda: first_hits(MAX_RELATED, ask(target, relation))))
+        return plain_reply(self._timed(lambda: first_hits(MAX_RELATED, ask(target, relation))))
 
     def notes(self) -> list[str]:
         notes = getattr(self._retriever, "caveats", ())
-        return [_text(note) or "" for note in notes] if isinstance(notes, list | tuple) else []
+        return [plain_text(note) or "" for note in notes] if isinstance(notes, list | tuple) else []
 
     def render(self, reply: Reply) -> str:
         text = self._timed(lambda: self._renderer.render(reply, self._corpus))
@@ -99,35 +95,6 @@ class Worker:
             return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
         # Linux carries ru_maxrss over from the launcher, whose peak is not the arm's.
         return int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) * 1024
-
-
-def first_hits(k: int, found: object) -> Reply:
-    if isinstance(found, Reply):
-        return Reply(list(islice(found.hits, k)), found.text, found.status, found.reason)
-    if isinstance(found, str) or not isinstance(found, Iterable):
-        raise TypeError(f"search() must return hits or a Reply, not {type(found).__name__}")
-    return Reply(list(islice(found, k)))
-
-
-def _plain_reply(reply: Reply) -> Reply:
-    if reply.status not in get_args(Status):
-        raise ValueError(f"unknown status {reply.status!r}")
-    return Reply([_plain(hit) for hit in reply.hits], _text(reply.text), reply.status, _text(reply.reason))
-
-
-def _plain(hit: object) -> Hit:
-    """Built-in types only, so that reading a reply never imports the arm's code."""
-    if not isinstance(hit, Hit):
-        raise TypeError(f"search() must return runner.contract.Hit objects, not {type(hit).__name__}")
-    start, end = (None if line is None else index(line) for line in (hit.start, hit.end))
-    first = 1 if start is None else start
-    if not 1 <= first <= (first if end is None else end) < 1 << 31:
-        raise ValueError(f"{hit.document}: lines {start} to {end} are no span; lines count from 1")
-    return Hit(_text(hit.document) or "", start, end, _text(hit.symbol), _text(hit.via))
-
-
-def _text(value: object) -> str | None:
-    return None if value is None else str(value).encode(errors="replace").decode()
 
 
 def _end_with_launcher() -> None:
@@ -162,8 +129,8 @@ def serve(descriptor: int) -> None:
         try:
             outcome, value = "ok", getattr(worker, method)(*arguments)
         except Unavailable as error:
-            outcome, value = "unavailable", _text(error)
+            outcome, value = "unavailable", plain_text(error)
         except (Exception, SystemExit) as error:
             traceback.print_exc()
-            outcome, value = "error", _text(f"{type(error).__name__}: {error}")
+            outcome, value = "error", plain_text(f"{type(error).__name__}: {error}")
         connection.send((outcome, value, worker.elapsed_ms))

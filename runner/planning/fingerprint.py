@@ -61,5 +61,6 @@ def _without_the_private(key: str, value: Any, mask: Masker) -> Any:
         return f"{Path(path).name} (content {file_digest(Path(path))})"
     if key in _MODELS and os.path.isdir(path):
         files = (file for file in Path(path).rglob("[!.]*") if file.is_file() and ".git" not in file.parts)
-        return f"folder (content {value_digest({f.relative_to(path).as_posix(): file_digest(f) for f in files})})"
+        digests = {file.relative_to(path).as_posix(): file_digest(file) for file in files}
+        return f"folder (content {value_digest(digests)})"
     return mask.distinct(value)

@@ -25,6 +25,7 @@ class Report:
     costs: Sequence[Row]
     cells: Sequence[Row]
     run: Row
+    relations: Sequence[Row] = ()
 
     @property
     def settings(self) -> dict[str, list[Row]]:
@@ -44,7 +45,7 @@ def read_report(connection: Connection, details: bool = True, max_items: int = D
     cells = [_parsed(row, "config", "machine", "versions") for row in records(connection, "FROM cells")]
     slices, changes, costs = [], [], []
     if details:
-        connection.execute(Path(__file__).with_name("content.sql").read_text(encoding="utf-8"))
+        connection.execute(_sql("content"))
         slices = records(connection, "FROM report_slices")
         changes = records(connection, "FROM report_changes(?, ?)", [max_items, SHOWN_CHARACTERS])
         costs = records(
@@ -53,10 +54,16 @@ def read_report(connection: Connection, details: bool = True, max_items: int = D
             " FROM costs GROUP BY ALL ORDER BY ALL",
         )
     question = run["question"] or _default_question(run["rules"], verdicts)
-    report = Report(question, verdicts, arms, slices, changes, costs, cells, run)
+    has_calls = any(arm["recall"] is not None or arm["abstained"] is not None for arm in arms)
+    relations = records(connection, _sql("relations")) if has_calls else []
+    report = Report(question, verdicts, arms, slices, changes, costs, cells, run, relations)
     for setting, group in report.settings.items():
         _mark_front(group, [row["hit_metric"] for row in verdicts if row["setting"] == setting])
     return report
+
+
+def _sql(name: str) -> str:
+    return Path(__file__).with_name(f"{name}.sql").read_text(encoding="utf-8")
 
 
 def _parsed(row: Row, *columns: str) -> Row:
@@ -73,7 +80,9 @@ def _default_question(rules: Mapping[str, Any], verdicts: Sequence[Row]) -> str:
 def _mark_front(arms: Sequence[Row], deciding: Sequence[str]) -> None:
     """An arm is on the Pareto front if no other has as much quality for as few tokens."""
     with_intervals = [
-        name for name in (*deciding, "evidence") if any(a.get(f"{name}_low") is not None for a in arms)
+        name
+        for name in (*deciding, "recall", "evidence")
+        if any(a.get(f"{name}_low") is not None for a in arms)
     ]
     quality = with_intervals[0] if with_intervals else "recall_at_10"
     places = {

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from runner.analysis.rules import QUALITIES
+from runner.analysis.rules import FAULTS, QUALITIES
 from runner.artifacts.diff import TOKENS, Change, Delta
 from runner.report.escaping import for_markdown
 from runner.report.tables import markdown
@@ -40,7 +40,7 @@ def _row(change: Change, tolerances: Mapping[str, float]) -> list[str]:
     before, after, metric = change.before, change.after, change.metric
     if not (isinstance(before, float) and isinstance(after, float)):
         return [change.arm, metric, *("NULL" if v is None else str(v) for v in (before, after)), "", ""]
-    if metric in QUALITIES:
+    if metric in (*QUALITIES, *FAULTS):
         return [
             change.arm,
             metric,

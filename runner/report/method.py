@@ -1,6 +1,6 @@
 """How the run was made and judged, as labelled facts."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 
 from runner.analysis.reasons import amount
 from runner.analysis.rules import DEFAULT_MARGIN, Rules
@@ -23,7 +23,9 @@ def method(report: Report) -> dict[str, str]:
     facts = {
         "Run": f"{report.run['run']}, {report.run['created']}"
         + (f", spec {s}" if (s := report.run["spec"]) else ""),
-        "Rule": _rule(Rules.from_record(report.run), len(report.verdicts)) if report.verdicts else "",
+        "Rule": _rule(Rules.from_record(report.run), len(report.verdicts), report.arms)
+        if report.verdicts
+        else "",
         "Corpus": _each(map(_corpus, cells)),
         "Items": _each(f"{c['task']}: {c['items']:,} items, gold from {c['gold_method']}" for c in cells),
         "Work": _each(
@@ -47,12 +49,14 @@ def _each(texts: Iterable[str]) -> str:
     return "; ".join(dict.fromkeys(texts))
 
 
-def _rule(rules: Rules, candidates: int) -> str:
-    gates = (
-        {"evidence (or recall_at_10 where that is NULL)": DEFAULT_MARGIN}
-        if rules.gates is None
-        else rules.gates
-    )
+def _default_gates(arms: Sequence[Row]) -> Iterator[str]:
+    if any(arm["recall"] is None and arm["recall_at_10"] is not None for arm in arms):
+        yield "evidence (or recall_at_10 where that is NULL)"
+    yield from (metric for metric in ("recall", "stale") if any(arm[metric] is not None for arm in arms))
+
+
+def _rule(rules: Rules, candidates: int, arms: Sequence[Row]) -> str:
+    gates = dict.fromkeys(_default_gates(arms), DEFAULT_MARGIN) if rules.gates is None else rules.gates
     held = "".join(f" and {metric} worsens by less than {amount(metric, m)}" for metric, m in gates.items())
     needed = amount(rules.primary, rules.improve_by)
     return (
@@ -64,7 +68,8 @@ def _rule(rules: Rules, candidates: int) -> str:
 def _corpus(cell: Row) -> str:
     languages = ", ".join(f"{count:,} {name}" for name, count in cell["languages"].items())
     size = f"{cell['corpus_lines']:,} lines in {cell['corpus_documents']:,} documents"
-    return f"{cell['corpus']}: {size} ({languages})"
+    more = f", in the first of {cell['snapshots']:,} snapshots" if cell["snapshots"] > 1 else ""
+    return f"{cell['corpus']}: {size} ({languages}){more}"
 
 
 def _commit(source: Row) -> str:

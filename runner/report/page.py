@@ -7,6 +7,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from runner.report import charts, sections
 from runner.report.content import Report
 from runner.report.method import ABOUT, method
+from runner.report.task_tables import task_tables
 
 
 def page(report: Report) -> str:
@@ -19,4 +20,6 @@ def page(report: Report) -> str:
     )
     environment.filters["number"] = sections.number
     environment.globals |= {"charts": charts, "sections": sections, "about": ABOUT}
-    return environment.get_template("page.html").render(report=report, method=method(report))
+    return environment.get_template("page.html").render(
+        report=report, method=method(report), task_tables=task_tables(report)
+    )

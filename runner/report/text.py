@@ -10,6 +10,7 @@ from runner.report.escaping import for_markdown, for_terminal
 from runner.report.method import ABOUT, method
 from runner.report.sections import Table
 from runner.report.tables import aligned, markdown
+from runner.report.task_tables import task_tables
 
 _WIDTH = 110
 _LISTED_ITEMS = 10
@@ -65,6 +66,7 @@ def full(report: Report, style: Style) -> str:
 
 def _lead(report: Report, style: Style) -> Iterator[str]:
     yield style.table(sections.overview(report))
+    yield from map(style.table, task_tables(report).values())
     verdicts = (
         f"{row['name']} against {row['baseline']}: {row['verdict']}: {row['reason']}"
         for row in report.verdicts

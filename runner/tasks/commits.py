@@ -95,7 +95,7 @@ def _why_not(commit: Commit, repository: Repository) -> str | None:
     if not commit.intent:
         return "without a title"
     if commit.is_release:
-        return "releases"
+        return "for releases"
     return "by bots" if is_by_bot(commit, repository) else None
 
 

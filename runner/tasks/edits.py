@@ -15,7 +15,11 @@ from runner.digests import seeded_number
 T = TypeVar("T")
 
 _CONSONANTS, _VOWELS = "bdfgklmnprstvz", "aeiou"
-_NEW_FUNCTION = "def {name}(values, limit={limit}):\n    kept = [v for v in values if v < limit]\n    return sorted(kept)\n"
+_NEW_FUNCTION = """\
+def {name}(values, limit={limit}):
+    kept = [value for value in values if value < limit]
+    return sorted(kept)
+"""
 
 
 class Scratch:

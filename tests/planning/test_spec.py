@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 
-from runner.analysis.rules import COSTS, QUALITIES, VERDICTS
+from runner.analysis.rules import COSTS, FAULTS, QUALITIES, VERDICTS
 from runner.errors import InputError
 from runner.planning.comparisons import pair_up
 from runner.planning.grid import expand
@@ -173,10 +173,12 @@ def test_built_in_specs_are_valid(name):
 
 def test_the_schema_knows_every_metric_and_verdict(cli):
     Draft202012Validator.check_schema(SCHEMA)
-    assert SCHEMA["$defs"]["metric"]["enum"] == [*COSTS, *QUALITIES]
+    assert SCHEMA["$defs"]["metric"]["enum"] == [*COSTS, *QUALITIES, *FAULTS]
     assert SCHEMA["$defs"]["verdict"]["enum"] == list(VERDICTS)
     cli.sweep("arm=grep", "limit=1")
-    assert None not in cli.sql(f"SELECT {', '.join([*COSTS, *QUALITIES])} FROM results")[0].values()
+    row = cli.sql(f"SELECT {', '.join([*COSTS, *QUALITIES, *FAULTS])} FROM results")[0]
+    of_other_tasks = {"recall", "precision", "f1", "abstained", "update_ms", "queryable_ms", *FAULTS}
+    assert {metric for metric, value in row.items() if value is None} == of_other_tasks
 
 
 def test_smoke_needs_no_network_and_no_cache(cli):

@@ -63,7 +63,7 @@ class Edges:
             names += sorted({alias for alias, _ in self._code.aliases.get(name, ())} - set(names))
 
     def _resolve(self, document: str, name: str, reference: Reference) -> Iterator[Use]:
-        line, text, kind = reference
+        line, _, kind = reference
         facts = self._code.files[document]
         is_known = name in self._code.named or name in facts.aliases
         if not is_known or (kind == "member" and not self._has_property(name)):

@@ -54,8 +54,8 @@ def javascript_imports(node: Node, document: str) -> Iterator[Import]:
     if node.type == "export_statement" and source is None:
         value = node.child_by_field_name("value") or node.child_by_field_name("declaration")
         if value and any(child.type == "default" for child in node.children):
-            name = value if value.type == "identifier" else value.child_by_field_name("name")
-            yield Import("default", module_path(document, "javascript"), text(name))
+            named = value if value.type == "identifier" else value.child_by_field_name("name")
+            yield Import("default", module_path(document, "javascript"), text(named))
         return
     path = text(source or next((n for n in _descendants(node) if n.type == "string"), None))[1:-1]
     module = re.sub(r"(/index)?(\.[cm]?[jt]sx?)?$", "", path)

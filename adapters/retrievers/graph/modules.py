@@ -1,7 +1,6 @@
 """Finds the module that an import names, by each language's rules."""
 
 import posixpath
-from os.path import commonprefix
 
 from .codebase import Codebase, last_step
 from .imports import go_package, module_path
@@ -88,8 +87,12 @@ class Modules:
         return f"/{folder}"
 
 
+def shared_steps(one: str, other: str) -> int:
+    return len(posixpath.commonprefix([one.split("/"), other.split("/")]))
+
+
 def _nearest(paths: list[str], importer: str) -> list[str]:
     def distance(path: str) -> tuple[int, int, str]:
-        return -commonprefix([path, f"/{importer}"]).count("/"), path.count("/"), path
+        return -shared_steps(path, f"/{importer}"), path.count("/"), path
 
     return [min(paths, key=distance)] if paths else []

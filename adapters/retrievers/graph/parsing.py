@@ -46,7 +46,9 @@ def parse(document: Document) -> Facts:
             found.append(captures)
         elif nodes := captures.get("import"):
             line = nodes[0].start_point[0] + 1
-            facts.imports += (one._replace(line=line) for one in grammar.read_imports(nodes[0], document.id))
+            # A default export shares its line with the definition, and is not inside it.
+            read = grammar.read_imports(nodes[0], document.id)
+            facts.imports += (one if one.alias == "default" else one._replace(line=line) for one in read)
         elif binding := _binding(captures):
             facts.bindings.append(binding)
     facts.definitions = list(_definitions(found, document))

@@ -6,13 +6,19 @@ from typing import TYPE_CHECKING
 
 from .codebase import Codebase
 from .facts import MODULE, Binding, Import
-from .modules import Modules
-from .values import FOREIGN, Value, Values, declared, distinct
+from .modules import Modules, shared_steps
+from .values import FOREIGN, Kind, Value, Values, declared, distinct
 
 if TYPE_CHECKING:
     from .resolver import Resolver
 
-_SELF = ("self", "this", "cls", "Self")
+_SELF: dict[str, Kind] = {
+    "self": "instance",
+    "this": "instance",
+    "cls": "held",
+    "Self": "held",
+    "super": "bases",
+}
 # Languages in which a method sees its class's members by their bare names.
 _IMPLICIT_SELF = ("java", "c", "cpp")
 _LINKED = ("c", "cpp")
@@ -40,9 +46,8 @@ class Scopes:
 
     def lookup(self, document: str, scope: int, name: str, hops: int) -> Values:
         facts = self._code.files[document]
-        if name in (*_SELF, "super") and (own := self._own_class(document, scope, hops)):
-            kind = "bases" if name == "super" else "held" if name in ("cls", "Self") else "instance"
-            return tuple(value if value.kind == "holder" else value._replace(kind=kind) for value in own)
+        if name in _SELF and (own := self._own_class(document, scope, hops)):
+            return tuple(v if v.kind == "holder" else v._replace(kind=_SELF[name]) for v in own)
         at = scope
         while at != MODULE:
             definition = facts.definitions[at]
@@ -140,7 +145,7 @@ class Scopes:
                 return found
         elif facts.language in _LINKED and (places := sorted(self._linkable(name))):
             # As the linker sees it: one name, one definition. Of several programs, the nearest.
-            nearest = max(places, key=lambda place: len(posixpath.commonprefix([place[0], document])))
+            nearest = max(places, key=lambda place: (place[0] == document, shared_steps(place[0], document)))
             return declared(place for place in places if place[0] == nearest[0])
         return self._holder(document, name) or ((FOREIGN,) if name in _BUILT_IN else ())
 

@@ -6,11 +6,13 @@ from typing import Literal, NamedTuple
 from .codebase import Place
 from .facts import MODULE
 
+# `declared` is a function or class under its own or an imported name; `held` is one in a variable.
+# `bases` is what `super` sees of a class. `holder` is a name that only has methods attached to it.
+Kind = Literal["declared", "held", "instance", "bases", "module", "holder", "foreign"]
+
 
 class Value(NamedTuple):
-    # `declared` is a function or class under its own or an imported name; `held` is one in a variable.
-    # `bases` is what `super` sees of a class. `holder` is a name that only has methods attached to it.
-    kind: Literal["declared", "held", "instance", "bases", "module", "holder", "foreign"]
+    kind: Kind
     # A document or, for a module, its path.
     where: str = ""
     number: int = MODULE

@@ -35,8 +35,12 @@ class Dense:
     @property
     def caveats(self) -> list[str]:
         embedded, borrowed = self._cache.counts if self._cache else (0, 0)
-        note = f"{borrowed:,} of {embedded + borrowed:,} vectors came from the cache, so the index time is too low"
-        return [f"{note}; retriever.cache_vectors=false times them all"] if borrowed else []
+        if not borrowed:
+            return []
+        return [
+            f"{borrowed:,} of {embedded + borrowed:,} vectors came from the cache, so index and update times"
+            " are too low; retriever.cache_vectors=false times them all"
+        ]
 
     def index(self, corpus: Corpus, folder: Path) -> None:
         self._start()

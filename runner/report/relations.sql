@@ -1,0 +1,11 @@
+-- For task=calls: a row for each arm and relation. Items with empty gold are counted apart.
+SELECT
+    point,
+    tags['relation'] AS relation,
+    count(DISTINCT item) FILTER (recall IS NOT NULL) AS with_gold,
+    count(DISTINCT item) FILTER (recall IS NULL) AS without_gold,
+    avg(COLUMNS(['recall', 'precision', 'f1', 'abstained', 'context_tokens']))
+FROM results
+WHERE gold_symbols IS NOT NULL
+GROUP BY point, relation
+ORDER BY point, list_position(['callers', 'callees', 'impact'], relation);

@@ -1,0 +1,74 @@
+import pytest
+
+from runner.conformance import RetrieverConformance
+from runner.contract import Hit
+from runner.planning.options import find_options
+from runner.targets import instantiate
+from support import ROOT
+
+NEURAL = ("dense", "hybrid_rerank")
+NAMES = sorted({path.stem for path in (ROOT / "conf/retriever").glob("*.yaml")} - {"oracle"})
+
+
+class TestBuiltIn(RetrieverConformance):
+    @pytest.fixture(autouse=True, params=NAMES)
+    def choose(self, request):
+        self.config = dict(find_options()["retriever"][request.param].body)
+        # Random weights find nothing; test_neural.py has the real models.
+        self.reads_the_query = request.param not in ("blind", "dense")
+        if request.param in NEURAL:
+            models = request.getfixturevalue("tiny_models")
+            self.config |= {name: str(folder) for name, folder in models.items() if name in self.config}
+
+    def build(self):
+        return instantiate(self.config)
+
+
+class Sound:
+    def index(self, corpus, folder):
+        self.corpus = corpus
+
+    load = index
+
+    def update(self, corpus, changed):
+        self.corpus = corpus
+
+    def search(self, query, k):
+        return [Hit(document.id, 1, 1) for document in self.corpus if query in document.text][:k]
+
+
+FAULTS = {
+    "over 1 hits": {"search": lambda self, query, k: Sound.search(self, query, 99)},
+    "not in the corpus": {"search": lambda self, query, k: [Hit("nowhere.py")]},
+    "gave line 9999": {"search": lambda self, query, k: [Hit(self.corpus.documents[0].id, 9999)]},
+    "feed_quokka is in": {"search": lambda self, query, k: []},
+    "the updated index": {"update": lambda self, corpus, changed: None},
+    "the loaded index": {"load": lambda self, corpus, folder: setattr(self, "corpus", corpus.documents[:1])},
+    "outside its folder": {
+        "index": lambda self, corpus, folder: (Sound.index(self, corpus, folder), open("x", "w").close())
+    },
+    "asked in reverse": {
+        "search": lambda self, query, k: Sound.search(self, vars(self).setdefault("first", query), k)
+    },
+}
+
+
+def complaints(kind):
+    suite, found = RetrieverConformance(), []
+    suite.build = kind
+    for name in dir(suite):
+        try:
+            if name.startswith("test_"):
+                getattr(suite, name)()
+        except AssertionError as error:
+            found.append(str(error))
+    return found
+
+
+def test_a_sound_retriever_passes():
+    assert complaints(Sound) == []
+
+
+@pytest.mark.parametrize("complaint", FAULTS)
+def test_each_fault_is_caught(complaint):
+    assert any(complaint in found for found in complaints(type("Faulty", (Sound,), FAULTS[complaint])))

@@ -1,0 +1,92 @@
+import pytest
+
+from runner.corpora.git import Git
+from runner.gold import commit_log
+from runner.gold.commit_log import Commit
+from runner.tasks.commits import Commits
+from support import commit, git, texts
+
+FILES = {f"{name}.py": "0\n" for name in "abcd"}
+
+
+def mined(**settings):
+    return Commits(**settings).questions(Git("repo").load(), 0)
+
+
+def merge(branch, message, *flags):
+    git("repo", "checkout", "-q", "-b", branch)
+    commit("repo", "wip", {"c.py": branch}, *flags)
+    git("repo", "checkout", "-q", "main")
+    git("repo", "merge", "-q", "--no-ff", branch, "-m", message)
+
+
+@pytest.fixture
+def history(monkeypatch):
+    monkeypatch.setattr(commit_log, "_PAGE", 4)
+    bot = "--author=tidy[bot] <tidy@example.invalid>"
+    commit("repo", "Start", FILES)
+    commit("repo", "Fix the café (#12)", {"a.py": "1\n", "notes.md": "x"})
+    commit("repo", "Reformat everything", dict.fromkeys(FILES, "2\n"))
+    commit("repo", "Release 1.2.0", {"a.py": "3\n"})
+    commit("repo", "Sort imports", {"a.py": "4\n"}, bot)
+    commit("repo", "Write docs", {"notes.md": "y"})
+    commit("repo", "Split b.py in two", {"b.py": "5\n", "new.py": "5\n"})
+    commit("repo", "Touch only the new file", {"new.py": "6\n"})
+    merge("one", "Merge pull request #7 from x/one\n\nHandle empty input")
+    merge("two", "Merge pull request #8 from x/two\n\nUpdate hooks", bot)
+    merge("three", "Merge branch 'three'")
+
+
+def test_small_commits_by_people_are_asked_on_one_older_snapshot(history):
+    questions = mined()
+    assert [(item.query, list(item.qrels)) for item in questions.items] == [
+        ("Fix the café", ["a.py"]),
+        ("Split b.py in two", ["b.py"]),
+        ("Handle empty input", ["c.py"]),
+    ]
+    assert [texts(snapshot) for snapshot in questions.snapshots.values()] == [FILES]
+    assert [item.tags["names_gold_path"] for item in questions.items] == ["false", "true", "false"]
+    assert questions.notes == [
+        "commits left out: 2 by bots, 1 for releases, 1 whose files are newer than the snapshot,"
+        " 1 without a title"
+    ]
+
+
+def test_size_takes_the_newest_and_each_takes_every_parent(history):
+    newest = mined(size=2)
+    assert [item.query for item in newest.items] == ["Touch only the new file", "Handle empty input"]
+    assert [texts(snapshot)["new.py"] for snapshot in newest.snapshots.values()] == ["5\n"]
+    each = mined(snapshot="each")
+    assert len(each.items) == len(each.snapshots) == 4
+
+
+def test_the_snapshot_is_not_from_before_a_move_that_would_lose_most_items():
+    commit("repo", "Start", {"old.py": "0"})
+    commit("repo", "An early change", {"old.py": "1"})
+    commit("repo", "Move it all", {"old.py": None, **FILES})
+    for number in range(3):
+        commit("repo", f"Change {number}", {"a.py": str(number + 1)})
+    assert [item.query for item in mined().items] == ["Change 0", "Change 1", "Change 2"]
+
+
+def test_a_clone_works_as_a_local_corpus_and_a_plain_folder_does_not_apply(history, cli):
+    cli.sweep("task=commits", "corpus=local,toy", "corpus.path=repo")
+    assert cli.sql("SELECT status, items, corpus_documents AS files FROM cells") == [
+        {"status": "ok", "items": 3, "files": 4},
+        {"status": "not_applicable", "items": 0, "files": 35},
+    ]
+
+
+@pytest.mark.parametrize(
+    ("subject", "is_release"),
+    [
+        *((s, True) for s in ("v2.0.1", "Release version 3.1", "Prepare release 8.0", "start version 3.2.0")),
+        *(
+            (s, True)
+            for s in ("chore(release): 1.0", "Bump version", "[4.2.x] Bumped version for 4.2.1 release.")
+        ),
+        *((s, False) for s in ("Release the lock on error", "Support Python 3.12", "Fix version parsing")),
+    ],
+)
+def test_releases_are_told_from_changes(subject, is_release):
+    assert Commit("", [], "", "", subject, "", {}).is_release == is_release

@@ -1,0 +1,147 @@
+import difflib
+import json
+import os
+
+import duckdb
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from runner.gold.patches import changed_lines, read_patch
+from runner.tasks.leaks import naming_tags
+from support import add_arm, commit, git, jsonl, write
+
+BEFORE = "".join(f"value_{n} = compute({n})\n" for n in range(1, 21))
+AFTER = BEFORE.replace("compute(9)", "compute(-9)")
+
+
+def patch(before, after, path="pkg/a.py"):
+    lines = difflib.unified_diff(before.splitlines(True), after.splitlines(True), f"a/{path}", f"b/{path}")
+    return "".join(lines)
+
+
+def instance(name="i1", fix=None, **more):
+    return {
+        "instance_id": name,
+        "problem_statement": "value is wrong",
+        "patch": fix or patch(BEFORE, AFTER),
+        **more,
+    }
+
+
+def ask(cli, path, *more, code=0):
+    return cli.sweep("task=issues", f"task.path={path}", "corpus=local", "corpus.path=repo", *more, code=code)
+
+
+def spans(cli):
+    return cli.column("SELECT [[g.first_line, g.last_line] FOR g IN gold_spans] FROM results")
+
+
+@pytest.mark.parametrize(
+    ("after", "expected"),
+    [
+        (AFTER, {9}),
+        (BEFORE.replace("value_5 ", "new = 1\nvalue_5 "), {4, 5}),
+        ("new = 1\n" + BEFORE, {1}),
+        (BEFORE + "new = 1\n", {20}),
+        (BEFORE.replace("value_3 = compute(3)\nvalue_4 = compute(4)\n", ""), {3, 4}),
+    ],
+)
+def test_gold_lines_are_found_by_their_text(after, expected):
+    ((hunk,),) = (fix.hunks for fix in read_patch(patch(BEFORE, after)))
+    assert changed_lines(hunk, BEFORE.splitlines()) == expected
+    assert changed_lines(hunk, ["# moved"] * 7 + BEFORE.splitlines()) == {n + 7 for n in expected}
+    assert changed_lines(hunk, ["other"] * 20) is None
+
+
+@given(st.sets(st.integers(1, 20), min_size=1))
+def test_replaced_lines_are_exactly_the_gold(numbers):
+    after = "".join("# new\n" if n in numbers else line for n, line in enumerate(BEFORE.splitlines(True), 1))
+    (fix,) = read_patch(patch(BEFORE, after))
+    assert set().union(*(changed_lines(hunk, BEFORE.splitlines()) for hunk in fix.hunks)) == numbers
+
+
+def test_every_format_gives_the_same_items(cli):
+    write("repo", {"pkg/a.py": BEFORE})
+    row = instance()
+    saved = {key: value.replace("\n", "\r\n").rstrip() for key, value in row.items()}
+    write(".", {"a.jsonl": jsonl(row), "a.json": "\ufeff" + json.dumps([saved], indent=1)})
+    duckdb.sql("COPY (SELECT *, now() AS created_at FROM 'a.jsonl') TO 'a.parquet'")
+    for path in ("a.jsonl", "a.json", "a.parquet"):
+        ask(cli, path, "arm=oracle")
+        assert spans(cli) == [[[9, 9]]]
+    assert len(set(cli.column("SELECT items_digest FROM cells", "--run", "all"))) == 1
+
+
+@pytest.mark.parametrize("after", [AFTER, BEFORE + "added = last()\n"])
+def test_a_corpus_that_already_has_the_fix_is_not_asked(cli, after):
+    write(".", {"repo/pkg/a.py": after, "a.jsonl": jsonl(instance(fix=patch(BEFORE, after)))})
+    assert "does not hold the code as it was" in ask(cli, "a.jsonl").err
+    assert cli.column("SELECT status FROM cells") == ["not_applicable"]
+
+
+@pytest.mark.parametrize("can_update", [True, False])
+def test_each_issue_is_asked_at_its_base_commit_oldest_first(cli, can_update):
+    moved = "import os\n" + AFTER
+    first, second = commit("repo", "one", {"pkg/a.py": BEFORE}), commit("repo", "two", {"pkg/a.py": moved})
+    commit("repo", "three", {"pkg/a.py": "gone\n"})
+    later = instance("later", patch(moved, moved.replace("(15)", "(0)")), base_commit=second)
+    rows = [later, instance("earlier", base_commit=first), instance("foreign", base_commit="f" * 40)]
+    write(".", {"a.jsonl": jsonl(*rows)})
+    add_arm("mine", "return [Hit('pkg/a.py', symbol=self.corpus['pkg/a.py'].lines[0])]")
+    if can_update:
+        with open("arm_mine.py", "a") as file:
+            file.write("\n    def update(self, corpus, changed):\n        self.corpus = corpus\n")
+    done = ask(cli, "a.jsonl", "arm=mine")
+    assert cli.column("SELECT item || ': ' || hits[1].symbol FROM results") == [
+        "earlier: value_1 = compute(1)",
+        "later: import os",
+    ]
+    assert spans(cli) == [[[9, 9]], [[16, 16]]]
+    assert (
+        cli.column("SELECT evidence = 1 AND (update_ms IS NULL) = (item = 'earlier') FROM results")
+        == [True] * 2
+    )
+    assert "1, such as foreign" in " ".join(done.out.split())
+    assert ("built anew" in done.out) != can_update
+    assert git("repo", "status", "--porcelain") == ""
+
+
+def test_a_corpus_in_a_folder_of_the_repository(cli):
+    base = commit("repo", "one", {"pkg/a.py": BEFORE})
+    write(".", {"a.jsonl": jsonl(instance(base_commit=base))})
+    cli.sweep(
+        "task=issues", "task.path=a.jsonl", "corpus=local", f"corpus.path={os.path.join('repo', 'pkg')}"
+    )
+    assert cli.column("SELECT gold FROM results") == [["a.py"]]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (jsonl({"instance_id": "x", "patch": ""}), "line 1: instance 'x' has no 'problem_statement'"),
+        (jsonl(instance(), instance()), "line 2: the id 'i1' is used twice"),
+        (jsonl(instance(fix="just words")), "instance 'i1': the patch is no unified diff"),
+        (jsonl(instance(fix=patch(BEFORE, AFTER)[:-60])), "the patch is no unified diff"),
+        ("PAR1 cut short", "not a readable Parquet file"),
+        ("", "no instances"),
+    ],
+)
+def test_bad_instances_are_named(cli, content, cause):
+    write(".", {"repo/pkg/a.py": BEFORE, "a.jsonl": content})
+    assert cause in ask(cli, "a.jsonl", code=2).err
+
+
+@pytest.mark.parametrize(
+    ("text", "path", "module"),
+    [
+        ('File "C:\\env\\app\\db\\query.py", line 3', "true", "false"),
+        ("from app.db.query import x", "false", "true"),
+        ("mydb/query.py or db/query.pyi or query.py", "false", "false"),
+    ],
+)
+def test_queries_that_name_their_gold_are_tagged(text, path, module):
+    assert naming_tags(text, ["src/app/db/query.py"]) == {
+        "names_gold_path": path,
+        "names_gold_module": module,
+    }

@@ -4,20 +4,24 @@ PYTHON ?= $(shell for p in python3 python3.13 python3.12 python3.11; do \
 BIN := .venv/bin
 REFERENCE := outputs/published/smoke.json.gz
 
-.PHONY: demo test lint bench regression reference install
+# Extras to install beside the tools for development: make test EXTRAS=neural
+EXTRAS ?= lsp
+DEVELOPMENT := .venv/installed-$(EXTRAS)
+
+.PHONY: demo test lint bench regression reference call-gold install
 
 demo: install
 	$(BIN)/python -m runner -m arm=grep,graph corpus=django
 
-test: install
+test: $(DEVELOPMENT)
 	$(BIN)/python -m pytest -n auto
 
-lint: install
+lint: $(DEVELOPMENT)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-bench: install
+bench: $(DEVELOPMENT)
 	$(BIN)/python tests/benchmarks/main_sweep.py
 
 regression: install
@@ -28,10 +32,17 @@ reference: install
 	$(BIN)/python -m runner run smoke
 	$(BIN)/python -m runner export --out $(REFERENCE)
 
+call-gold: $(DEVELOPMENT)
+	$(BIN)/python -m runner.gold.regenerate mempalace django
+
 install: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
 	@test -n "$(PYTHON)" || { echo "ctxbench needs Python 3.11, 3.12 or 3.13" >&2; exit 2; }
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev,neural]"
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable .
+	@touch $@
+
+$(DEVELOPMENT): .venv/installed
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev,lsp,$(EXTRAS)]"
 	@touch $@

@@ -2,6 +2,8 @@
 
 import re
 import shlex
+import subprocess
+import sys
 
 import pytest
 
@@ -30,6 +32,7 @@ def follow(cli, page, *more):
 def test_adding_an_arm(cli):
     follow(cli, "arms.md", "tokenizer=chars4")
     assert cli.column("SELECT acc_at_10 > 0.9 FROM summary") == [True] * 3
+    subprocess.run([sys.executable, "-B", "-m", "pytest", "test_first_mention.py"], check=True)
 
 
 def test_specs_reports_and_recipes(cli):

@@ -109,6 +109,8 @@ class RetrieverConformance:
             for after in map(_corpus, steps):
                 _answers(updated, before)
                 updated.update(after, changed_ids(before, after))
+                if hasattr(updated, "settle"):
+                    updated.settle()
                 with self._indexed(after) as (rebuilt, _):
                     _same(_answers(rebuilt, after), _answers(updated, after), "the updated index")
                 before = after

@@ -1,8 +1,8 @@
 """All that an arm needs to know about ctxbench. Standard library only."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Literal, Protocol
@@ -70,6 +70,14 @@ class Hit:
 
 
 @dataclass(frozen=True)
+class Exchange:
+    """One call to an outside tool as an agent would write it, and the whole of what came back."""
+
+    request: str
+    reply: str
+
+
+@dataclass(frozen=True)
 class Reply:
     """Hits, with a tool's own text or an outcome other than `ok` and the reason for it."""
 
@@ -77,10 +85,21 @@ class Reply:
     text: str | None = None
     status: Status = "ok"
     reason: str | None = None
+    exchanges: Sequence[Exchange] = ()
+    # What the tool says that the reply costs. It is stored apart, and decides nothing.
+    own_tokens: int | None = None
 
 
 class Unavailable(Exception):
     """Raise it, with the install line, when a tool is missing. The cell is then no failure."""
+
+
+class Broken(Exception):
+    """Raise it when a tool has died or hung. The item fails, and the arm is started again."""
+
+    def __init__(self, status: Literal["error", "timeout"], reason: str) -> None:
+        super().__init__(reason)
+        self.status = status
 
 
 class Retriever(Protocol):
@@ -101,10 +120,56 @@ class Relating(Protocol):
 
 
 class Updating(Protocol):
-    """A retriever that follows changes. One that does not is built anew after each."""
+    """A retriever that follows changes. One that does not is built anew after each.
+
+    If `update` may return before the index has caught up, add a `settle()` that waits until it has.
+    """
 
     def update(self, corpus: Corpus, changed: Sequence[str]) -> None:
         """`changed` has the ids of the documents added, edited and, if not in `corpus`, removed."""
+
+
+@dataclass(frozen=True)
+class Identity:
+    """Which outside tool an arm is. `version` and `digest` are part of each cell's key."""
+
+    version: str | None
+    digest: str = ""
+    pinned: str | None = None
+    install: str | None = None
+    licence: str | None = None
+    deviation: str | None = None
+    # The parser or server inside it, which some gold may come from too.
+    engine: str | None = None
+
+
+@dataclass(frozen=True)
+class Overhead:
+    """What an outside tool costs whatever it is asked. The runner counts the texts."""
+
+    schemas: str = ""
+    instructions: str = ""
+    opening: Sequence[Exchange] = ()
+    # The size of each file that it wrote.
+    footprint: Mapping[str, int] = field(default_factory=dict)
+    nodes: int | None = None
+
+
+class Outside(Protocol):
+    """A retriever that stands for another program. Its folder lies outside any repository."""
+
+    outside: Literal[True]
+
+    def stage(self, corpus: Corpus, folder: Path, is_new: bool = True) -> None:
+        """Before `index`, or with `is_new` false before `load`, and off the clock."""
+
+    def watch(self) -> None:
+        """After `index` or `load`, in a task whose corpus will change. It counts as index time."""
+
+    def lookup(self, name: str, k: int) -> Reply:
+        """In place of `search`, for the tasks that ask for names."""
+
+    def overhead(self) -> Overhead: ...
 
 
 class Renderer(Protocol):

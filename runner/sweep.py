@@ -40,8 +40,7 @@ def plan_sweep(experiment: Experiment, options: Options) -> Sweep:
             for required in experiment.require
             for point in required_points(required, comparisons, points, names)
         ]
-        check_adapter_settings(points)
-        return Sweep(experiment, plan(points, names), comparisons, require)
+        return Sweep(experiment, plan(points, names, check_adapter_settings(points)), comparisons, require)
     except InputError as error:
         # An error about a setting starts with its name, which leads back to the spec's line.
         key = re.split(r"[ :=]", str(error))[0]

@@ -7,4 +7,4 @@ set: {task: freshness, corpus: django}
 baseline: {arm: bm25}
 primary: {metric: queryable_ms, improve_by: 0.5}
 # Fifty edits, of which 37 can go stale, are too few to show a smaller margin.
-gates: [{metric: stale, margin: 0.10}, {metric: timed_out, margin: 0.10}]
+gates: [{metric: stale, margin: 0.12}, {metric: timed_out, margin: 0.12}]

@@ -17,7 +17,12 @@ log = logging.getLogger(__name__)
 
 Record = Mapping[str, Any]
 
-ROW_TABLES = {"items": "item_rows", "scores": "score_rows", "contexts": "context_rows"}
+ROW_TABLES = {
+    "items": "item_rows",
+    "scores": "score_rows",
+    "contexts": "context_rows",
+    "replies": "reply_rows",
+}
 _RUNS = {
     **dict.fromkeys(("run", "created", "spec", "question", "ctxbench"), "VARCHAR"),
     **dict.fromkeys(("rules", "source"), "JSON"),
@@ -31,6 +36,7 @@ _VERDICTS = {
     "trivial": "BOOLEAN",
     "checks": "STRUCT(metric VARCHAR, role VARCHAR, threshold DOUBLE, baseline DOUBLE, candidate DOUBLE,"
     " gain DOUBLE, low DOUBLE, high DOUBLE, outcome VARCHAR)[]",
+    "break_even": "BIGINT",
 }
 
 
@@ -49,11 +55,12 @@ def connect(run: str | None = None, outputs: Path | None = None, verdicts: bool 
             log.warning("leaving out the rows of a damaged cell: %s", error)
             manifests[pin["cell"]] = {"status": "damaged", "reason": one_line(error), "files": {}}
     connection = open_duckdb()
-    folders = [
-        outputs / "cells" / cell for cell, found in manifests.items() if "items.parquet" in found["files"]
-    ]
     for table, name in ROW_TABLES.items():
-        _attach(connection, name, TABLES[table], [folder / f"{table}.parquet" for folder in folders])
+        file = f"{table}.parquet"
+        paths = [
+            outputs / "cells" / cell / file for cell, found in manifests.items() if file in found["files"]
+        ]
+        _attach(connection, name, TABLES[table], paths)
     create_views(connection, runs, manifests, verdicts)
     return connection
 
@@ -61,7 +68,7 @@ def connect(run: str | None = None, outputs: Path | None = None, verdicts: bool 
 def create_views(
     connection: Connection, runs: Sequence[Record], manifests: Mapping[str, Record], verdicts: bool = True
 ) -> None:
-    """On a connection that already has the three tables of rows."""
+    """On a connection that already has the tables of rows."""
     pins = [
         pin_row(r["run"], n, pin, manifests[pin["cell"]]) for r in runs for n, pin in enumerate(r["cells"])
     ]

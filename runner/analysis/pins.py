@@ -31,12 +31,21 @@ COLUMNS = {
     "overrides": "MAP(VARCHAR, VARCHAR)",
     "position": "BIGINT",
     "snapshots": "BIGINT",
+    **dict.fromkeys(("instruction_tokens", "opening_tokens", "fixed_tokens"), "DOUBLE"),
+    **dict.fromkeys(("files_written", "disk_bytes", "own_nodes"), "BIGINT"),
+    "footprint": "VARCHAR[]",
+    **dict.fromkeys(("tool_version", "pinned", "install", "licence", "deviation", "engine"), "VARCHAR"),
 }
+_FIXED = ("schema_tokens", "instruction_tokens", "opening_tokens")
 
 
 def pin_row(run: str, position: int, pin: Mapping[str, Any], manifest: Mapping[str, Any]) -> dict[str, Any]:
     """For a damaged cell, `manifest` holds only a status and a reason."""
     row = {**manifest, **manifest.get("costs", {}), **pin, **pin["choices"], "run": run, "position": position}
+    if tool := manifest.get("tool"):
+        row |= {**tool, "tool_version": tool["version"]}
+    if "opening_tokens" in row:
+        row["fixed_tokens"] = sum(row[name] for name in _FIXED)
     if "fingerprint" in manifest:
         config, corpus = manifest["fingerprint"]["config"], manifest["corpus"]
         row |= {name: config[name] for name in ("k", "budget", "seed")}

@@ -1,23 +1,20 @@
 """Puts each of a run's comparisons through the gate."""
 
-from collections import defaultdict
+import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from runner.analysis.bounds import Values
-from runner.analysis.gate import ANSWERED, Decision, NotComparable, Scores, decide, with_fallback
+from runner.analysis.gate import ANSWERED, Decision, NotComparable, decide
+from runner.analysis.points import Scored, read_points
 from runner.analysis.reasons import reason
-from runner.analysis.rules import DEFAULT_MARGIN, FAULTS, Rules
-from runner.store.duck import Connection, records
+from runner.analysis.rules import DEFAULT_MARGIN, Rules
+from runner.store.duck import Connection
 from runner.store.rows import is_timing
 
 # An item is a hit where it has at least this much of the quality that decides the verdict.
 HIT = 0.5
-_BLIND = "runner.adapters.retrievers.blind.Blind"
-_ALWAYS_READ = ("context_tokens", "evidence", "recall_at_10", "recall", "stale", ANSWERED)
 # What makes two cells the same work.
 _SHARED = {
     "corpus_digest": "corpora",
@@ -28,30 +25,11 @@ _SHARED = {
 }
 
 
-@dataclass(frozen=True)
-class _Point:
-    """A point's cells, one a trial, and its scores averaged over them."""
-
-    cells: Sequence[Mapping[str, Any]]
-    items: Sequence[str]
-    clusters: Sequence[str]
-    scores: Scores
-
-    def quality(self, metric: str) -> Values:
-        """Higher is better, whichever way the metric runs."""
-        values = with_fallback(self.scores)[metric]
-        return 1 - values if metric in FAULTS else values
-
-    @property
-    def is_blind(self) -> bool:
-        return bool(self.cells[0]["retriever_class"] == _BLIND)
-
-
 def run_verdicts(connection: Connection, run: Mapping[str, Any]) -> list[dict[str, Any]]:
     if not run["comparisons"]:
         return []
     rules = Rules.from_record(run)
-    points = _read_points(connection, run["run"], rules)
+    points = read_points(connection, run["run"], rules)
     alpha = rules.alpha / len(run["comparisons"])
     rows = []
     for comparison in run["comparisons"]:
@@ -66,24 +44,7 @@ def run_verdicts(connection: Connection, run: Mapping[str, Any]) -> list[dict[st
     return rows
 
 
-def _read_points(connection: Connection, run: str, rules: Rules) -> dict[int, _Point]:
-    cells = defaultdict(list)
-    for cell in records(
-        connection,
-        "SELECT *, config->>'$.retriever._target_' AS retriever_class FROM cells WHERE run = ?",
-        [run],
-    ):
-        cells[cell["point"]].append(cell)
-    metrics = [*{rules.primary, *(rules.gates or ()), *_ALWAYS_READ}]
-    points = {point: _Point(found, [], [], {}) for point, found in cells.items()}
-    for row in records(connection, "FROM point_scores(?, ?)", [run, metrics]):
-        known = points[row["point"]]
-        scores = {**known.scores, row["metric"]: np.array(row["scores"], dtype=float)}
-        points[row["point"]] = _Point(known.cells, row["items"], row["clusters"], scores)
-    return points
-
-
-def _check_same_work(baseline: _Point, candidate: _Point, rules: Rules) -> None:
+def _check_same_work(baseline: Scored, candidate: Scored, rules: Rules) -> None:
     for role, point in (("candidate", candidate), ("baseline", baseline)):
         for cell in point.cells:
             if cell["status"] != "ok":
@@ -99,7 +60,7 @@ def _check_same_work(baseline: _Point, candidate: _Point, rules: Rules) -> None:
 
 
 def _judge(
-    baseline: _Point, candidate: _Point, everyone: Sequence[_Point], rules: Rules, alpha: float
+    baseline: Scored, candidate: Scored, everyone: Sequence[Scored], rules: Rules, alpha: float
 ) -> dict[str, Any]:
     decision = decide(baseline.scores, candidate.scores, candidate.clusters, rules, alpha)
     quality = next(check.metric for check in decision.checks if not check.is_cost)
@@ -110,10 +71,11 @@ def _judge(
     saving = 1 - after / before if before else None
     had, has = (point.quality(quality) >= HIT for point in (baseline, candidate))
     items = np.array(candidate.items, dtype=object)
+    break_even = _break_even(baseline, candidate)
+    caveats = [*_caveats(decision, candidate, trivial), *_tool_caveats(baseline, candidate, break_even)]
     return {
         "verdict": decision.verdict,
-        "reason": "; ".join([reason(decision, len(items), saving), *_caveats(decision, candidate, trivial)])
-        + ".",
+        "reason": "; ".join([reason(decision, len(items), saving), *caveats]) + ".",
         "saving": saving,
         "items": len(items),
         "clusters": len(set(candidate.clusters)),
@@ -124,10 +86,30 @@ def _judge(
         "rescued_items": list(items[has & ~had]),
         "hurt_items": list(items[had & ~has]),
         "checks": list(_checks(decision)),
+        "break_even": break_even,
     }
 
 
-def _signs_of_triviality(baseline: _Point, everyone: Sequence[_Point], quality: str) -> Iterator[str]:
+def _break_even(baseline: Scored, candidate: Scored) -> int | None:
+    """The queries after which the saving has paid the fixed cost. None if there is none, or it never does."""
+    before, after = (point.scores["context_tokens"] for point in (baseline, candidate))
+    fixed, items = candidate.fixed_tokens - baseline.fixed_tokens, int((~np.isnan(after)).sum())
+    # As in the gate, failing is no way to save.
+    after = after + (1 - candidate.scores[ANSWERED]) * np.maximum(0, before - after)
+    saved = (float(np.nansum(before - after)) + fixed) / max(1, items)
+    return math.ceil(round(fixed / saved, 6)) if fixed > 0 and saved > 1e-6 else None
+
+
+def _tool_caveats(baseline: Scored, candidate: Scored, break_even: int | None) -> Iterator[str]:
+    if candidate.fixed_tokens > baseline.fixed_tokens:
+        paid = f"which {break_even:,} queries pay back" if break_even else "which it never pays back"
+        yield f"its {candidate.fixed_tokens:,.0f} fixed tokens, {paid}, are charged once"
+    for role, cell in (("it", candidate.cells[0]), ("the baseline", baseline.cells[0])):
+        if cell["engine"] and cell["engine"].lower() in cell["gold_method"].lower():
+            yield f"{role} runs on {cell['engine']}, as the gold does, which favours it"
+
+
+def _signs_of_triviality(baseline: Scored, everyone: Sequence[Scored], quality: str) -> Iterator[str]:
     if baseline.cells[0]["trivial"]:
         yield "k covers most of the corpus"
     for point in everyone:
@@ -137,12 +119,12 @@ def _signs_of_triviality(baseline: _Point, everyone: Sequence[_Point], quality: 
                 yield "the blind control does about as well as the baseline"
 
 
-def _caveats(decision: Decision, candidate: _Point, trivial: str | None) -> Iterator[str]:
+def _caveats(decision: Decision, candidate: Scored, trivial: str | None) -> Iterator[str]:
     if decision.checks[0].is_cost and (failed := int((candidate.scores[ANSWERED] < 1).sum())):
         yield f"its unanswered items ({failed:,}) were charged at least the baseline's cost"
     if decision.verdict == "win":
         is_gated = any(check.metric.startswith("evidence") for check in decision.checks)
-        scored = ~np.isnan(candidate.scores["recall_at_10"])
+        scored = ~np.isnan(candidate.scores["recall_at_10"]) | ~np.isnan(candidate.scores["recall"])
         if unchecked := int((scored & (np.isnan(candidate.scores["evidence"]) | (not is_gated))).sum()):
             yield f"on {unchecked:,} items only location was checked, not what was delivered"
     if trivial:

@@ -1,15 +1,14 @@
--- The public views. They read three tables: pins (a cell as one run names it), item_rows and score_rows.
+-- The public views. They read pins (a cell as one run names it) and the tables of rows.
 
 CREATE MACRO failed(status) AS status IN ('error', 'timeout', 'parse_failure');
 
 CREATE VIEW cells AS
 SELECT
-    * EXCLUDE (position, overrides, snapshots),
+    * EXCLUDE (position, overrides),
     -- With k covering most of the corpus, any arm finds the gold.
-    k * 2 > corpus_documents AS trivial,
+    k * 2 > corpus_documents AND task <> 'calls' AS trivial,
     overrides,
-    position,
-    snapshots
+    position
 FROM pins
 ORDER BY run, position;
 
@@ -46,7 +45,10 @@ SELECT
     max(value) FILTER (metric = 'update_ms') AS update_ms,
     max(value) FILTER (metric = 'queryable_ms') AS queryable_ms,
     max(value) FILTER (metric = 'timed_out') AS timed_out,
-    max(value) FILTER (metric = 'stale') AS stale
+    max(value) FILTER (metric = 'stale') AS stale,
+    max(value) FILTER (metric = 'argument_tokens') AS argument_tokens,
+    max(value) FILTER (metric = 'reply_tokens') AS reply_tokens,
+    max(value) FILTER (metric = 'own_tokens') AS own_tokens
 FROM score_rows
 GROUP BY cell, item;
 
@@ -123,6 +125,7 @@ WITH means AS (
         avg(COLUMNS(['recall', 'precision', 'f1', 'abstained', 'stale', 'timed_out'])),
         avg(context_tokens) AS context_tokens,
         avg(query_tokens) AS query_tokens,
+        avg(COLUMNS(['argument_tokens', 'reply_tokens', 'own_tokens'])),
         sum(context_tokens) AS total_tokens,
         quantile_cont(context_tokens, 0.5) AS context_tokens_p50,
         quantile_cont(context_tokens, 0.95) AS context_tokens_p95,
@@ -140,10 +143,10 @@ WITH means AS (
         quantile_cont(render_ms, 0.95) AS render_p95_ms,
         quantile_cont(render_ms, 0.99) AS render_p99_ms,
         avg(update_ms) AS update_ms,
-        quantile_cont(update_ms, 0.5) AS update_p50_ms,
-        quantile_cont(update_ms, 0.95) AS update_p95_ms,
         avg(queryable_ms) AS queryable_ms,
         -- Not interpolated: a value between an answer and a timeout would be neither.
+        quantile_disc(update_ms, 0.5) AS update_p50_ms,
+        quantile_disc(update_ms, 0.95) AS update_p95_ms,
         quantile_disc(queryable_ms, 0.5) AS queryable_p50_ms,
         quantile_disc(queryable_ms, 0.95) AS queryable_p95_ms
     FROM item_rows LEFT JOIN item_scores USING (cell, item)
@@ -164,6 +167,7 @@ SELECT
     m.* EXCLUDE (cell),
     b.* EXCLUDE (cell),
     c.index_ms, c.load_ms, c.cpu_ms, c.peak_memory_mb, c.index_bytes, c.schema_tokens,
+    c.instruction_tokens, c.opening_tokens, c.fixed_tokens,
     c.tokens_estimated, c.contended, c.trivial, c.point, c.position
 FROM cells AS c
 LEFT JOIN means AS m USING (cell)
@@ -174,11 +178,16 @@ CREATE VIEW contexts AS
 SELECT p.run, p.cell, p.label, p.name, p.arm, c.item, c.text, c.characters, p.point, p.position
 FROM pins AS p JOIN context_rows AS c USING (cell);
 
+CREATE VIEW replies AS
+SELECT p.run, p.cell, p.label, p.name, p.arm, r.item, r.step, r.request, r.reply, p.point, p.position
+FROM pins AS p JOIN reply_rows AS r USING (cell);
+
 -- What an arm's prompt would cost as uncached input, at each price that the spec gives.
 CREATE VIEW costs AS
 SELECT
     s.run, s.cell, s.label, s.name, s.arm, s.trial, p.priced_as,
-    (s.query_tokens + s.schema_tokens + s.context_tokens) * p.input / 1000 AS est_usd_per_1000_queries,
+    (s.query_tokens + coalesce(s.fixed_tokens, 0) + coalesce(s.argument_tokens, 0) + s.context_tokens)
+        * p.input / 1000 AS est_usd_per_1000_queries,
     s.point, s.position
 FROM summary AS s JOIN price_rows AS p USING (run)
 ORDER BY s.run, s.position, p.priced_as;
@@ -194,6 +203,7 @@ WITH averaged AS (
         avg(COLUMNS('^(acc_|recall_|precision_|f1_|ndcg_|mrr|evidence|coverage|truncated|errors|unsupported|clusters)')),
         avg(COLUMNS(['recall', 'precision', 'f1', 'abstained', 'stale', 'timed_out'])),
         avg(COLUMNS('^(context_tokens|query_tokens|schema_tokens|tokens_per_hit|signal_share)')),
+        avg(COLUMNS('^(argument|reply|own|instruction|opening|fixed)_tokens')),
         avg(COLUMNS('_(ms|mb|bytes)$'))
     FROM summary
     GROUP BY run, point

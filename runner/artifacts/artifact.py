@@ -103,7 +103,7 @@ def connect_artifact(artifact: Mapping[str, Any], name: object = "the artifact")
         scores = (
             {**i, "metric": metric, "value": value} for i in items for metric, value in i["scores"].items()
         )
-        for table, rows in (("items", items), ("scores", scores), ("contexts", ())):
+        for table, rows in (("items", items), ("scores", scores), ("contexts", ()), ("replies", ())):
             load_table(connection, ROW_TABLES[table], TABLES[table], rows)
         manifests = {cell: found["manifest"] for cell, found in artifact["cells"].items()}
         create_views(connection, [artifact["run"]], manifests)

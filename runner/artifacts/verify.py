@@ -40,7 +40,7 @@ def _scores_follow(item: Mapping[str, Any]) -> bool:
     ranked = list(dict.fromkeys(hit["document"] for hit in item["hits"]))
     expected = {} if item["status"] == "unsupported" else ranking_scores(ranked, qrels)
     if item.get("found_symbols") is not None:
-        expected |= set_scores(item["found_symbols"], item["gold_symbols"])
+        expected = set_scores(item["found_symbols"], item["gold_symbols"])
     return (
         ranked == item["ranked"]
         and set(item["gold"]) == set(qrels)

@@ -43,6 +43,7 @@ def _listing(sweep: Sweep) -> str:
     for cell in sweep.cells:
         reused = cell.key in seen or (not cell.settings.force and find_reusable(cell.key, output_folder()))
         action = "not_applicable" if cell.not_applicable else "reused" if reused else "to run"
+        action = "unavailable" if cell.unavailable and not cell.not_applicable else action
         rows.append((cell_name(cell), len(cell.questions.items), cell.key[:16], action))
         seen.add(cell.key)
     return format_rows(("cell", "items", "key", "status"), rows, "table")

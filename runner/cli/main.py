@@ -24,6 +24,7 @@ COMMANDS = {
     "verify": "check the stored files, or an artifact",
     "diff": "check one run or artifact against another for regressions",
     "list": "show the options of each group, the specs or the runs",
+    "doctor": "try an arm, and show each call, reply and hit",
     "fetch": "download corpora and vocabularies ahead of time",
 }
 

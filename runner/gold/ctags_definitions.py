@@ -48,6 +48,8 @@ _LOOKS_DEFINED = re.compile(
     r"^[ \t]*(?:(?:export|default|public|private|protected|static|async|override|function\*?) +)*"
     r"([\w$]+) *(?:<[^\n]{0,200}>)?\((?:(?!function|=>)[^\n'\"]){0,300}\)(?::[^\n]{0,200})? *\{$"
 )
+_LOOKS_ASSIGNED = re.compile(r"^[ \t]*(?:(?:[\w$]+\.)+|(?=[\w$]+ *:))([\w$]+) *[=:] *(?:async +)?function\b")
+_MADE_UP = re.compile(r"(?:Anonymous[A-Z]\w*?|anonymous[A-Z]\w*?|__anon)[0-9a-f]{8,}$")
 _INSTALL = "gold for languages other than Python needs universal-ctags: apt install universal-ctags"
 _FLAGS = (
     "--options=NONE",
@@ -94,7 +96,8 @@ def doubtful_names(snapshot: Snapshot, definitions: Iterable[Definition]) -> set
         for document in snapshot.corpus
         if document.language in ("javascript", "typescript")
         for line in document.lines
-        if (found := _LOOKS_DEFINED.match(line)) and (document.id, found[1]) not in tagged
+        if (found := _LOOKS_DEFINED.match(line) or _LOOKS_ASSIGNED.match(line))
+        and (document.id, found[1]) not in tagged
     }
 
 
@@ -133,15 +136,15 @@ def _read(line: str, files: dict[str, Document]) -> Iterator[tuple[Any, ...]]:
     # This drops the names that ctags makes up for anonymous things.
     if start > len(document.lines) or name not in re.findall(r"[\w$]+", document.lines[start - 1]):
         return
-    # In JavaScript, ctags calls every object literal a class; in TypeScript, `new (...)` a method.
-    is_script = document.language in ("javascript", "typescript")
-    if is_script and (name == "new" or (kind == "class" and not _CLASS.search(document.lines[start - 1]))):
+    if document.language in ("javascript", "typescript") and _is_mistaken(
+        name, kind, document.lines[start - 1]
+    ):
         return
     fields = dict(field.split(":", 1) for field in rest if ":" in field)
     holder, _, scope = fields.get("scope", "").partition(":")
     steps = [] if holder in _NAMELESS_SCOPES else re.findall(r"[\w$]+", scope)
     # Go's scopes start with the package.
-    steps = steps[document.language == "go" :]
+    steps = [step for step in steps[document.language == "go" :] if not _MADE_UP.match(step)]
     ours = (
         "method"
         if _KINDS[kind] == "function" and steps and holder not in ("function", "method")
@@ -149,6 +152,19 @@ def _read(line: str, files: dict[str, Document]) -> Iterator[tuple[Any, ...]]:
     )
     end = min(int(fields["end"]), len(document.lines)) if "end" in fields else _block_end(document, start)
     yield name, ours, document.id, start, max(start, end), ".".join(steps)
+
+
+def _is_mistaken(name: str, kind: str, line: str) -> bool:
+    """Its script parsers also tag an object literal, `new (...)`, the `a` of `a.b = ...` and a called function."""
+    word = rf"(?<![\w$]){re.escape(name)}(?![\w$])"
+    is_only_a_holder = not re.search(rf"{word}(?!\.)", line)
+    is_called_at_once = re.search(rf"{word} *= *\(function", line) and kind != "class"
+    return bool(
+        name == "new"
+        or (kind == "class" and not _CLASS.search(line))
+        or is_only_a_holder
+        or is_called_at_once
+    )
 
 
 def _block_end(document: Document, start: int) -> int:

@@ -23,6 +23,9 @@ from runner.errors import InputError, one_line
 logging.getLogger("pylsp_jsonrpc").setLevel(logging.CRITICAL)
 
 _POLL_SECONDS = 0.1
+# The protocol's number for a message that is an error.
+_ERROR = 1
+_PROJECT_FILES = "it sees only the corpus, so corpus.include may need its project files"
 _ACKNOWLEDGED = ("client/registerCapability", "window/workDoneProgress/create", "window/showMessageRequest")
 _CAPABILITIES = {
     "textDocument": {"callHierarchy": {}},
@@ -37,7 +40,9 @@ class LanguageServer:
     ) -> None:
         self._root, self._log, self._seconds = root, log, seconds
         self._messages: list[str] = []
-        self._busy: set[object] = set()
+        # What it is at, by token, and the last thing that it complained of.
+        self._busy: dict[object, str] = {}
+        self._complaint = ""
         with log.open("wb") as errors:
             self._child = subprocess.Popen(
                 command,
@@ -54,7 +59,8 @@ class LanguageServer:
         handlers: dict[str, Callable[[Any], Any]] = {
             **dict.fromkeys(_ACKNOWLEDGED, lambda _: None),
             "workspace/configuration": lambda p: [_section(settings, i.get("section")) for i in p["items"]],
-            "window/logMessage": lambda p: self._messages.append(p["message"]),
+            "window/logMessage": self._note_message,
+            "window/showMessage": self._note_message,
             "$/progress": self._note_progress,
         }
         self._endpoint = Endpoint(handlers, JsonRpcStreamWriter(self._child.stdin).write)
@@ -104,23 +110,37 @@ class LanguageServer:
         with suppress(Exception):
             JsonRpcStreamReader(self._child.stdout).listen(self._endpoint.consume)
 
+    def _note_message(self, message: Any) -> None:
+        self._messages.append(message["message"])
+        if message.get("type") == _ERROR:
+            self._complaint = message["message"]
+
     def _note_progress(self, report: Any) -> None:
-        if report["value"].get("kind") == "begin":
-            self._busy.add(report["token"])
-        elif report["value"].get("kind") == "end":
-            self._busy.discard(report["token"])
+        value = report["value"]
+        if value.get("kind") == "begin":
+            self._busy[report["token"]] = f"{value.get('title', '')}: {value.get('message', '')}"
+        elif value.get("kind") == "end":
+            self._busy.pop(report["token"], None)
 
     def _until(self, what: str, is_done: Callable[[], bool]) -> None:
         deadline = time.monotonic() + self._seconds
         while not is_done():
+            work = list(self._busy.values())
+            # gopls shows a failure as work that never ends.
+            if failure := next((title for title in work if title.lower().startswith("error")), None):
+                raise InputError(f"the language server says: {one_line(failure)[:500]}; {_PROJECT_FILES}")
             if not self._reader.is_alive():
-                said = one_line(self._log.read_bytes()[-500:].decode(errors="replace"))
                 raise InputError(
-                    f"the language server stopped before it could {what}: {said or 'no message'}"
+                    f"the language server stopped before it could {what}{self._last_words(work)}"
                 )
             if time.monotonic() > deadline:
-                raise InputError(f"the language server did not {what} in {self._seconds:g} s (task.timeout)")
+                limit = f"{self._seconds:g} s (task.timeout)"
+                raise InputError(f"the language server did not {what} in {limit}{self._last_words(work)}")
             time.sleep(0.001)
+
+    def _last_words(self, work: list[str]) -> str:
+        said = self._complaint or self._log.read_bytes()[-500:].decode(errors="replace") or "; ".join(work)
+        return f": {one_line(said)[:500]}" if said.strip() else ""
 
 
 def _section(settings: Any, dotted: str | None) -> Any:

@@ -1,5 +1,7 @@
 """Names the definition that a place in the corpus belongs to. Gold and hits go through the same rule."""
 
+import posixpath
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 
@@ -33,9 +35,9 @@ class Outline:
 
     def identify(self, hit: Hit) -> str:
         """By the hit's symbol where its line bears that out, and otherwise by whichever it has."""
-        if hit.symbol == MODULE:
+        name = _plain(hit.symbol or "")
+        if hit.symbol == MODULE or name.endswith(_plain(posixpath.basename(hit.document))):
             return symbol_id(hit.document, MODULE)
-        name = (hit.symbol or "").replace("::", ".").removesuffix("()")
         named = [
             d
             for d in self._by_document.get(hit.document, ())
@@ -49,5 +51,14 @@ class Outline:
                 if innermost
                 else self.at(hit.document, hit.start)
             )
+        # `pkg.A.f` ends in both `A.f` and `f`, and means the longer.
+        whole = max(
+            (d.qualified for d in named if f".{name}".endswith(f".{d.qualified}")), key=len, default=None
+        )
         names = {d.qualified for d in named}
-        return symbol_id(hit.document, names.pop() if len(names) == 1 else name or WHOLE_FILE)
+        return symbol_id(hit.document, whole or (names.pop() if len(names) == 1 else name or WHOLE_FILE))
+
+
+def _plain(symbol: str) -> str:
+    """Tools write `a.py::A.f`, `A/f[1]`, `Method:a.py:A.f#2` and `A::f(int)`."""
+    return re.sub(r"[:/]+", ".", re.sub(r"(\(.*|\[\d+\]|#\d+)$", "", symbol))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from unidiff.errors import UnidiffParseError
-from unidiff.patch import Hunk, PatchSet
+from unidiff.patch import Hunk, PatchedFile, PatchSet
 
 from runner.errors import InputError, one_line
 
@@ -31,16 +31,29 @@ def read_patch(text: str) -> list[FileFix]:
         raise InputError(f"the patch is no unified diff ({one_line(error)})") from error
     if not files and text.strip():
         raise InputError("the patch is no unified diff (it names no file)")
-    return [FileFix(_path(file.source_file), list(file)) for file in files if file.source_file != "/dev/null"]
+    return [FileFix(_path(file), list(file)) for file in files if _was_changed(file)]
 
 
-def _path(written: str) -> str:
-    if written.startswith('"'):
-        # Git writes unusual bytes as octal escapes.
-        written = (
-            codecs.decode(written[1:-1].encode(), "unicode_escape").encode("latin-1").decode(errors="replace")
-        )
-    return re.sub(r"^[aiwco]/", "", written)
+def _was_changed(file: PatchedFile) -> bool:
+    """Not a new file, a copy's source, or a change of mode alone."""
+    header = "".join(file.patch_info or ())
+    is_only_a_mode = "\nold mode " in header and not (
+        file or file.is_binary_file or "\nrename from " in header
+    )
+    return file.source_file != "/dev/null" and "\ncopy from " not in header and not is_only_a_mode
+
+
+def _path(file: PatchedFile) -> str:
+    source, target = map(_unquoted, (file.source_file, file.target_file))
+    # With --no-prefix both sides are the same, and `a/` is a real folder.
+    return source if source == target else re.sub(r"^[aiwco]/", "", source)
+
+
+def _unquoted(written: str) -> str:
+    if not written.startswith('"'):
+        return written
+    # Git writes unusual bytes as octal escapes.
+    return codecs.decode(written[1:-1].encode(), "unicode_escape").encode("latin-1").decode(errors="replace")
 
 
 def changed_lines(hunk: Hunk, lines: Sequence[str]) -> set[int] | None:
@@ -48,7 +61,8 @@ def changed_lines(hunk: Hunk, lines: Sequence[str]) -> set[int] | None:
     old = [line.value.strip() for line in hunk.source_lines()]
     changed = _changed_offsets(hunk)
     if not changed:
-        return set()
+        # An insertion without context has only its line number to go by.
+        return {line for line in (hunk.source_start, hunk.source_start + 1) if 1 <= line <= len(lines)}
     # Context is given up from the outside in, as `patch` does.
     for fuzz in range(max(min(changed), len(old) - 1 - max(changed)) + 1):
         first, last = min(fuzz, min(changed)), max(len(old) - 1 - fuzz, max(changed))

@@ -1,7 +1,6 @@
 """An arm's life in one cell: built cold or warm, asked within time limits, replaced if it dies."""
 
 import math
-import os
 import shutil
 import threading
 import time
@@ -10,16 +9,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from runner.contract import Hit, Relation, Reply, Status, Unavailable
+from runner.contract import Hit, Overhead, Relation, Reply, Status, Unavailable
 from runner.corpora.snapshot import Snapshot, changed_ids
 from runner.launch.process import Process, Response
+from runner.launch.scratch import folder_size, outside_any_repository
 from runner.launch.warm_up import warm_up_queries
 from runner.masking import Masker
 from runner.planning.plan import Cell
 
 # An arm that dies or hangs this often in a row will not recover, and each restart costs an index.
 MAX_DEATHS_IN_A_ROW = 5
-_CLOSE_SECONDS = 10
+_CLOSE_SECONDS, _OVERHEAD_SECONDS = 10, 120
 
 
 class CellFailed(Exception):
@@ -48,14 +48,21 @@ class Arm:
         self.methods: list[str] = []
         self.mask = Masker(cell.config)
         self.costs: dict[str, float] = {}
+        self.overhead: Overhead | None = None
+        self._outside: Path | None = None
         self.notes: list[str] = []
 
     def open(self) -> None:
         self._spawn()
         if self._retriever is None:
             return
+        if "outside" in self.methods:
+            self._outside = outside_any_repository()
+            self._folder = self._outside / "tool"
         self.costs["index_ms"] = self._index()
-        self.costs["index_bytes"] = _size(self._folder)
+        self._note_overhead()
+        sizes = self.overhead.footprint.values() if self.overhead else [folder_size(self._folder)]
+        self.costs["index_bytes"] = sum(sizes)
         if len(self._cell.questions.snapshots) > 1 and "update" not in self.methods:
             self.notes.append("a retriever without update() was built anew after each change of the corpus")
         if not self._cell.settings.warm:
@@ -70,8 +77,9 @@ class Arm:
             with suppress(CallFailed):
                 self.search(query, self._cell.settings.k)
 
-    def search(self, query: str, k: int) -> tuple[Reply, float]:
-        return self._reply(self._ask("search", query, k))
+    def search(self, query: str, k: int, is_text: bool = False) -> tuple[Reply, float]:
+        is_name = self._cell.questions.asks_names and not is_text
+        return self._reply(self._ask("lookup" if is_name and self._outside else "search", query, k))
 
     def related(self, target: Hit, relation: Relation) -> tuple[Reply, float]:
         return self._reply(self._ask("related", target, relation))
@@ -93,23 +101,37 @@ class Arm:
             self.kill()
             raise
 
+    def settle(self) -> float:
+        """Milliseconds until the retriever has caught up with the last move."""
+        return self._ask("settle", seconds=math.inf).elapsed_ms if "settle" in self.methods else 0.0
+
+    def starter(self) -> str:
+        return str(self._must("starter").value)
+
     def _reply(self, response: Response) -> tuple[Reply, float]:
         reply: Reply = response.value
         return replace(reply, reason=self.mask(reply.reason)) if reply.reason else reply, response.elapsed_ms
 
     def render(self, reply: Reply) -> tuple[str, float]:
-        response = self._ask("render", reply)
+        response = self._ask("render", replace(reply, exchanges=()))
         self._deaths = 0
         return response.value, response.elapsed_ms
 
     def close(self) -> None:
         if self._process is not None:
             self._note_memory()
+            self._note_overhead()
             if (said := self._process.call("notes", (), _CLOSE_SECONDS)).outcome == "ok":
-                self.notes += [self.mask(note) for note in said.value if self.mask(note) not in self.notes]
+                notes = [f"{self._cell.point.choices['retriever']}: {self.mask(note)}" for note in said.value]
+                self.notes += [note for note in notes if note not in self.notes]
             if self._process.call("close", (), _CLOSE_SECONDS).outcome != "ok":
                 self.notes.append("the retriever's close() failed or hung")
         self.kill()
+
+    def discard(self) -> None:
+        self.kill()
+        if self._outside:
+            shutil.rmtree(self._outside, ignore_errors=True)
 
     def kill(self) -> None:
         if self._process is not None:
@@ -121,9 +143,11 @@ class Arm:
         # Each trial has its own hash seed, so that trials expose an arm that depends on set order.
         self._process = Process(self._log, self._cell.trial, self._cancel)
         documents = [(d.id, d.text, d.language) for d in self._snapshot.corpus]
-        started = self._must("start", documents, self._retriever, self._cell.config["render"])
+        will_change = len(self._cell.questions.snapshots) > 1
+        started = self._must("start", documents, self._retriever, self._cell.config["render"], will_change)
         self.costs.setdefault("startup_ms", started.elapsed_ms)
         self.methods = started.value
+        self._process.is_watched = "outside" in self.methods
 
     def _index(self) -> float:
         shutil.rmtree(self._folder, ignore_errors=True)
@@ -147,13 +171,23 @@ class Arm:
             held = response.value + self._process.sample()
             self.costs["peak_memory_bytes"] = max(held, self.costs.get("peak_memory_bytes", 0))
 
+    def _note_overhead(self) -> None:
+        assert self._process
+        if (
+            self._outside
+            and (response := self._process.call("overhead", (), _OVERHEAD_SECONDS)).outcome == "ok"
+        ):
+            self.overhead = response.value
+        elif self._outside and self.overhead is None:
+            raise CellFailed(f"overhead(): {response.value or 'no answer'}")
+
     def _call(self, method: str, arguments: tuple[Any, ...], seconds: float) -> Response:
         assert self._process
         response = self._process.call(method, arguments, min(seconds, self._deadline - time.monotonic()))
         if time.monotonic() >= self._deadline:
             limit = self._cell.settings.cell_timeout
             raise CellFailed(f"timed out in {method}(): the cell took over {limit:g} s (timeout.cell)")
-        if response.outcome in ("error", "unavailable"):
+        if response.outcome != "ok" and response.value:
             response = replace(response, value=self.mask(response.value))
         if response.outcome == "unavailable":
             raise Unavailable(response.value)
@@ -172,7 +206,7 @@ class Arm:
         if response.outcome == "ok":
             return response
         timed_out = response.outcome == "timeout"
-        reason = f"no answer in {self._query_timeout:g} s (timeout.query)" if timed_out else response.value
+        reason = response.value or f"no answer in {self._query_timeout:g} s (timeout.query)"
         if response.outcome == "error":
             self._deaths = 0
         else:
@@ -182,7 +216,3 @@ class Arm:
             if self._deaths >= MAX_DEATHS_IN_A_ROW:
                 raise CellFailed(f"gave up after {self._deaths} crashes or timeouts in a row: {reason}")
         raise CallFailed("timeout" if timed_out else "error", reason, response.elapsed_ms)
-
-
-def _size(folder: Path) -> int:
-    return sum(os.lstat(Path(at, name)).st_size for at, _, names in os.walk(folder) for name in names)

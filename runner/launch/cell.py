@@ -5,12 +5,14 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from runner.contract import Unavailable
 from runner.errors import one_line
 from runner.launch.arm import Arm, CellFailed
+from runner.launch.overhead import overhead_costs
 from runner.loops.edit import edit
 from runner.loops.rank import rank
 from runner.masking import Masker
@@ -20,6 +22,7 @@ from runner.store.cells import LOG, StoredCell, new_cell_id, publish
 from runner.store.rows import FAILURES, RowWriter
 
 _MAX_LOG_BYTES = 64 << 10
+_LISTED_FILES = 50
 
 
 def run_cell(
@@ -38,21 +41,25 @@ def run_cell(
             elif cell.unavailable:
                 outcome = {"status": "unavailable", "reason": cell.unavailable}
             else:
-                outcome = _measure(cell, arm, RowWriter(cell_id, scratch), stage, advance)
+                outcome = _measure(cell, arm, RowWriter(cell_id, scratch, arm.mask), stage, advance)
         except Unavailable as error:
             outcome = {"status": "unavailable", "reason": one_line(error)}
         except CellFailed as error:
             outcome = {"status": "failed", "reason": one_line(error)}
         finally:
-            arm.kill()
+            arm.discard()
         _keep_log_tail(scratch / LOG, stage / LOG, arm.mask)
         facts = {
             **cell.describe(),
             **outcome,
             "notes": [*cell.questions.notes, *arm.notes],
-            "costs": arm.costs | {"wall_ms": (time.monotonic() - started) * 1000},
+            "costs": arm.costs
+            | overhead_costs(arm.overhead, cell.tokenizer)
+            | {"wall_ms": (time.monotonic() - started) * 1000},
             "contended": contended,
         }
+        if arm.overhead:
+            facts["footprint"] = [arm.mask(name) for name in islice(arm.overhead.footprint, _LISTED_FILES)]
         return publish(cell_id, stage, facts, outputs)
 
 

@@ -21,6 +21,12 @@ def helpers(worker: int, mark: str) -> list[psutil.Process]:
     return list(found)
 
 
+def descendants(worker: int) -> list[psutil.Process]:
+    with suppress(psutil.Error):
+        return psutil.Process(worker).children(recursive=True)
+    return []
+
+
 def usage(processes: list[psutil.Process]) -> tuple[float, int]:
     """CPU milliseconds so far, their finished children's included, and resident bytes now."""
     cpu_ms, memory = 0.0, 0

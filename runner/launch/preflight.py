@@ -1,37 +1,65 @@
-"""Has our own adapters check their settings before any cell runs."""
+"""Has our own adapters check their settings, and outside tools give their versions, before any cell runs."""
 
 import tempfile
 import threading
 from collections.abc import Sequence
 from pathlib import Path
 
+from runner.contract import Identity
 from runner.errors import InputError
 from runner.launch.process import Process
+from runner.masking import Masker
 from runner.planning.grid import Point
+from runner.planning.options import is_outside
 
-_SECONDS = 120
+_SECONDS = 150
+
+# By the `repr` of a retriever's config: its tool's identity, or why the tool is unavailable.
+Tools = dict[str, Identity | str]
 
 
-def check_adapter_settings(points: Sequence[Point]) -> None:
+def check_adapter_settings(points: Sequence[Point]) -> Tools:
     """A user's class is left to its own cell: building it twice might cost minutes, or start a server."""
-    changed = {
-        repr(point.config[slot]): (key, point.config[slot])
+    checked = {
+        repr(point.config[slot]): (slot, point)
         for point in points
-        for key in point.overrides
-        if "." in key
-        and (slot := key.partition(".")[0]) in ("retriever", "render")
-        and str(point.config[slot].get("_target_")).startswith("runner.adapters.")
+        for slot in ("retriever", "render")
+        if _is_checked(slot, point)
     }
-    if not changed:
-        return
+    tools: Tools = {}
+    if not checked:
+        return tools
     with tempfile.TemporaryDirectory() as scratch:
         process = Process(Path(scratch, "log"), 0, threading.Event())
         try:
-            for key, config in changed.values():
-                response = process.call("build", (config,), _SECONDS)
+            for key, (slot, point) in checked.items():
+                response = process.call("build", (point.config[slot],), _SECONDS)
                 if response.outcome == "error":
-                    slot, cause = key.partition(".")[0], response.value.partition(": ")[2]
-                    # The adapters' messages start with the setting's name.
-                    raise InputError(f"{slot}.{cause}" if cause.split()[0] in config else f"{slot}: {cause}")
+                    raise InputError(_complaint(slot, point, response.value.partition(": ")[2]))
+                if response.outcome not in ("ok", "unavailable"):
+                    raise InputError(
+                        f"{slot}={point.choices[slot]}: {response.value or 'it hung when asked its version'}"
+                    )
+                if response.value is not None:
+                    tools[key] = (
+                        Masker(point.config)(response.value)
+                        if response.outcome == "unavailable"
+                        else response.value
+                    )
         finally:
             process.kill()
+    return tools
+
+
+def _is_checked(slot: str, point: Point) -> bool:
+    config = point.config[slot]
+    if not isinstance(config, dict) or not str(config.get("_target_")).startswith("runner.adapters."):
+        return False
+    return is_outside(config) or any(key.startswith(f"{slot}.") for key in point.overrides)
+
+
+def _complaint(slot: str, point: Point, cause: str) -> str:
+    if is_outside(point.config[slot]):
+        return f"{slot}={point.choices[slot]}: {cause}"
+    # The adapters' messages start with the setting's name.
+    return f"{slot}.{cause}" if cause.split()[0] in point.config[slot] else f"{slot}: {cause}"

@@ -16,7 +16,7 @@ from typing import Any
 
 import psutil
 
-from runner.launch.family import MARK, helpers, usage
+from runner.launch.family import MARK, descendants, helpers, usage
 
 # The worker must run this very copy of ctxbench, whose code is in the cell's key.
 _HOME = str(Path(__file__).parents[2])
@@ -45,6 +45,9 @@ class Process:
         self._cancel = cancel
         self._connection, theirs = Pipe()
         self.cpu_ms = 0.0
+        # The most that its helpers have held at once, of the times that it was looked at.
+        self.helper_memory = 0
+        self.is_watched = False
         self._mark = secrets.token_hex(16)
         with theirs, log.open("ab") as output:
             # -B: a bytecode file goes stale unnoticed if its source changes within the second.
@@ -79,6 +82,9 @@ class Process:
                     return Response("timeout", None, (time.monotonic() - started) * 1000)
                 if self._reap(os.WNOHANG):
                     break
+                if self.is_watched:
+                    # An indexer may be gone again before the call returns.
+                    self.helper_memory = max(self.helper_memory, usage(descendants(self._child.pid))[1])
             else:
                 raise Cancelled
         elapsed_ms = (time.monotonic() - started) * 1000
@@ -105,8 +111,9 @@ class Process:
         return self._child.returncode is not None
 
     def sample(self) -> int:
-        """Note the CPU time so far, and return the memory that the worker's helpers hold."""
-        return self._sample(helpers(self._child.pid, self._mark))
+        """Note the CPU time so far, and return the most memory that the worker's helpers have held."""
+        self.helper_memory = max(self.helper_memory, self._sample(helpers(self._child.pid, self._mark)))
+        return self.helper_memory
 
     def _sample(self, others: list[psutil.Process]) -> int:
         # The exit status counts only the children that the worker waited for.

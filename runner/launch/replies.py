@@ -1,11 +1,12 @@
 """Holds what a retriever returns to the contract."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from itertools import islice
 from operator import index
 from typing import get_args
 
-from runner.contract import Hit, Reply, Status
+from runner.contract import Exchange, Hit, Reply, Status
 
 # More related symbols than any definition has; it only stops an endless generator.
 MAX_RELATED = 20_000
@@ -13,7 +14,7 @@ MAX_RELATED = 20_000
 
 def first_hits(k: int, found: object) -> Reply:
     if isinstance(found, Reply):
-        return Reply(list(islice(found.hits, k)), found.text, found.status, found.reason)
+        return replace(found, hits=list(islice(found.hits, k)))
     if isinstance(found, str) or not isinstance(found, Iterable):
         raise TypeError(f"search() must return hits or a Reply, not {type(found).__name__}")
     return Reply(list(islice(found, k)))
@@ -23,7 +24,12 @@ def plain_reply(reply: Reply) -> Reply:
     if reply.status not in get_args(Status):
         raise ValueError(f"unknown status {reply.status!r}")
     return Reply(
-        [_plain(hit) for hit in reply.hits], plain_text(reply.text), reply.status, plain_text(reply.reason)
+        [_plain(hit) for hit in reply.hits],
+        plain_text(reply.text),
+        reply.status,
+        plain_text(reply.reason),
+        [Exchange(plain_text(e.request) or "", plain_text(e.reply) or "") for e in reply.exchanges],
+        None if reply.own_tokens is None else index(reply.own_tokens),
     )
 
 

@@ -15,7 +15,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
-from runner.contract import Corpus, Document, Hit, Relation, Reply, Unavailable
+from runner.contract import Broken, Corpus, Document, Hit, Identity, Overhead, Relation, Reply, Unavailable
 from runner.launch.replies import MAX_RELATED, first_hits, plain_reply, plain_text
 from runner.targets import instantiate
 
@@ -31,26 +31,54 @@ class Worker:
         finally:
             self.elapsed_ms = (time.perf_counter() - started) * 1000
 
-    def build(self, config: Any) -> None:
-        instantiate(config)
+    def build(self, config: Any) -> Identity | None:
+        """Has a class check its settings and, if it is a bridge, say which tool it would run."""
+        built = instantiate(config)
+        identity: Identity | None = built.identify() if hasattr(built, "identify") else None
+        return identity
 
-    def start(self, documents: list[tuple[str, str, str]], retriever: Any, renderer: Any) -> list[str]:
+    def start(
+        self, documents: list[tuple[str, str, str]], retriever: Any, renderer: Any, will_change: bool
+    ) -> list[str]:
         """Returns the optional methods that the retriever has."""
         self._corpus = Corpus(Document(*row) for row in documents)
-        self._configs = retriever, renderer
+        self._configs, self._will_change = (retriever, renderer), will_change
         self._retriever, self._renderer = self._timed(lambda: instantiate([retriever, renderer]))
         needs = [(self._renderer, "render")]
         needs += [(self._retriever, "index"), (self._retriever, "search")] if retriever else []
         for component, method in needs:
             if not callable(getattr(component, method, None)):
                 raise TypeError(f"{type(component).__name__} has no {method}() method")
-        return [method for method in ("load", "related", "update") if hasattr(self._retriever, method)]
+        self._is_outside = getattr(self._retriever, "outside", None) is True
+        optional = [
+            method for method in ("load", "related", "update", "settle") if hasattr(self._retriever, method)
+        ]
+        return optional + ["outside"] * self._is_outside
 
     def index(self, folder: Path) -> None:
-        self._timed(lambda: self._retriever.index(self._corpus, folder))
+        self._open(self._retriever.index, folder, is_new=True)
 
     def load(self, folder: Path) -> None:
-        self._timed(lambda: self._retriever.load(self._corpus, folder))
+        self._open(self._retriever.load, folder, is_new=False)
+
+    def _open(self, method: Callable[[Corpus, Path], None], folder: Path, is_new: bool) -> None:
+        if self._is_outside:
+            self._retriever.stage(self._corpus, folder, is_new)
+        watches = self._is_outside and self._will_change
+        self._timed(lambda: (method(self._corpus, folder), watches and self._retriever.watch()))
+
+    def settle(self) -> None:
+        self._timed(self._retriever.settle)
+
+    def overhead(self) -> Overhead:
+        overhead: Overhead = self._retriever.overhead()
+        return overhead
+
+    def starter(self) -> str:
+        return str(self._retriever.starter())
+
+    def lookup(self, name: str, k: int) -> Reply:
+        return plain_reply(self._timed(lambda: first_hits(k, self._retriever.lookup(name, k))))
 
     def update(self, written: list[tuple[str, str, str]], changed: list[str], folder: Path) -> None:
         replaced = set(changed)
@@ -130,6 +158,8 @@ def serve(descriptor: int) -> None:
             outcome, value = "ok", getattr(worker, method)(*arguments)
         except Unavailable as error:
             outcome, value = "unavailable", plain_text(error)
+        except Broken as error:
+            outcome, value = "timeout" if error.status == "timeout" else "crash", plain_text(error)
         except (Exception, SystemExit) as error:
             traceback.print_exc()
             outcome, value = "error", plain_text(f"{type(error).__name__}: {error}")

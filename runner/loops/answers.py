@@ -46,7 +46,7 @@ def checked(reply: Reply, snapshot: Snapshot, mask: Masker) -> Reply:
     status: Status = reply.status
     if status == "ok":
         status = "degraded" if problem else "ok" if hits else "empty"
-    return Reply(hits, reply.text, status, reply.reason or problem)
+    return replace(reply, hits=hits, status=status, reason=reply.reason or problem)
 
 
 def rendered(reply: Reply, snapshot: Snapshot, arm: Arm, measures: Mapping[str, float]) -> Answer:
@@ -69,7 +69,7 @@ def score(item: Item, answer: Answer, cell: Cell) -> Result:
     ruler = Ruler(answer.text, cell.tokenizer)
     cut = ruler.cut(cell.settings.budget)
     scores = {
-        **ranking_scores(ranked, item.qrels),
+        **({} if item.related else ranking_scores(ranked, item.qrels)),
         **evidence_scores(item, cell.snapshot_of(item).corpus, hits, ruler, cut),
         "coverage": float(bool(ranked)),
         "context_tokens": ruler.tokens(cut),
@@ -77,6 +77,8 @@ def score(item: Item, answer: Answer, cell: Cell) -> Result:
         "truncated": float(cut < len(answer.text)),
         **answer.measures,
     }
+    if reply.exchanges:
+        scores |= _call_costs(reply, ruler, scores["query_tokens"], cell)
     if item.expects_nothing:
         scores["abstained"] = float(not hits and reply.status in ("ok", "empty"))
     gold = found = None
@@ -84,4 +86,13 @@ def score(item: Item, answer: Answer, cell: Cell) -> Result:
         gold = [symbol_id(hit.document, hit.symbol or "") for hit in item.related.answers]
         found = list(dict.fromkeys(map(cell.questions.outline.identify, hits)))
         scores |= set_scores(found, gold)
-    return Result(item, reply.status, reason, hits, answer.text[:cut], scores, gold, found)
+    return Result(item, reply.status, reason, hits, answer.text[:cut], scores, gold, found, reply.exchanges)
+
+
+def _call_costs(reply: Reply, delivered: Ruler, query_tokens: float, cell: Cell) -> dict[str, float]:
+    count, text = cell.tokenizer.count, reply.text or ""
+    return {
+        # Every arm is handed the query, so only what the calls add to it is the tool's cost.
+        "argument_tokens": max(0, sum(count(call.request) for call in reply.exchanges) - query_tokens),
+        "reply_tokens": delivered.tokens(len(text)) if text == delivered.text else count(text),
+    } | ({} if reply.own_tokens is None else {"own_tokens": reply.own_tokens})

@@ -42,7 +42,8 @@ def _follow(item: Item, change: Edit, cell: Cell, arm: Arm) -> Answer:
 
     try:
         # With `limit`, the edits in between are made too, off the clock.
-        arm.move_to(cell.questions.snapshots[change.before])
+        if arm.move_to(cell.questions.snapshots[change.before]):
+            arm.settle()
         moved = arm.move_to(snapshot)
         assert moved
         written, measures["update_ms"] = moved
@@ -80,21 +81,21 @@ def _has_forgotten(reply: Reply, old: Hit, snapshot: Snapshot) -> bool:
 
 def _resolves(hits: Sequence[Hit], old: Hit, snapshot: Snapshot) -> bool:
     """Whether the answer to an old name still points at the old place."""
-    for place, hit in enumerate(hits):
-        if hit.document != old.document:
-            continue
-        if hit.document not in snapshot.corpus or re.split(r"[.:/]", hit.symbol or "")[-1] == old.symbol:
-            return True
-        # Without a symbol only the first hit counts: a fresh index may well return these lines further down.
-        if place == 0 and not hit.symbol and _covers(hit, old) and not _mentions(hit, old, snapshot):
-            return True
-    return False
+    there = [hit for hit in hits if hit.document == old.document]
+    if there and old.document not in snapshot.corpus:
+        return True
+    if any(re.split(r"[.:/]", hit.symbol or "")[-1] == old.symbol for hit in there):
+        return True
+    # Without a symbol, only the first hit that is no true match counts: a fresh index may well return
+    # these lines further down.
+    first = next((hit for hit in hits if not _mentions(hit, old, snapshot)), None)
+    return first is not None and not first.symbol and _covers(first, old)
 
 
 def _mentions(hit: Hit, old: Hit, snapshot: Snapshot) -> bool:
-    """A call that the edit left behind is a true match, not a stale one."""
-    lines = snapshot.corpus[hit.document].lines[(hit.start or 1) - 1 : hit.end]
-    return any((old.symbol or "") in line for line in lines)
+    """The function's new place, or a call that the edit left behind."""
+    lines = snapshot.corpus[hit.document].lines if hit.document in snapshot.corpus else []
+    return any((old.symbol or "") in line for line in lines[(hit.start or 1) - 1 : hit.end])
 
 
 def _covers(hit: Hit, place: Hit) -> bool:

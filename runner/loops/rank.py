@@ -24,7 +24,7 @@ def _ask(item: Item, cell: Cell, arm: Arm, oracle: Oracle | None) -> Answer:
     snapshot, k, step = cell.snapshot_of(item), cell.settings.k, "update_ms"
     try:
         if (moved := arm.move_to(snapshot)) and not oracle:
-            timings[step] = moved[1]
+            timings[step] = moved[1] + arm.settle()
         step = "latency_ms"
         if oracle:
             reply = Reply(oracle.hits(item, k))

@@ -2,6 +2,7 @@
 
 import logging
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -29,9 +30,12 @@ TEXT_SETTINGS = {
     "root",
     "split",
     "repo",
-    "ready",
+    "pinned",
 }
 GLOB_SETTINGS = {"include", "exclude"}
+
+BRIDGES = "runner.adapters.bridge"
+TOOL = f"{BRIDGES}.tool.Tool"
 
 _PACKAGE = re.compile(r"#\s*@package\s+(\S+)")
 _NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]*")
@@ -50,8 +54,13 @@ class Option:
 Options = dict[str, dict[str, Option]]
 
 
+def _is_text(trail: Sequence[object]) -> bool:
+    # A tool's arguments are its own, whatever their names.
+    return bool(trail) and trail[-1] in TEXT_SETTINGS and "arguments" not in trail
+
+
 def read_option(path: Path) -> Option:
-    file = read_yaml(path, lambda trail: bool(trail) and trail[-1] in TEXT_SETTINGS)
+    file = read_yaml(path, _is_text)
     if not isinstance(file.value, dict | None):
         raise file.error((), "an option file must map settings to values")
     package, about = None, ""
@@ -62,7 +71,15 @@ def read_option(path: Path) -> Option:
             package = header[1]
         else:
             about = about or line.lstrip("# ")
-    return Option(file.value or {}, package, about, path)
+    body = file.value or {}
+    # An outside tool's file needs no class: it is known by what it declares.
+    if (
+        path.parent.name in ("arm", "retriever")
+        and package is None
+        and body.keys() & {"capabilities", "server"}
+    ):
+        body = {"_target_": TOOL} | body
+    return Option(body, package, about, path)
 
 
 def root_option() -> Option:
@@ -84,9 +101,8 @@ def find_options() -> Options:
         options["arm"][name] = _as_preset(name, arm, options)
     # A retriever is an arm as it stands, so one file is enough to add one.
     for name, retriever in options["retriever"].items():
-        options["arm"].setdefault(
-            name, _as_preset(name, replace(retriever, body={"retriever": name}), options)
-        )
+        slots = {"retriever": name} | _own_renderer(retriever.body)
+        options["arm"].setdefault(name, _as_preset(name, replace(retriever, body=slots), options))
     return options
 
 
@@ -99,12 +115,29 @@ def _add(options: Options, group: str, name: str, option: Option) -> None:
         raise InputError(f"{option.path} clashes with the existing option {group}={name}; rename the file")
 
 
+def add_tool(options: Options, name: str, declared: dict[str, Any]) -> None:
+    """An outside tool that has no file yet."""
+    option = Option({"_target_": TOOL, **declared}, None, "", Path(name))
+    options["arm"][name] = _as_preset(name, option, options)
+
+
+def is_outside(body: dict[str, Any]) -> bool:
+    return str(body.get("_target_")).startswith(f"{BRIDGES}.")
+
+
+def _own_renderer(body: dict[str, Any]) -> dict[str, Any]:
+    """What an agent gets from an outside tool is the tool's own reply."""
+    return {"render": "verbatim"} if is_outside(body) else {}
+
+
 def _as_preset(name: str, arm: Option, options: Options) -> Option:
     """Turn `render: files` and inline classes into `override` lines.
 
     Left as values, they would be merged into whichever component is swapped in.
     """
-    body: dict[str, Any] = {"retriever": arm.body} if "_target_" in arm.body else dict(arm.body)
+    body: dict[str, Any] = dict(arm.body)
+    if "_target_" in body:
+        body = {**_own_renderer(body), "retriever": body}
     overrides = {}
     for slot in SLOTS:
         if isinstance(body.get(slot), str):

@@ -1,12 +1,12 @@
 """Loads each point's inputs and gives it a key. All bad input is found here, before anything runs."""
 
 import logging
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass
 from functools import cached_property, partial
 from typing import Any, TypeVar
 
-from runner.contract import Unavailable
+from runner.contract import Identity, Unavailable
 from runner.corpora.collector import describe_skips
 from runner.corpora.snapshot import Snapshot
 from runner.digests import value_digest
@@ -44,8 +44,9 @@ class Cell:
     not_applicable: str | None
     tokenizer: Tokenizer
     fingerprint: dict[str, Any]
-    # What is missing, if the gold needs a program that is not installed.
+    # What is missing, if the arm or the gold needs a program that is not installed.
     unavailable: str | None = None
+    tool: Identity | None = None
 
     def snapshot_of(self, item: Item) -> Snapshot:
         return self.snapshot if item.snapshot is None else self.questions.snapshots[item.snapshot]
@@ -68,7 +69,7 @@ class Cell:
             "snapshots": len(self.questions.snapshots) or 1,
             "gold_method": self.questions.method,
             "tokens_estimated": self.tokenizer.is_estimate,
-        }
+        } | ({"tool": asdict(self.tool)} if self.tool else {})
 
 
 class Inputs:
@@ -122,7 +123,9 @@ def _build(group: str, point: Point) -> Any:
     return component
 
 
-def plan(points: Sequence[Point], names: Sequence[Names]) -> list[Cell]:
+def plan(
+    points: Sequence[Point], names: Sequence[Names], tools: Mapping[str, Identity | str] | None = None
+) -> list[Cell]:
     inputs = Inputs()
     # The quick checks come first, so that a typo does not wait for a download.
     checked = [(point, read_settings(point.config), inputs.code(point)) for point in points]
@@ -142,6 +145,11 @@ def plan(points: Sequence[Point], names: Sequence[Names]) -> list[Cell]:
             "tokenizer": tokenizer.digest,
             "code": code,
         }
+        tool = (tools or {}).get(repr(point.config["retriever"]))
+        if isinstance(tool, str):
+            unavailable, tool = tool, None
+        elif tool:
+            digests["tool"] = value_digest([tool.version, tool.digest])
         for trial in range(1, settings.trials + 1):
             printed = fingerprint(point.config, trial, digests)
             cells.append(
@@ -157,6 +165,7 @@ def plan(points: Sequence[Point], names: Sequence[Names]) -> list[Cell]:
                     tokenizer,
                     printed,
                     unavailable,
+                    tool,
                 )
             )
     for summary in dict.fromkeys(map(_corpus_summary, cells)):

@@ -10,7 +10,8 @@ ABOUT = {
     "quality": "Means with 95% intervals that count clusters. An arm is on the Pareto front if no other "
     "gives as much quality for as few tokens; the oracle is left out of it.",
     "budget": "The evidence that each arm would deliver under each token budget.",
-    "components": "Mean tokens an item, misses included. No model was called, so nothing was billed.",
+    "components": "Mean tokens an item, misses included, as if each were a request of its own with all of a "
+    "tool's schemas. No model was called, so nothing was billed.",
     "local": "What each arm costs on this machine, apart from tokens.",
     "slices": "Descriptive only: slices have no verdicts.",
     "changes": "An item is a hit where it scores at least 0.5. Rescued items are the baseline's misses "

@@ -1,12 +1,15 @@
 """The report's tables and notes as plain text cells, for every format to lay out."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from runner.analysis.reasons import percent
+from runner.report.cautions import warnings as warnings
 from runner.report.content import Report, Row
 from runner.scoring.evidence import BUDGETS
+
+_OF_TOOLS = ("instruction_tokens", "opening_tokens", "argument_tokens")
 
 
 @dataclass(frozen=True)
@@ -34,13 +37,22 @@ def _tokens_title(arms: Sequence[Row]) -> str:
     return "est. tokens" if any(arm["tokens_estimated"] for arm in arms) else "tokens"
 
 
+def _qualities(report: Report) -> dict[str, str]:
+    """Each column's title and metric: those of rankings, of sets, or of both."""
+    ranks, sets = (any(arm[metric] is not None for arm in report.arms) for metric in ("acc_at_1", "recall"))
+    columns = (
+        {"acc@1": "acc_at_1", "recall@10": "recall_at_10", "evidence": "evidence"}
+        if ranks or not sets
+        else {}
+    )
+    return columns | ({"recall": "recall", "precision": "precision"} if sets else {})
+
+
 def overview(report: Report) -> Table:
     """Quality, tokens and time in one table. A saving stands only beside its verdict."""
     columns = {
         "items": ("items", ",.0f"),
-        "acc@1": ("acc_at_1", ".3f"),
-        "recall@10": ("recall_at_10", ".3f"),
-        "evidence": ("evidence", ".3f"),
+        **{title: (metric, ".3f") for title, metric in _qualities(report).items()},
         _tokens_title(report.arms): ("context_tokens", ",.0f"),
         "index ms": ("index_ms", ",.0f"),
         "p50 ms": ("latency_p50_ms", ",.2f"),
@@ -63,7 +75,9 @@ def quality(arms: Sequence[Row]) -> Table:
         low, high = (number(arm[f"{metric}_{end}"], style) for end in ("low", "high"))
         return number(arm[metric], style) + ("" if low == "-" else f" ({low} to {high})")
 
-    metrics = list(dict.fromkeys([arms[0]["quality"], "acc_at_1"]))
+    metrics = list(
+        dict.fromkeys([arms[0]["quality"], "acc_at_1" if all(arm["f1"] is None for arm in arms) else "f1"])
+    )
     rows = [
         [
             arm["arm_label"],
@@ -84,11 +98,14 @@ def by_budget(arms: Sequence[Row]) -> Table | None:
 
 def components(report: Report) -> Table:
     parts = {"query": "query_tokens", "tool schemas": "schema_tokens", "context": "context_tokens"}
+    if any(arm["fixed_tokens"] is not None for arm in report.arms):
+        parts |= {column.replace("_", " ").removesuffix(" tokens"): column for column in _OF_TOOLS}
     models = list(dict.fromkeys(row["priced_as"] for row in report.costs))
     prices = {(row["point"], row["priced_as"]): row["est_usd_per_1000_queries"] for row in report.costs}
     rows = []
     for arm in report.arms:
-        tokens = [arm[column] for column in parts.values()]
+        # Only an outside tool has the parts that are left NULL here.
+        tokens = [arm[column] or 0 if column in _OF_TOOLS else arm[column] for column in parts.values()]
         tokens = [None] * (len(parts) + 1) if None in tokens else [*tokens, sum(tokens)]
         money = (number(prices[arm["point"], model], ",.4f") for model in models)
         rows.append(
@@ -117,7 +134,7 @@ def slices(report: Report) -> dict[str, Table]:
     names = {arm["point"]: arm["name"] for arm in report.arms}
     tables: dict[str, list[list[str]]] = {}
     for row in report.slices:
-        scores = (number(row[metric]) for metric in ("acc_at_1", "recall_at_10", "evidence"))
+        scores = (number(row[metric]) for metric in _qualities(report).values())
         cells = [
             row["value"],
             names[row["point"]],
@@ -126,7 +143,7 @@ def slices(report: Report) -> dict[str, Table]:
             number(row["context_tokens"], ",.0f"),
         ]
         tables.setdefault(row["tag"], []).append(cells)
-    titles = ["arm", "items", "acc@1", "recall@10", "evidence", _tokens_title(report.arms)]
+    titles = ["arm", "items", *_qualities(report), _tokens_title(report.arms)]
     return {tag: Table([tag, *titles], rows, 2) for tag, rows in tables.items()}
 
 
@@ -146,39 +163,3 @@ def fingerprints(report: Report) -> Table:
         for cell in report.cells
     ]
     return Table(["label", "cell", "corpus", "items", "results"], rows, 5)
-
-
-def warnings(report: Report) -> list[str]:
-    """What a reader must know before trusting a figure."""
-    return list(
-        dict.fromkeys(
-            [*(note for cell in report.cells for note in _cell_warnings(cell)), *_run_warnings(report)]
-        )
-    )
-
-
-def _cell_warnings(cell: Row) -> Iterator[str]:
-    if cell["status"] != "ok":
-        yield f"{cell['name']}: {cell['status']}: {cell['reason']}"
-        return
-    if cell["first_problem"]:
-        counts = ", ".join(f"{n:,} {status}" for status, n in cell["outcomes"].items() if status != "ok")
-        first = f"the first problem was {cell['first_problem']} (force=true asks again)"
-        yield f"{cell['name']}: {counts} of {cell['items']:,} items; {first}"
-    if unsupported := cell["outcomes"].get("unsupported"):
-        yield f"{cell['name']}: {unsupported:,} of {cell['items']:,} items are unsupported, and in no mean"
-    if cell["trivial"]:
-        yield f"trivial: k={cell['k']} covers most of the corpus's {cell['corpus_documents']} documents"
-    if cell["contended"]:
-        yield "timings are contended: cells ran side by side (force=true jobs=1 times them again)"
-    if cell["tokens_estimated"]:
-        yield f"tokens are estimates ({cell['tokenizer']}), not counts"
-    yield from cell["notes"]
-
-
-def _run_warnings(report: Report) -> Iterator[str]:
-    if cut := [arm["name"] for arm in report.arms if (arm["truncated"] or 0) > 0.5]:
-        yield f"the budget cut most answers of: {'; '.join(cut)}"
-    for setting, arms in report.settings.items():
-        if all(arm["evidence"] is None for arm in arms) and any(arm["acc_at_1"] is not None for arm in arms):
-            yield f"{setting and setting + ': '}the gold has no lines, so only location was checked"

@@ -1,4 +1,4 @@
-"""Tables for what only some tasks measure."""
+"""Tables for what only some tasks and arms measure."""
 
 from runner.report.content import Report, Row
 from runner.report.sections import Table, number
@@ -6,7 +6,12 @@ from runner.report.sections import Table, number
 
 def task_tables(report: Report) -> dict[str, Table]:
     """By title; only those that have rows."""
-    tables = {"Calls": _calls(report), "Freshness": _freshness(report), "Absent names": _absent(report)}
+    tables = {
+        "Calls": _calls(report),
+        "Freshness": _freshness(report),
+        "Absent names": _absent(report),
+        "Outside tools": _tools(report),
+    }
     return {title: table for title, table in tables.items() if table.rows}
 
 
@@ -54,3 +59,23 @@ def _absent(report: Report) -> Table:
     related = {row["point"] for row in report.relations}
     arms = (arm for arm in report.arms if arm["abstained"] is not None and arm["point"] not in related)
     return Table(["arm", "abstained on absent names"], [[a["name"], number(a["abstained"])] for a in arms])
+
+
+def _tools(report: Report) -> Table:
+    """What an outside tool costs beyond its replies. Its own figures stand apart, at the end."""
+    cells = {cell["point"]: cell for cell in reversed(report.cells)}
+    break_even = {row["point"]: row["break_even"] for row in report.verdicts}
+    rows = []
+    for arm in (arm for arm in report.arms if arm["fixed_tokens"] is not None):
+        cell = cells[arm["point"]]
+        figures = (
+            *(arm[f"{part}_tokens"] for part in ("schema", "instruction", "opening", "argument", "reply")),
+            break_even.get(arm["point"]),
+            cell["files_written"],
+            cell["disk_bytes"] / 1000,
+            arm["own_tokens"],
+            cell["own_nodes"],
+        )
+        rows.append([arm["name"], *(number(figure, ",.0f") for figure in figures)])
+    costs = ["schemas", "instructions", "opening", "arguments", "uncut reply", "break-even"]
+    return Table(["arm", *costs, "files", "disk kB", "own tokens", "own nodes"], rows)

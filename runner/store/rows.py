@@ -2,14 +2,14 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
 import duckdb
 
-from runner.contract import Hit
+from runner.contract import Exchange, Hit, Status
 from runner.digests import bytes_digest, value_digest
 from runner.store.duck import literal_path, open_duckdb
 from runner.tasks.items import Item
@@ -38,6 +38,14 @@ TABLES = {
     },
     "scores": {"cell": "VARCHAR", "item": "VARCHAR", "metric": "VARCHAR", "value": "DOUBLE"},
     "contexts": {"cell": "VARCHAR", "item": "VARCHAR", "text": "VARCHAR", "characters": "BIGINT"},
+    # Only a cell whose arm called an outside tool has this one.
+    "replies": {
+        "cell": "VARCHAR",
+        "item": "VARCHAR",
+        "step": "INTEGER",
+        "request": "VARCHAR",
+        "reply": "VARCHAR",
+    },
 }
 # Enough for a default budget. Without one, whole files would take gigabytes.
 STORED_CHARACTERS = 24_000
@@ -46,12 +54,13 @@ _DIGESTED = ("item", "cluster", "query", "tags", "status", "gold_spans", "hits",
 # Digested only where a task fills them, so that older rows keep their digests.
 _SYMBOLS = ("gold_symbols", "found_symbols")
 _MAX_ROW_BYTES = 1 << 26
+_STORED_REPLY = 4 << 20
 
 
 @dataclass(frozen=True)
 class Result:
     item: Item
-    status: str
+    status: Status
     reason: str | None
     hits: Sequence[Hit]
     context: str
@@ -59,6 +68,7 @@ class Result:
     # For an item that asks for related symbols, as `path::qualified.name`.
     gold_symbols: Sequence[str] | None = None
     found_symbols: Sequence[str] | None = None
+    exchanges: Sequence[Exchange] = ()
 
 
 def is_timing(metric: str) -> bool:
@@ -79,8 +89,8 @@ def result_digest(row_digests: Iterable[str]) -> str:
 class RowWriter:
     """Spools rows as JSON lines, which DuckDB turns into Parquet far faster than it takes inserts."""
 
-    def __init__(self, cell: str, scratch: Path) -> None:
-        self._cell = cell
+    def __init__(self, cell: str, scratch: Path, mask: Callable[[str], str] = str) -> None:
+        self._cell, self._mask = cell, mask
         self._paths = {table: scratch / f"{table}.jsonl" for table in TABLES}
         self._digests: list[str] = []
 
@@ -114,7 +124,11 @@ class RowWriter:
         self._write("items", row)
         for metric, value in result.scores.items():
             self._write("scores", key | {"metric": metric, "value": value})
-        self._write("contexts", key | {"text": context[:STORED_CHARACTERS], "characters": len(context)})
+        text = self._mask(context[:STORED_CHARACTERS]) if result.exchanges else context[:STORED_CHARACTERS]
+        self._write("contexts", key | {"text": text, "characters": len(context)})
+        for step, call in enumerate(result.exchanges, 1):
+            texts = {"request": call.request, "reply": call.reply[:_STORED_REPLY]}
+            self._write("replies", key | {"step": step} | {n: self._mask(t) for n, t in texts.items()})
 
     def _write(self, table: str, row: object) -> None:
         self._files[table].write(json.dumps(row) + "\n")
@@ -123,6 +137,8 @@ class RowWriter:
         """Write the Parquet files, and return the `result_digest`."""
         with open_duckdb() as connection:
             for table, columns in TABLES.items():
+                if table == "replies" and not self._paths[table].stat().st_size:
+                    continue
                 try:
                     connection.execute(
                         "COPY (FROM read_json($source, format = 'newline_delimited', columns = $columns,"

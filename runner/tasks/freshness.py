@@ -57,7 +57,7 @@ class Freshness:
             edit = Edit(str(number - 1), old, new, float(self.deadline))
             name, query = f"edit{number}", (new or old).symbol
             items.append(Item(name, query, gold, name, {"edit": kind}, snapshot=str(number), edit=edit))
-        return Questions(items, "seeded edits", snapshots=snapshots)
+        return Questions(items, "seeded edits", snapshots=snapshots, asks_names=True)
 
 
 def _editable(definitions: list[Definition], corpus: Corpus, seed: int, most: int) -> list[Definition]:

@@ -78,6 +78,8 @@ class Questions:
     snapshots: Mapping[str, Snapshot] = field(default_factory=dict)
     # Turns hits into symbols, for items that ask for related ones.
     outline: Outline | None = None
+    # True where each query is a name, however spelled.
+    asks_names: bool = False
 
     @cached_property
     def digest(self) -> str:

@@ -43,7 +43,7 @@ class Symbol:
         if variants:
             varier = Varier(by_name, corpus, seed)
             items = [varied for item in items for varied in varier.vary(item, variants)]
-        return Questions(items, found.method, found.notes)
+        return Questions(items, found.method, found.notes, asks_names=True)
 
     def _choose(self, ordered: list[str], tests: set[str]) -> list[str]:
         share = Fraction(str(self.test_share))

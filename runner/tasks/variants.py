@@ -104,7 +104,7 @@ class Varier:
 def _holder(definition: Definition) -> str:
     if definition.scope:
         return definition.scope.rpartition(".")[2]
-    folder, file = posixpath.split(posixpath.splitext(definition.document)[0])
+    folder, file = posixpath.split(posixpath.splitext(definition.document)[0].removesuffix(".d"))
     return posixpath.basename(folder) if folder and file in _FOLDER_FILES else file
 
 

@@ -17,6 +17,13 @@ FILES = {
     "shop/café.py": "from shop.cart import Cart\n\n\ndef pay(c: Cart):\n    return c.total()\n\n\n"
     "pay(Cart())\n",
 }
+STUCK = """
+import json, sys
+begin = {"kind": "begin", "title": "Error loading workspace", "message": "no module"}
+body = json.dumps({"jsonrpc": "2.0", "method": "$/progress", "params": {"token": 1, "value": begin}})
+print(f"Content-Length: {len(body)}\\r\\n\\r\\n{body}", end="", flush=True)
+sys.stdin.read()
+"""
 ON_SHOP = ("task=calls", "corpus=local", "corpus.path=repo")
 
 
@@ -64,6 +71,7 @@ def test_any_server_by_command(cli, shop):
     ("code", "cause"),
     [
         ("exit('no licence')", "stopped before it could answer initialize: no licence"),
+        (STUCK, "says: Error loading workspace: no module"),
         ("import time; time.sleep(60)", "did not answer initialize in 1 s"),
     ],
 )
@@ -92,6 +100,8 @@ def test_a_missing_server_is_no_failure(cli):
         (Hit("a.py", 6, 6, "g"), "A.f"),
         (Hit("a.py", symbol="pkg.a.A::f"), "A.f"),
         (Hit("a.py", symbol="inner"), "A.f.inner"),
+        (Hit("a.py", symbol="Method:a.py:A.f#1"), "A.f"),
+        (Hit("a.py", symbol="File:a.py"), "<module>"),
         (Hit("a.py", 8), "<module>"),
         (Hit("a.py"), "<file>"),
     ],

@@ -6,7 +6,7 @@ import pytest
 
 from runner.corpora.toy import Toy
 from runner.tasks.freshness import Freshness
-from support import add_arm, snapshot_of, texts, write
+from support import ROOT, add_arm, snapshot_of, texts, write
 
 QUICK = ("task=freshness", "task.edits=8", "task.deadline=0.3")
 
@@ -99,3 +99,19 @@ def test_the_digest_holds_no_timing(cli):
         add_updating_arm("slow", "time.sleep(float(open('pause').read())); self.corpus = corpus")
         cli.sweep(*QUICK, "limit=2", "arm=slow", "force=true")
     assert len(set(cli.column("SELECT result_digest FROM cells", "--run", "all"))) == 1
+
+
+def test_an_index_that_never_forgets_is_stale_without_symbols_too(cli):
+    search = "return [Hit(h.document, h.start, h.start) for c in self.all for h in Mine.find(c, query)]"
+    keep = "self.all = [type('Old', (), {'corpus': corpus}), *self.all]"
+    add_updating_arm("hoarder", keep, search)
+    path = Path("arm_hoarder.py")
+    path.write_text(path.read_text().replace("        pass\n", f"        self.all = []\n        {keep}\n"))
+    cli.sweep("task=freshness", "task.edits=8", "task.deadline=0.05", "arm=hoarder")
+    assert cli.column("SELECT stale FROM summary") == [1]
+
+
+def test_fresh_arms_can_pass_the_specs_gates(cli):
+    assert cli("run", "freshness", "corpus=toy", "tokenizer=chars4").code == 0
+    gates = "SELECT c.outcome FROM (SELECT unnest(checks) AS c FROM verdicts) WHERE c.role = 'gate'"
+    assert cli.column(gates) == ["met"] * 6

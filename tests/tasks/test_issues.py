@@ -145,3 +145,26 @@ def test_queries_that_name_their_gold_are_tagged(text, path, module):
         "names_gold_path": path,
         "names_gold_module": module,
     }
+
+
+@pytest.mark.parametrize("flags", [("-C", "-C"), ("-U0",), ("--no-prefix",)])
+def test_only_what_a_fix_changed_is_gold_however_git_wrote_it(cli, flags):
+    other = BEFORE.replace("value", "other")
+    base = commit("repo", "one", {"a/x.py": BEFORE, "source.py": other, "script.py": "run()\n"})
+    os.chmod("repo/script.py", 0o755)
+    inserted = BEFORE.replace("value_5 ", "new = 1\nvalue_5 ")
+    commit("repo", "fix", {"a/x.py": inserted, "copy.py": other + "more = 1\n"})
+    write(".", {"a.jsonl": jsonl(instance(fix=git("repo", "diff", *flags, base, "HEAD"), base_commit=base))})
+    ask(cli, "a.jsonl", "arm=oracle")
+    assert (cli.column("SELECT gold FROM results"), spans(cli)) == ([["a/x.py"]], [[[4, 5]]])
+
+
+def test_a_late_index_is_waited_for(cli):
+    first, second = commit("repo", "one", {"pkg/a.py": BEFORE}), commit("repo", "two", {"b.py": "x\n"})
+    write(".", {"a.jsonl": jsonl(instance("one", base_commit=first), instance("two", base_commit=second))})
+    add_arm("late", "return [Hit(d.id) for d in self.corpus]")
+    with open("arm_late.py", "a") as file:
+        file.write("\n    def update(self, corpus, changed):\n        self.next = corpus\n")
+        file.write("\n    def settle(self):\n        self.corpus = self.next\n")
+    ask(cli, "a.jsonl", "arm=late")
+    assert cli.column("SELECT len(ranked) FROM results") == [1, 2]

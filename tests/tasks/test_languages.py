@@ -86,3 +86,17 @@ def test_absent_names_are_nowhere_and_reward_silence(cli):
     assert "abstained" in cli.sweep("arm=graph,blind,oracle", "task.variants=[exact,absent]").out
     assert cli.column("SELECT abstained FROM summary") == [1, 0, 1]
     assert cli.column("SELECT DISTINCT acc_at_1 FROM results WHERE tags['variant'] = 'absent'") == [None]
+
+
+def test_what_ctags_gets_wrong_in_scripts_is_not_asked(ctags):
+    files = {
+        "a.js": "res.header =\nres.get = function(field){\n};\nvar made = (function () {\n})();\n"
+        "run(function () {\n  function inner() {}\n});\nfunction json() {}\n",
+        "b.js": "res.format({\n  json: function(){\n  }\n});\n",
+        "c.d.ts": "export interface Shape {}\n",
+    }
+    questions = Symbol(variants=["qualified"]).questions(snapshot_of(files), 0)
+    asked = gold(questions)
+    assert "c.Shape" in asked
+    assert not [q for q in asked if "nonymous" in q or q.endswith((".res", ".made"))]
+    assert all(len(spans) == 2 for query, spans in asked.items() if query == "a.json")

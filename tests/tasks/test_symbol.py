@@ -76,7 +76,7 @@ def test_a_file_that_does_not_parse_is_reported():
     assert "b.py" in questions.notes[0]
 
 
-@pytest.mark.parametrize("files", [{"a.go": "func A() {}\n"}, {"test_a.py": "def test_a(): ...\n"}])
+@pytest.mark.parametrize("files", [{"a.sql": "SELECT 1;\n"}, {"test_a.py": "def test_a(): ...\n"}])
 def test_nothing_to_ask_is_not_applicable(files):
     with pytest.raises(NotApplicable):
         Symbol().questions(snapshot_of(files), 0)

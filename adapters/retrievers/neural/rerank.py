@@ -17,7 +17,8 @@ from ..fusion import fused
 from ..hybrid.retriever import Hybrid
 from ..lexical import top
 from ..postings import Scores
-from .dense import MAX_CHARACTERS, Dense
+from .dense import Dense
+from .embedder import MAX_CHARACTERS
 from .models import load_model
 
 # A cross-encoder shares its input between the query and the passage, and an issue would fill it alone.

@@ -1,0 +1,66 @@
+"""A run's points as the gate sees them: one score an item, averaged over the trials."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from runner.analysis.bounds import Values
+from runner.analysis.gate import ANSWERED, Scores, with_fallback
+from runner.analysis.rules import FAULTS, Rules
+from runner.store.duck import Connection, records
+
+_BLIND = "runner.adapters.retrievers.blind.Blind"
+_ALWAYS_READ = ("context_tokens", "argument_tokens", "evidence", "recall_at_10", "recall", "stale", ANSWERED)
+
+
+@dataclass(frozen=True)
+class Scored:
+    """A point's cells, one a trial, and its scores averaged over them."""
+
+    cells: Sequence[Mapping[str, Any]]
+    items: Sequence[str]
+    clusters: Sequence[str]
+    scores: Scores
+
+    def quality(self, metric: str) -> Values:
+        """Higher is better, whichever way the metric runs."""
+        values = with_fallback(self.scores)[metric]
+        return 1 - values if metric in FAULTS else values
+
+    @property
+    def fixed_tokens(self) -> float:
+        """An outside tool's schemas, instructions and opening calls."""
+        return float(np.mean([cell["fixed_tokens"] or 0 for cell in self.cells]))
+
+    @property
+    def is_blind(self) -> bool:
+        return bool(self.cells[0]["retriever_class"] == _BLIND)
+
+
+def read_points(connection: Connection, run: str, rules: Rules) -> dict[int, Scored]:
+    cells = defaultdict(list)
+    for cell in records(
+        connection,
+        "SELECT *, config->>'$.retriever._target_' AS retriever_class FROM cells WHERE run = ?",
+        [run],
+    ):
+        cells[cell["point"]].append(cell)
+    metrics = [*{rules.primary, *(rules.gates or ()), *_ALWAYS_READ}]
+    points = {point: Scored(found, [], [], {}) for point, found in cells.items()}
+    for row in records(connection, "FROM point_scores(?, ?)", [run, metrics]):
+        known = points[row["point"]]
+        scores = {**known.scores, row["metric"]: np.array(row["scores"], dtype=float)}
+        points[row["point"]] = Scored(known.cells, row["items"], row["clusters"], scores)
+    return {number: _with_whole_cost(point) for number, point in points.items()}
+
+
+def _with_whole_cost(point: Scored) -> Scored:
+    """Each item also pays for its calls, and for its share of what the tool costs once."""
+    if not point.scores:
+        return point
+    tokens = point.scores["context_tokens"] + np.nan_to_num(point.scores["argument_tokens"])
+    share = point.fixed_tokens / max(1, int((~np.isnan(tokens)).sum()))
+    return replace(point, scores={**point.scores, "context_tokens": tokens + share})

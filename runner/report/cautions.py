@@ -1,0 +1,57 @@
+"""What a reader must know before trusting a figure."""
+
+from collections.abc import Iterator
+
+from runner.report.content import Report, Row
+
+
+def warnings(report: Report) -> list[str]:
+    return list(
+        dict.fromkeys(
+            [*(note for cell in report.cells for note in _cell_warnings(cell)), *_run_warnings(report)]
+        )
+    )
+
+
+def _cell_warnings(cell: Row) -> Iterator[str]:
+    if cell["status"] != "ok":
+        yield f"{cell['name']}: {cell['status']}: {cell['reason']}"
+        return
+    if cell["install"] or cell["tool_version"] or cell["licence"] or cell["deviation"]:
+        yield _identity(cell)
+    if cell["first_problem"]:
+        counts = ", ".join(f"{n:,} {status}" for status, n in cell["outcomes"].items() if status != "ok")
+        first = f"the first problem was {cell['first_problem']} (force=true asks again)"
+        yield f"{cell['name']}: {counts} of {cell['items']:,} items; {first}"
+    if unsupported := cell["outcomes"].get("unsupported"):
+        yield f"{cell['name']}: {unsupported:,} of {cell['items']:,} items are unsupported, and in no mean"
+    if cell["trivial"]:
+        yield f"trivial: k={cell['k']} covers most of the corpus's {cell['corpus_documents']} documents"
+    if cell["contended"]:
+        yield "timings are contended: cells ran side by side (force=true jobs=1 times them again)"
+    if cell["tokens_estimated"]:
+        yield f"tokens are estimates ({cell['tokenizer']}), not counts"
+    yield from cell["notes"]
+
+
+def _identity(cell: Row) -> str:
+    version, pinned = cell["tool_version"] or "", cell["pinned"]
+    facts = [cell["licence"], cell["install"] and f"install: {cell['install']}"]
+    if pinned and version and not f"{version}.".startswith(f"{pinned}."):
+        facts.insert(0, f"its adapter was written for {pinned}")
+    said = f" ({'; '.join(filter(None, facts))})" if any(facts) else ""
+    return (
+        f"{cell['retriever']} {version}".rstrip()
+        + said
+        + (f": {cell['deviation']}" if cell["deviation"] else "")
+    )
+
+
+def _run_warnings(report: Report) -> Iterator[str]:
+    if cut := [arm["name"] for arm in report.arms if (arm["truncated"] or 0) > 0.5]:
+        yield f"the budget cut most answers of: {'; '.join(cut)}"
+    for setting, arms in report.settings.items():
+        if all(arm["evidence"] is None for arm in arms) and any(
+            (arm["acc_at_1"], arm["recall"]) != (None, None) for arm in arms
+        ):
+            yield f"{setting and setting + ': '}the gold has no lines, so only location was checked"

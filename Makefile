@@ -44,5 +44,5 @@ install: .venv/installed
 	@touch $@
 
 $(DEVELOPMENT): .venv/installed
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev,lsp,$(EXTRAS)]"
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev,lsp,mcp,$(EXTRAS)]"
 	@touch $@

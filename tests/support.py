@@ -134,3 +134,17 @@ def commit(folder, subject, files, *flags):
     git(folder, "add", "-A")
     git(folder, "commit", "-q", "-m", subject, *flags)
     return git(folder, "rev-parse", "HEAD")
+
+
+def add_tool(name, **declared):
+    """An outside tool's one file. JSON is YAML."""
+    write(".", {f"conf/arm/{name}.yaml": json.dumps(declared)})
+
+
+def ask_tool(cli, queries, *overrides, code=0):
+    """Put queries to an arm on a small folder, in which `alpha` is every query's gold."""
+    write("repo", {"a.py": "def alpha():\n    return 1\n", "b c.py": "def beta():\n    return alpha()\n"})
+    write(".", {"q.jsonl": jsonl(*({"query": query, "gold": ["a.py:1-2"]} for query in queries))})
+    return cli.sweep(
+        "task=labelled", "task.path=q.jsonl", "corpus=local", "corpus.path=repo", *overrides, code=code
+    )

@@ -50,3 +50,8 @@ def test_links_lead_somewhere(page):
             assert anchor in [
                 re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings
             ]
+
+
+def test_declaring_a_tool(cli):
+    follow(cli, "declaring-tools.md", "tokenizer=chars4")
+    assert cli.column("SELECT acc_at_1 > 0.95 AND evidence > 0.95 FROM summary") == [True] * 2

@@ -24,7 +24,7 @@ class Chroma:
             found = version("chromadb")
         except PackageNotFoundError as error:
             raise Unavailable(f"chromadb is not installed; install it with: {_INSTALL}") from error
-        ours = f"Chunks of {self._characters} characters, embedded through sentence-transformers; the reply's layout is ours."
+        ours = f"Chunks of {self._characters} characters, the model and the reply's layout are ours."
         return Identity(found, pinned=_PINNED, install=_INSTALL, licence="Apache-2.0", deviation=ours)
 
     @property

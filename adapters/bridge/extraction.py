@@ -38,7 +38,7 @@ class Text:
         return None if found is None else found[1 if found.re.groups else 0]
 
     def meets(self, conditions: Iterable[Reader]) -> str | None:
-        """What the first condition that holds found. Without `equals`, any value but an empty or false one will do."""
+        """What the first condition that holds found. Without `equals`, any true value will do."""
         for condition in conditions:
             value = self.find(condition)
             if "equals" in condition:

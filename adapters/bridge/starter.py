@@ -28,6 +28,10 @@ _FIELDS = {
 }
 _ANY_PLACE = r"(?P<path>[\w./@+-]+\.\w+):(?P<start>\d+)(?:-(?P<end>\d+))?"
 _TRIED = 4
+_HINT = """\
+# Add what it says when it finds nothing, or that is a parse_failure:
+# empty_if: [{regex: No results}]
+"""
 
 
 def starter(
@@ -51,9 +55,7 @@ def starter(
     fitting = ((step, _extractor(text, corpus, canary)) for step in likely[:_TRIED] for text in attempt(step))
     step, extractor = next((pair for pair in fitting if pair[1]), (None, None))
     if step is None:
-        lines.append(
-            "# No reply pointed at the name that was asked for, so all below is a guess. Does it need an index?"
-        )
+        lines.append("# No reply found the name, so all below is a guess. Does it need an index, or env?")
         step = (likely or steps or [{"call": "TOOL", "arguments": {"query": "{query}"}}])[0]
     declared = {
         "server": dict(server),
@@ -61,8 +63,7 @@ def starter(
         "extract": [extractor or {"regex": _ANY_PLACE}],
     }
     body = yaml.safe_dump(declared, sort_keys=False, default_flow_style=None, allow_unicode=True, width=110)
-    hint = "# Add what it says when it finds nothing, or that is a parse_failure:\n# empty_if: [{regex: No results}]\n"
-    return "\n".join([*lines, body + hint])
+    return "\n".join([*lines, body + _HINT])
 
 
 def _step(name: str, schema: Schema) -> dict[str, Any] | None:

@@ -81,7 +81,7 @@ class Stepper:
             as_text(fill(step.get("stdin", ""), values)),
         )
         # An agent would type the program's name, wherever it is installed.
-        typed = [word.replace(f"{values['here']}/", "") for word in argv]
+        typed = [workspace.anonymised(word).replace(f"{values['here']}/", "") for word in argv]
         request = workspace.anonymised(
             shlex.join([typed[0].rpartition("/")[2], *typed[1:]]) + (f"\n{given}" if given else "")
         )

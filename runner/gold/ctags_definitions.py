@@ -155,7 +155,7 @@ def _read(line: str, files: dict[str, Document]) -> Iterator[tuple[Any, ...]]:
 
 
 def _is_mistaken(name: str, kind: str, line: str) -> bool:
-    """Its script parsers also tag an object literal, `new (...)`, the `a` of `a.b = ...` and a called function."""
+    """Its script parsers also tag object literals, `new (...)`, the `a` of `a.b = ...`, and results."""
     word = rf"(?<![\w$]){re.escape(name)}(?![\w$])"
     is_only_a_holder = not re.search(rf"{word}(?!\.)", line)
     is_called_at_once = re.search(rf"{word} *= *\(function", line) and kind != "class"

@@ -12,6 +12,7 @@ from typing import Any
 from runner.contract import Hit, Overhead, Relation, Reply, Status, Unavailable
 from runner.corpora.snapshot import Snapshot, changed_ids
 from runner.launch.process import Process, Response
+from runner.launch.readings import Readings
 from runner.launch.scratch import folder_size, outside_any_repository
 from runner.launch.warm_up import warm_up_queries
 from runner.masking import Masker
@@ -19,7 +20,7 @@ from runner.planning.plan import Cell
 
 # An arm that dies or hangs this often in a row will not recover, and each restart costs an index.
 MAX_DEATHS_IN_A_ROW = 5
-_CLOSE_SECONDS, _OVERHEAD_SECONDS = 10, 120
+_CLOSE_SECONDS = 10
 
 
 class CellFailed(Exception):
@@ -47,10 +48,13 @@ class Arm:
         # The retriever's optional methods.
         self.methods: list[str] = []
         self.mask = Masker(cell.config)
-        self.costs: dict[str, float] = {}
-        self.overhead: Overhead | None = None
         self._outside: Path | None = None
-        self.notes: list[str] = []
+        self._readings = Readings()
+        self.costs, self.notes = self._readings.costs, self._readings.notes
+
+    @property
+    def overhead(self) -> Overhead | None:
+        return self._readings.overhead
 
     def open(self) -> None:
         self._spawn()
@@ -60,11 +64,10 @@ class Arm:
             self._outside = outside_any_repository()
             self._folder = self._outside / "tool"
         self.costs["index_ms"] = self._index()
-        self._note_overhead()
         sizes = self.overhead.footprint.values() if self.overhead else [folder_size(self._folder)]
         self.costs["index_bytes"] = sum(sizes)
         if len(self._cell.questions.snapshots) > 1 and "update" not in self.methods:
-            self.notes.append("a retriever without update() was built anew after each change of the corpus")
+            self.notes.append(f"{self._cell.point.choices['retriever']}: built anew after each change")
         if not self._cell.settings.warm:
             return
         if "load" in self.methods:
@@ -119,11 +122,10 @@ class Arm:
 
     def close(self) -> None:
         if self._process is not None:
-            self._note_memory()
-            self._note_overhead()
-            if (said := self._process.call("notes", (), _CLOSE_SECONDS)).outcome == "ok":
-                notes = [f"{self._cell.point.choices['retriever']}: {self.mask(note)}" for note in said.value]
-                self.notes += [note for note in notes if note not in self.notes]
+            self._readings.read_memory(self._process)
+            if self._outside:
+                self._readings.read_overhead(self._process)
+            self._readings.read_caveats(self._process, self._cell.point.choices["retriever"], self.mask)
             if self._process.call("close", (), _CLOSE_SECONDS).outcome != "ok":
                 self.notes.append("the retriever's close() failed or hung")
         self.kill()
@@ -136,7 +138,7 @@ class Arm:
     def kill(self) -> None:
         if self._process is not None:
             self._process.kill()
-            self.costs["cpu_ms"] = self.costs.get("cpu_ms", 0) + self._process.cpu_ms
+            self._readings.add("cpu_ms", self._process.cpu_ms)
             self._process = None
 
     def _spawn(self) -> None:
@@ -153,33 +155,19 @@ class Arm:
         shutil.rmtree(self._folder, ignore_errors=True)
         self._folder.mkdir()
         elapsed_ms = self._must("index", self._folder).elapsed_ms
-        self._note_memory()
+        assert self._process
+        self._readings.read_memory(self._process)
+        if self._outside and (problem := self._readings.read_overhead(self._process)):
+            raise CellFailed(f"overhead(): {self.mask(problem)}")
         return elapsed_ms
 
     def _restart(self) -> None:
-        self.costs["restarts"] = self.costs.get("restarts", 0) + 1
+        self._readings.add("restarts", 1)
         self._spawn()
         if "load" in self.methods and self._snapshot is self._cell.snapshot:
             self._must("load", self._folder)
         elif self._retriever is not None:
             self._index()
-
-    def _note_memory(self) -> None:
-        assert self._process
-        response = self._process.call("peak_memory", (), _CLOSE_SECONDS)
-        if response.outcome == "ok":
-            held = response.value + self._process.sample()
-            self.costs["peak_memory_bytes"] = max(held, self.costs.get("peak_memory_bytes", 0))
-
-    def _note_overhead(self) -> None:
-        assert self._process
-        if (
-            self._outside
-            and (response := self._process.call("overhead", (), _OVERHEAD_SECONDS)).outcome == "ok"
-        ):
-            self.overhead = response.value
-        elif self._outside and self.overhead is None:
-            raise CellFailed(f"overhead(): {response.value or 'no answer'}")
 
     def _call(self, method: str, arguments: tuple[Any, ...], seconds: float) -> Response:
         assert self._process

@@ -22,7 +22,7 @@ class Ruler:
         return self._counts[end]
 
     def cut(self, budget: int | None) -> int:
-        """The length of the longest run of whole lines that fits, and of what fits of a very long next one."""
+        """The length of the longest run of whole lines that fits. A very long line is cut inside."""
         if budget is None:
             return len(self.text)
         # Grow from the start, so that ten whole files are never counted to keep 4,000 tokens.

@@ -47,9 +47,8 @@ def summary(cell: Cell, arm: Arm) -> Iterator[str]:
     yield f"{cell.point.choices['arm']}{version}: ready in {arm.costs.get('index_ms', 0) / 1000:.1f} s"
     if costs := overhead_costs(arm.overhead, cell.tokenizer):
         unit = "estimated tokens" if cell.tokenizer.is_estimate else "tokens"
-        yield "{0}: schemas {schema_tokens:,}, instructions {instruction_tokens:,}, opening calls {opening_tokens:,}".format(
-            unit, **costs
-        )
+        parts = (f"{part} {costs[f'{part}_tokens']:,}" for part in ("schema", "instruction", "opening"))
+        yield f"{unit} paid once: {', '.join(parts)}"
         yield "it wrote {files_written:,} files, of {disk_bytes:,} bytes".format(**costs)
     yield from (f"note: {note}" for note in arm.notes)
 

@@ -2,12 +2,16 @@ import pytest
 
 from runner.conformance import RetrieverConformance
 from runner.contract import Hit
-from runner.planning.options import find_options
+from runner.planning.options import TOOL, find_options
 from runner.targets import instantiate
-from support import ROOT
 
-NEURAL = ("dense", "hybrid_rerank")
-NAMES = sorted({path.stem for path in (ROOT / "conf/retriever").glob("*.yaml")} - {"oracle"})
+NEURAL = ("dense", "hybrid_rerank", "chromadb")
+# Tools that are other programs are held to it in tests/bridge.
+NAMES = [
+    n
+    for n, option in find_options()["retriever"].items()
+    if n != "oracle" and option.body["_target_"] != TOOL
+]
 
 
 class TestBuiltIn(RetrieverConformance):
@@ -15,7 +19,9 @@ class TestBuiltIn(RetrieverConformance):
     def choose(self, request):
         self.config = dict(find_options()["retriever"][request.param].body)
         # Random weights find nothing; test_neural.py has the real models.
-        self.reads_the_query = request.param not in ("blind", "dense")
+        self.reads_the_query = request.param not in ("blind", "dense", "chromadb")
+        if request.param == "chromadb":
+            pytest.importorskip("chromadb")
         if request.param in NEURAL:
             models = request.getfixturevalue("tiny_models")
             self.config |= {name: str(folder) for name, folder in models.items() if name in self.config}

@@ -6,7 +6,7 @@ import pytest
 
 from runner.corpora.toy import Toy
 from runner.tasks.freshness import Freshness
-from support import ROOT, add_arm, snapshot_of, texts, write
+from support import add_arm, snapshot_of, texts, write
 
 QUICK = ("task=freshness", "task.edits=8", "task.deadline=0.3")
 

@@ -1,0 +1,191 @@
+import json
+import sys
+from pathlib import Path
+
+import pytest
+
+from support import add_tool, ask_tool, eventually, git, is_gone, write
+
+PLACES = [{"regex": r"^(?P<path>.+?):(?P<start>\d+)"}]
+ODD = (
+    "alpha",
+    'it\'s "so"',
+    "$(touch pwned) `id`; x",
+    "${HOME} {root}",
+    "--help",
+    "a.*[b(\\",
+    "two\nlines",
+    "é中",
+)
+
+
+def script(code, *arguments, **more):
+    return {"run": [sys.executable, "-c", f"import json, os, sys, time\n{code}", *arguments], **more}
+
+
+def tool(*steps, name="mine", **more):
+    add_tool(name, capabilities={"search": list(steps)}, **{"extract": PLACES, "ready": False, **more})
+    return f"arm={name}"
+
+
+def test_any_query_arrives_as_one_argument_and_the_corpus_is_untouched(cli):
+    code = "print(json.dumps(sys.argv[1:] + [sys.stdin.read()]), 'a.py:1', sep='\\n')\n"
+    code += "open('a.py', 'w').write('spoilt')"
+    ask_tool(cli, ODD, tool(script(code, "{query}", "k={k}", stdin="{query}")))
+    assert [
+        json.loads(reply.split("\n")[0]) for reply in cli.column("SELECT reply FROM replies ORDER BY item")
+    ] == [[query, "k=10", query] for query in ODD]
+    assert {p.name: p.read_text()[:9] for p in Path("repo").iterdir()} == {
+        "a.py": "def alpha",
+        "b c.py": "def beta(",
+    }
+    assert cli.column("SELECT footprint FROM cells") == [["repo/a.py"]]
+
+
+def test_a_tool_sees_only_its_own_folders_and_environment(cli, monkeypatch, tmp_path):
+    git(".", "init", "-q")
+    write(".", {".gitignore": "*.py\n", "AGENTS.md": "secret", "tmp/keep": ""})
+    monkeypatch.setenv("TMPDIR", str(Path("tmp").absolute()))
+    monkeypatch.setattr("tempfile.tempdir", None)
+    monkeypatch.setenv("PRIVATE", "1")
+    monkeypatch.setenv("SHARED", "2")
+    code = (
+        "from pathlib import Path\n"
+        "up = [n for p in Path.cwd().parents for n in os.listdir(p) if n in ('.git', 'AGENTS.md')]\n"
+        "print(json.dumps([dict(os.environ), up, open(os.path.expanduser('~/.rc')).read(), os.getcwd()]))\n"
+        "print('a.py:1')"
+    )
+    ask_tool(
+        cli, ["alpha"], tool(script(code), env={"OWN": 3}, pass_env=["SHARED"], home={".rc": "at {root}"})
+    )
+    environment, *seen = json.loads(cli.column("SELECT reply FROM replies")[0].split("\n")[0])
+    assert seen == [[], "at /repo", "/repo"]
+    # Python itself adds LC_CTYPE.
+    assert environment.keys() - {"LC_CTYPE"} == {"PATH", "HOME", "TMPDIR", "CTXBENCH_WORKER", "OWN", "SHARED"}
+    assert (environment["HOME"], environment["TMPDIR"], environment["OWN"]) == ("/home", "/tmp", "3")
+
+
+def test_no_count_depends_on_the_scratch_folder(cli, monkeypatch, tmp_path):
+    code = "here = os.getcwd(); print(here + '/a.py:1', here.replace('/', '-'), 'file://' + here)"
+    for name in ("t", "a much longer name"):
+        (tmp_path / name).mkdir()
+        monkeypatch.setattr("tempfile.tempdir", str(tmp_path / name))
+        ask_tool(cli, ["alpha"], tool(script(code, "{root}")), "force=true")
+    assert cli.column("SELECT DISTINCT ranked FROM results", "--run", "all") == [["a.py"]]
+    assert len(cli.column("SELECT DISTINCT result_digest FROM cells", "--run", "all")) == 1
+
+
+@pytest.mark.parametrize(
+    ("code", "status", "cause"),
+    [
+        ("sys.exit('no index')", "error", "exited with code 1; its standard error ends: no index"),
+        ("time.sleep(600)", "timeout", "did not end in 2 s"),
+        ("while True: print('a.py:1')", "degraded", "cut at 10,000 bytes"),
+        ("print('Traceback: oops')", "parse_failure", "Traceback: oops"),
+        ("print('a.py:1 (index is stale)')", "degraded", "degraded_if: stale"),
+        ("print('nowhere.py:1')", "degraded", "not in the corpus"),
+        ("print('No matches')", "empty", None),
+        ("pass", "empty", None),
+    ],
+)
+def test_outcomes(cli, code, status, cause):
+    step = script(f"if sys.argv[1] == 'alpha': sys.exit(print('a.py:1'))\n{code}", "{query}", timeout=2)
+    rules = {
+        "degraded_if": [{"regex": "stale"}],
+        "empty_if": [{"regex": "^No matches"}],
+        "max_reply_bytes": 10_000,
+    }
+    ask_tool(cli, ["bad", "alpha"], tool(step, **rules))
+    bad, good = cli.sql("SELECT status, error FROM results")
+    assert (bad["status"], good["status"]) == (status, "ok")
+    assert cause in bad["error"] if cause else bad["error"] is None
+
+
+def test_a_daemon_neither_blocks_a_step_nor_outlives_the_cell(cli):
+    code = "import subprocess; daemon = subprocess.Popen(['sleep', '600'], start_new_session=True)\n"
+    code += "print(daemon.pid, file=open(sys.argv[1], 'w'))"
+    ask_tool(cli, ["alpha"], tool(script("print('a.py:1')"), index=[script(code, "{here}/pid")]))
+    eventually(lambda: is_gone(int(Path("pid").read_text())))
+
+
+def test_captures_waits_and_the_tools_own_figures(cli):
+    index = script(
+        "print('job 7 with 1,234 nodes')",
+        capture={"job": {"regex": r"job (\d+)"}, "nodes": {"regex": r"([\d,]+) n"}},
+    )
+    poll = script(
+        "open('n', 'a').write('x'); print('done' * (os.path.getsize('n') > 2))", until=[{"regex": "done"}]
+    )
+    first = script(
+        "print(json.dumps(dict(at=os.getcwd() + '/a.py', cost=5)))",
+        capture={"at": {"json": "$.at"}, "tokens": {"json": "$.cost"}},
+    )
+    second = script(
+        "print(sys.argv[1] + ':1', os.path.exists(sys.argv[1]), sys.argv[2], os.path.getsize('n'))",
+        "{at}",
+        "{job}",
+    )
+    ask_tool(cli, ["alpha"], tool(first, second, index=[index], setup=[poll]), "cache=cold")
+    assert cli.column("SELECT text FROM contexts") == [
+        '{"at": "/repo/a.py", "cost": 5}\n/repo/a.py:1 True 7 3\n'
+    ]
+    assert cli.column("SELECT [own_tokens, own_nodes] FROM results JOIN cells USING (cell)") == [[5, 1234]]
+
+
+def test_a_reply_of_names_alone_is_resolved_and_labelled(cli):
+    ask_tool(cli, ["x"], tool(script("print('mod.beta()')"), extract=[{"regex": "(?P<name>.+)"}]))
+    (hit,) = cli.column("SELECT hits[1] FROM results")
+    assert (hit["document"], hit["first_line"], hit["via"]) == ("b c.py", 1, "resolved by name")
+
+
+def test_a_missing_tool_is_unavailable_and_a_changed_one_is_run_again(cli):
+    about = {"install": "get it", "licence": "MIT", "pinned": "1.0", "deviation": "Patched."}
+    tool({"run": ["no-such-program", "{query}"]}, name="missing", about=about)
+    tool(
+        {"run": [sys.executable, "{here}/find.py"]},
+        about=about | {"version_command": [sys.executable, "--version"]},
+    )
+    for comment, reused in (("", False), ("", True), ("# edited", False)):
+        write(".", {"find.py": f"print('a.py:1') {comment}"})
+        said = " ".join(ask_tool(cli, ["alpha"], "arm=missing,mine").out.split())
+        assert cli.column("SELECT [status, reused::TEXT] FROM cells") == [
+            ["unavailable", "false"],
+            ["ok", str(reused).lower()],
+        ]
+    assert "no-such-program is not on the PATH; install it with: get it" in said
+    assert "(its adapter was written for 1.0; MIT; install: get it): Patched." in said
+
+
+@pytest.mark.parametrize("update", [None, "auto", "steps"])
+def test_edits_reach_the_tools_copy(cli, update):
+    scan = 'grep -rnE "def $0\\(" --include=*.py . || true'
+    steps = [{"run": ["sh", "-c", 'echo "$0" >> {here}/changed', "{changed}"]}]
+    tool({"run": ["sh", "-c", scan, "{query}"]}, update=steps if update == "steps" else update, ready=True)
+    cli.sweep("arm=mine", "task=freshness", "task.edits=4", "task.deadline=60")
+    assert cli.sql("SELECT stale, timed_out, errors FROM summary") == [
+        {"stale": 0, "timed_out": 0, "errors": 0}
+    ]
+    assert update != "steps" or len(Path("changed").read_text().split()) >= 5
+
+
+@pytest.mark.parametrize(
+    ("declared", "cause"),
+    [
+        ({"capabilities": {"serach": []}}, "capabilities.serach is no setting; did you mean 'search'?"),
+        ({"capabilities": {"search": [{"run": ["x", "{qeury}"]}]}}, "has no variable {qeury}"),
+        ({"capabilities": {"callers": [{"run": ["x", "{query}"]}]}}, "has no variable {query}"),
+        ({"capabilities": {"search": [{"run": ["bash", "-lc", "x {query}"]}]}}, "shell text"),
+        ({"capabilities": {"search": [{"run": "x {query}"}]}}, "capabilities.search.0.run is wrong"),
+        ({"capabilities": {"search": [{"call": "x"}]}}, "calls a server, and none is running"),
+        ({"capabilities": {"search": [{"run": ["python", "q.jsonl"]}]}}, "write '{here}/q.jsonl'"),
+        ({"capabilities": {"search": [{"run": ["x"]}]}, "extract": None}, "has no extract"),
+        ({"capabilities": {}, "extract": [{"regex": "("}]}, "extract.0 does not compile"),
+        ({"capabilities": {}, "extract": [{"json": "$[", "path": "p"}]}, "extract.0 does not compile"),
+        ({"capabilities": {}, "extract": [{"regex": "x"}]}, "neither a path nor a name"),
+        ({"capabilities": {}, "home": {"../x": ""}}, "not a path inside the home folder"),
+    ],
+)
+def test_a_mistake_in_the_file_is_named_before_anything_runs(cli, declared, cause):
+    add_tool("mine", **{"extract": PLACES, **declared})
+    assert cause in ask_tool(cli, ["alpha"], "arm=mine", code=2).err
+    assert not Path("outputs").exists()

@@ -18,6 +18,7 @@ from .templates import fill, variables
 from .workspace import Workspace, as_text
 
 _VERSION_SECONDS = 120
+_SCRIPT = re.compile(r"\.(py|[cm]?js|ts|sh|rb|pl|jar)$")
 _VERSION = re.compile(r"\d+(?:\.\d+)+[\w.+-]*")
 
 
@@ -56,9 +57,10 @@ def require(declared: Mapping[str, Any]) -> list[str]:
 
 
 def check_paths(declared: Mapping[str, Any]) -> None:
+    """Only for what looks like a script: a word such as `build` may name a file here by chance."""
     for argv in _commands(declared):
-        for word in argv:
-            if not os.path.isabs(word) and os.path.isfile(word) and (word != argv[0] or "/" in word):
+        for word in [argv[0]] * ("/" in argv[0]) + [word for word in argv[1:] if _SCRIPT.search(word)]:
+            if not os.path.isabs(word) and os.path.isfile(word):
                 raise ValueError(f"{word} would be looked for in the corpus's copy; write '{{here}}/{word}'")
 
 

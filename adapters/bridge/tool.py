@@ -108,7 +108,10 @@ class Tool:
         started, bounded = time.monotonic(), [{"timeout": seconds, **step} for step in steps]
         while True:
             for document, name in canaries:
-                reply = self._asker.ask(bounded, query=name, k=10)
+                try:
+                    reply = self._asker.ask(bounded, query=name, k=10)
+                except Broken as error:
+                    raise Broken(error.status, f"in its first query (ready.timeout): {error}") from error
                 if any(hit.document == document for hit in reply.hits):
                     self._not_ready = None
                     return

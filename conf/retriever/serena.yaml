@@ -6,7 +6,7 @@ about:
   version_command: [serena, --version]
   needs: [pyright-langserver]
   engine: pyright
-  deviation: Its callers are references, imports among them. It has no ranked search. The dashboard is off, and pyright is local.
+  deviation: Set up for Python only. Its callers are references, imports among them. It has no ranked search. The dashboard is off, and pyright is local.
 env: {SERENA_USAGE_REPORTING: "false"}
 home:
   .serena/serena_config.yml: |
@@ -15,6 +15,9 @@ home:
     projects: []
     ls_specific_settings:
       python: {ls_path: pyright-langserver}
+index:
+  # Left to guess the language, it would download a server for it.
+  - run: [serena, project, create, --language, python, .]
 server: {command: [serena, start-mcp-server, --project, "{root}", --agent-interface, tools]}
 opening: [{call: initial_instructions}]   # its instructions say that this comes first
 ready: {timeout: 600}                     # it indexes inside the first query

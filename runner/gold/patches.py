@@ -57,7 +57,7 @@ def _unquoted(written: str) -> str:
 
 
 def changed_lines(hunk: Hunk, lines: Sequence[str]) -> set[int] | None:
-    """The lines that it removes, and those on either side of a pure insertion. None if it does not fit."""
+    """The lines that it removes, or the nearest with text around an insertion. None if it does not fit."""
     old = [line.value.strip() for line in hunk.source_lines()]
     changed = _changed_offsets(hunk)
     if not changed:
@@ -87,12 +87,15 @@ def _changed_offsets(hunk: Hunk) -> set[int]:
     """Among the hunk's old lines."""
     offsets: set[int] = set()
     lines, at = [line for line in hunk if line.is_context or line.is_added or line.is_removed], 0
+    written = [offset for offset, line in enumerate(hunk.source_lines()) if line.value.strip()]
     for is_context, run in groupby(lines, lambda line: line.is_context):
-        old = sum(not line.is_added for line in run)
-        if not is_context:
-            offsets.update(range(at, at + old) if old else (at - 1, at))
-        at += old
-    return {offset for offset in offsets if 0 <= offset < at}
+        old = range(at, at + sum(not line.is_added for line in run))
+        if not is_context and any(offset in old for offset in written):
+            offsets.update(old)
+        elif not is_context:
+            offsets.update([o for o in written if o < at][-1:] + [o for o in written if o >= at][:1])
+        at = old.stop
+    return offsets
 
 
 def _places(wanted: Sequence[str], lines: Sequence[str]) -> list[int]:

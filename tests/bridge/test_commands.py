@@ -177,7 +177,7 @@ def test_edits_reach_the_tools_copy(cli, update):
         ({"capabilities": {"search": [{"run": ["bash", "-lc", "x {query}"]}]}}, "shell text"),
         ({"capabilities": {"search": [{"run": "x {query}"}]}}, "capabilities.search.0.run is wrong"),
         ({"capabilities": {"search": [{"call": "x"}]}}, "calls a server, and none is running"),
-        ({"capabilities": {"search": [{"run": ["python", "q.jsonl"]}]}}, "write '{here}/q.jsonl'"),
+        ({"capabilities": {"search": [{"run": ["python", "repo/a.py"]}]}}, "write '{here}/repo/a.py'"),
         ({"capabilities": {"search": [{"run": ["x"]}]}, "extract": None}, "has no extract"),
         ({"capabilities": {}, "extract": [{"regex": "("}]}, "extract.0 does not compile"),
         ({"capabilities": {}, "extract": [{"json": "$[", "path": "p"}]}, "extract.0 does not compile"),

@@ -168,3 +168,9 @@ def test_a_late_index_is_waited_for(cli):
         file.write("\n    def settle(self):\n        self.corpus = self.next\n")
     ask(cli, "a.jsonl", "arm=late")
     assert cli.column("SELECT len(ranked) FROM results") == [1, 2]
+
+
+def test_an_insertion_between_blank_lines_has_gold_with_text():
+    before = "first = 1\n\n\nlast = 2\n"
+    ((hunk,),) = (fix.hunks for fix in read_patch(patch(before, "first = 1\n\nnew = 0\n\nlast = 2\n")))
+    assert changed_lines(hunk, before.splitlines()) == {1, 4}

@@ -16,8 +16,8 @@ _WORDS = (
 # Narrow on purpose: these are left out of a cell's key, so they must never be ordinary settings.
 _SURE = re.compile(rf"(?:{_WORDS})$", re.IGNORECASE)
 # These are masked too if they are long, but keep a digest, which still tells two cells apart.
-_LIKELY = re.compile(r"(?:^|[._-])(?:token|key|auth|credentials?)$", re.IGNORECASE)
-_VARIABLE = re.compile(r"KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL", re.IGNORECASE)
+_LIKELY = re.compile(r"(?:^|[._-])(?:token|key|auth|credentials?|pass|passwd|pat|cookie)$", re.IGNORECASE)
+_VARIABLE = re.compile(r"KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL|_PA(SS|T)$", re.IGNORECASE)
 _INLINE = re.compile(rf"(?:[?&]|--)(?:{_WORDS}|token|key)[= ]([^&\s'\"]+)", re.IGNORECASE)
 # Shorter values would mask ordinary words.
 _SHORTEST_SURE, _SHORTEST_LIKELY = 6, 12
@@ -57,6 +57,14 @@ def _secrets_in(key: str, value: Any) -> Iterator[str]:
     if isinstance(value, dict):
         for name, entry in value.items():
             yield from _secrets_in(str(name), entry)
+        # What is handed to an outside tool may be a secret under any name.
+        handed = (
+            [os.environ.get(str(name)) for name in value["pass_env"]]
+            if isinstance(value.get("pass_env"), list)
+            else []
+        )
+        handed += value.values() if key == "headers" else ()
+        yield from (text for text in handed if isinstance(text, str) and len(text) >= _SHORTEST_LIKELY)
     elif isinstance(value, list):
         # In a list of arguments, a flag names the value after it.
         for before, entry in zip([key, *value], value, strict=False):

@@ -53,7 +53,8 @@ class Text:
         for extractor in extractors:
             records = self._by_json(extractor) if "json" in extractor else self._by_pattern(extractor)
             usable = [record for record in records if _text(record.get("path")) or _text(record.get("name"))]
-            if usable:
+            # A path that no record has is a mistake, which resolving the names would hide.
+            if any(_text(record.get("path")) or "path" not in record for record in usable):
                 usable.sort(key=lambda record: -(_number(record.get("score")) or 0))
                 return [_found(record, 1 - extractor.get("line_base", 1)) for record in usable]
         return [] if any(self._has_empty_lists(extractor) for extractor in extractors) else None
@@ -74,7 +75,8 @@ class Text:
             path.removesuffix("[*]") for path in listed(extractor.get("json", [])) if path.endswith("[*]")
         ]
         found = [match.obj for path in holders for match in matches(path, self.values)]
-        return bool(found) and all(value == [] for value in found)
+        is_bare = "json" in extractor and self.values == [[]]
+        return is_bare or (bool(found) and all(value == [] for value in found))
 
 
 def _field(match: Any, spellings: str | list[str]) -> Any:

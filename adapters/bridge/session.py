@@ -3,7 +3,7 @@
 import json
 import socket
 import time
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import ExitStack, suppress
 from typing import Any, TypeVar
@@ -66,6 +66,14 @@ class Session:
         if always or self._is_outdated:
             self._is_outdated = False
             self.has_changed |= self._list_tools() != self._listed
+
+    def caveats(self, called: set[str]) -> Iterator[str]:
+        if self.line.noise:
+            yield f"the server printed {self.line.noise:,} lines of noise on standard output"
+        if self.has_changed:
+            yield "the server changed its list of tools; all that it ever listed are charged"
+        if unlisted := called - self.tools.keys():
+            yield f"it calls tools that the server does not list: {', '.join(sorted(unlisted))}"
 
     def close(self) -> None:
         self.line.close()

@@ -98,7 +98,14 @@ class Stepper:
             return Taken(
                 request, Text(text), None, "timeout", f"{argv[0]} did not end in {seconds:g} s{said}"
             )
-        if done.code not in step.get("exit_codes", [0]):
+        # The code that means "no match" is also that of many a crash, which only standard error tells.
+        has_crashed = done.code and done.errors.strip() and not text.strip()
+        if (
+            has_crashed
+            and Text(done.errors.decode(errors="replace")).meets(step.get("empty_if", ())) is not None
+        ):
+            has_crashed = False
+        if has_crashed or done.code not in step.get("exit_codes", [0]):
             said = said or last_words(text.encode()).replace("standard error", "output")
             return Taken(request, Text(text), None, "error", f"{argv[0]} exited with code {done.code}{said}")
         return Taken(request, Text(text))

@@ -2,7 +2,6 @@
 
 import json
 import re
-import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -15,7 +14,8 @@ from .asking import Asker, as_count
 from .declaration import all_steps, check
 from .extraction import Text
 from .identity import check_paths, identify, require
-from .locating import Locator, rare_words
+from .locating import BY_NAME, Locator, rare_words
+from .readiness import wait_until_found
 from .starter import starter
 from .steps import Stepper
 from .templates import variables
@@ -37,6 +37,7 @@ class Tool:
         self._stepper: Stepper | None = None
         self._opening: list[Exchange] = []
         self._not_ready: str | None = None
+        self._by_name = 0
         if "update" in declared:
             self.update = self._update
 
@@ -105,22 +106,7 @@ class Tool:
         if ready is False or not (steps and canaries):
             return
         seconds = ready.get("timeout", _READY_SECONDS) if isinstance(ready, dict) else _READY_SECONDS
-        started, bounded = time.monotonic(), [{"timeout": seconds, **step} for step in steps]
-        while True:
-            for document, name in canaries:
-                try:
-                    reply = self._asker.ask(bounded, query=name, k=10)
-                except Broken as error:
-                    raise Broken(error.status, f"in its first query (ready.timeout): {error}") from error
-                if any(hit.document == document for hit in reply.hits):
-                    self._not_ready = None
-                    return
-            waited = time.monotonic() - started
-            # Waiting mends an index that is being built, but not a reply that we cannot read.
-            if waited > seconds or (reply.status == "parse_failure" and "server" not in self._declared):
-                break
-            time.sleep(min(waited * 0.1, 1))
-        self._not_ready = f"the index seems to be empty: {name} was not found in {document} (ready.timeout)"
+        self._not_ready = wait_until_found(self._asker, steps, canaries, seconds, "server" in self._declared)
 
     def lookup(self, name: str, k: int) -> Reply:
         return self._answer("symbol" if "symbol" in self._can else "search", k, query=name, k=k)
@@ -145,6 +131,7 @@ class Tool:
         if capability not in self._can:
             return Reply(status="unsupported", reason=f"it declares no capability {capability!r}")
         reply = self._asker.ask(self._can[capability], **given)
+        self._by_name += any(hit.via == BY_NAME for hit in reply.hits[:most])
         if self._not_ready and reply.status == "empty":
             return replace(reply, status="degraded", reason=self._not_ready)
         return replace(reply, hits=reply.hits[:most])
@@ -182,16 +169,12 @@ class Tool:
     @property
     def caveats(self) -> list[str]:
         notes = [self._not_ready] if self._not_ready else []
-        if session := self._stepper.session if self._stepper else None:
-            if session.line.noise:
-                notes.append(f"the server printed {session.line.noise:,} lines of noise on standard output")
-            if session.has_changed:
-                notes.append("the server changed its list of tools; all that it ever listed are charged")
-            if (
-                unlisted := {s["call"] for s in all_steps(self._declared) if "call" in s}
-                - session.tools.keys()
-            ):
-                notes.append(f"it calls tools that the server does not list: {', '.join(sorted(unlisted))}")
+        if self._by_name:
+            notes.append(f"replies whose names ctxbench had to resolve to paths: {self._by_name:,}")
+        if self._stepper and self._stepper.session:
+            notes += self._stepper.session.caveats(
+                {s["call"] for s in all_steps(self._declared) if "call" in s}
+            )
         return notes
 
     def close(self) -> None:

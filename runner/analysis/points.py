@@ -36,6 +36,10 @@ class Scored:
         return float(np.mean([cell["fixed_tokens"] or 0 for cell in self.cells]))
 
     @property
+    def fixed_share(self) -> float:
+        return self.fixed_tokens / max(1, int((~np.isnan(self.scores["context_tokens"])).sum()))
+
+    @property
     def is_blind(self) -> bool:
         return bool(self.cells[0]["retriever_class"] == _BLIND)
 
@@ -62,5 +66,4 @@ def _with_whole_cost(point: Scored) -> Scored:
     if not point.scores:
         return point
     tokens = point.scores["context_tokens"] + np.nan_to_num(point.scores["argument_tokens"])
-    share = point.fixed_tokens / max(1, int((~np.isnan(tokens)).sum()))
-    return replace(point, scores={**point.scores, "context_tokens": tokens + share})
+    return replace(point, scores={**point.scores, "context_tokens": tokens + point.fixed_share})

@@ -92,11 +92,10 @@ def _judge(
 
 def _break_even(baseline: Scored, candidate: Scored) -> int | None:
     """The queries after which the saving has paid the fixed cost. None if there is none, or it never does."""
-    before, after = (point.scores["context_tokens"] for point in (baseline, candidate))
-    fixed, items = candidate.fixed_tokens - baseline.fixed_tokens, int((~np.isnan(after)).sum())
+    before, after = (point.scores["context_tokens"] - point.fixed_share for point in (baseline, candidate))
     # As in the gate, failing is no way to save.
     after = after + (1 - candidate.scores[ANSWERED]) * np.maximum(0, before - after)
-    saved = (float(np.nansum(before - after)) + fixed) / max(1, items)
+    fixed, saved = candidate.fixed_tokens - baseline.fixed_tokens, float(np.nanmean(before - after))
     return math.ceil(round(fixed / saved, 6)) if fixed > 0 and saved > 1e-6 else None
 
 

@@ -64,8 +64,13 @@ class Worker:
     def _open(self, method: Callable[[Corpus, Path], None], folder: Path, is_new: bool) -> None:
         if self._is_outside:
             self._retriever.stage(self._corpus, folder, is_new)
-        watches = self._is_outside and self._will_change
-        self._timed(lambda: (method(self._corpus, folder), watches and self._retriever.watch()))
+
+        def get_ready() -> None:
+            method(self._corpus, folder)
+            if self._is_outside and self._will_change:
+                self._retriever.watch()
+
+        self._timed(get_ready)
 
     def settle(self) -> None:
         self._timed(self._retriever.settle)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from runner.errors import InputError
+from runner.errors import InputError, nearest
 from runner.folders import package_folder
 from runner.reading.text import read_text
 from runner.reading.yaml_file import read_yaml
@@ -37,6 +37,8 @@ GLOB_SETTINGS = {"include", "exclude"}
 BRIDGES = "runner.adapters.bridge"
 TOOL = f"{BRIDGES}.tool.Tool"
 
+_TOOL_KEYS = ("capabilities", "server", "extract", "index", "setup", "update", "about")
+
 _PACKAGE = re.compile(r"#\s*@package\s+(\S+)")
 _NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]*")
 
@@ -59,6 +61,12 @@ def _is_text(trail: Sequence[object]) -> bool:
     return bool(trail) and trail[-1] in TEXT_SETTINGS and "arguments" not in trail
 
 
+def _declares_a_tool(body: dict[str, Any]) -> bool:
+    """An outside tool's file needs no class. Even with a slip in it, it must not pass for the default arm."""
+    is_preset = bool(body.keys() & {"_target_", "defaults", "retriever"})
+    return not is_preset and any(nearest(str(key), _TOOL_KEYS, 0.8) for key in body)
+
+
 def read_option(path: Path) -> Option:
     file = read_yaml(path, _is_text)
     if not isinstance(file.value, dict | None):
@@ -72,12 +80,7 @@ def read_option(path: Path) -> Option:
         else:
             about = about or line.lstrip("# ")
     body = file.value or {}
-    # An outside tool's file needs no class: it is known by what it declares.
-    if (
-        path.parent.name in ("arm", "retriever")
-        and package is None
-        and body.keys() & {"capabilities", "server"}
-    ):
+    if path.parent.name in ("arm", "retriever") and package is None and _declares_a_tool(body):
         body = {"_target_": TOOL} | body
     return Option(body, package, about, path)
 
@@ -137,7 +140,9 @@ def _as_preset(name: str, arm: Option, options: Options) -> Option:
     """
     body: dict[str, Any] = dict(arm.body)
     if "_target_" in body:
-        body = {**_own_renderer(body), "retriever": body}
+        slots = _own_renderer(body)
+        slots |= {"render": body.pop("render")} if slots and "render" in body else {}
+        body = {**slots, "retriever": body}
     overrides = {}
     for slot in SLOTS:
         if isinstance(body.get(slot), str):

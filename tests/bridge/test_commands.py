@@ -79,6 +79,8 @@ def test_no_count_depends_on_the_scratch_folder(cli, monkeypatch, tmp_path):
     ("code", "status", "cause"),
     [
         ("sys.exit('no index')", "error", "exited with code 1; its standard error ends: no index"),
+        ("raise KeyError('x')", "error", "KeyError"),
+        ("sys.exit(1)", "empty", None),
         ("time.sleep(600)", "timeout", "did not end in 2 s"),
         ("while True: print('a.py:1')", "degraded", "cut at 10,000 bytes"),
         ("print('Traceback: oops')", "parse_failure", "Traceback: oops"),
@@ -89,7 +91,12 @@ def test_no_count_depends_on_the_scratch_folder(cli, monkeypatch, tmp_path):
     ],
 )
 def test_outcomes(cli, code, status, cause):
-    step = script(f"if sys.argv[1] == 'alpha': sys.exit(print('a.py:1'))\n{code}", "{query}", timeout=2)
+    step = script(
+        f"if sys.argv[1] == 'alpha': sys.exit(print('a.py:1'))\n{code}",
+        "{query}",
+        timeout=2,
+        exit_codes=[0, 1],
+    )
     rules = {
         "degraded_if": [{"regex": "stale"}],
         "empty_if": [{"regex": "^No matches"}],
@@ -136,6 +143,30 @@ def test_a_reply_of_names_alone_is_resolved_and_labelled(cli):
     ask_tool(cli, ["x"], tool(script("print('mod.beta()')"), extract=[{"regex": "(?P<name>.+)"}]))
     (hit,) = cli.column("SELECT hits[1] FROM results")
     assert (hit["document"], hit["first_line"], hit["via"]) == ("b c.py", 1, "resolved by name")
+    assert "had to resolve to paths: 1" in cli.column("SELECT notes[1] FROM cells")[0]
+
+
+def test_a_misnamed_path_is_not_made_good_from_the_name(cli):
+    code = "print(json.dumps([dict(path='a.py', symbol='alpha')] * (sys.argv[1] == 'alpha')))"
+    ask_tool(
+        cli,
+        ["alpha", "none"],
+        tool(script(code, "{query}"), extract=[{"json": "$.*", "path": "file", "name": "symbol"}]),
+    )
+    assert cli.column("SELECT status FROM results") == ["parse_failure", "empty"]
+
+
+def test_what_is_handed_to_a_tool_is_stored_nowhere(cli, monkeypatch):
+    monkeypatch.setenv("ANY_NAME", "hunter2-passed-on")
+    code = "print('a.py:1', os.environ['ANY_NAME'], os.environ['DB_PASS']); sys.exit(sys.argv[1] == 'bad')"
+    arm = tool(
+        script(code, "{query}"), pass_env=["ANY_NAME"], env={"DB_PASS": "hunter2-in-the-file"}, render="reads"
+    )
+    shown = ask_tool(cli, ["alpha", "bad"], arm).out + cli("report", "--format", "html").out
+    assert cli("export", "--out", "a.json").code == 0
+    stored = [cli.sql(f"FROM {view}") for view in ("replies", "contexts", "results", "cells")]
+    assert "(secret)" in str(stored) and "hunter2" not in f"{shown} {stored} {Path('a.json').read_text()}"
+    assert cli.column("SELECT render FROM cells") == ["reads"]
 
 
 def test_a_missing_tool_is_unavailable_and_a_changed_one_is_run_again(cli):
@@ -171,6 +202,7 @@ def test_edits_reach_the_tools_copy(cli, update):
 @pytest.mark.parametrize(
     ("declared", "cause"),
     [
+        ({"capabilites": {}}, "capabilites is no setting; did you mean 'capabilities'?"),
         ({"capabilities": {"serach": []}}, "capabilities.serach is no setting; did you mean 'search'?"),
         ({"capabilities": {"search": [{"run": ["x", "{qeury}"]}]}}, "has no variable {qeury}"),
         ({"capabilities": {"callers": [{"run": ["x", "{query}"]}]}}, "has no variable {query}"),

@@ -1,8 +1,11 @@
 import json
 import sys
 
+import numpy as np
 import pytest
 
+from runner.analysis.points import Scored
+from runner.analysis.verdicts import _break_even
 from runner.contract import Hit
 from runner.metering.budget import Ruler
 from runner.metering.tokenizer import Chars4
@@ -61,3 +64,13 @@ def test_a_one_line_reply_is_cut_inside_and_earns_what_fits(budget):
     assert ruler.tokens(cut) == min(budget, ruler.tokens(len(ruler.text)))
     scores = evidence_scores(Item("", "", (Gold("a.py", 1, 200),), ""), corpus, [Hit("a.py")], ruler, cut)
     assert scores["evidence"] == ruler.text[:cut].count("\\n") / 200 > 0
+
+
+def test_failing_pays_nothing_back():
+    def point(tokens, answered, fixed):
+        scores = {"context_tokens": np.array(tokens) + fixed / len(tokens), "answered": np.array(answered)}
+        return Scored([{"fixed_tokens": fixed}], [], [], scores)
+
+    baseline = point([100.0] * 4, [1.0] * 4, 0)
+    assert _break_even(baseline, point([100.0, 100, 0, 0], [1.0, 1, 0, 0], 1000)) is None
+    assert _break_even(baseline, point([60.0, 0, 0, 0], [1.0, 0, 0, 0], 1000)) == 100

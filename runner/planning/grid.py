@@ -91,6 +91,10 @@ def _check_values(axis: Axis, options: Options) -> None:
     for value in axis.values if axis.key in GROUPS else ():
         if not isinstance(value, str) or value not in options[axis.key]:
             raise InputError(axis.place + unknown(axis.key, str(value), options[axis.key]))
+        option = options[axis.key][value]
+        # What a failed `doctor > FILE` leaves. It would run the default arm under this name.
+        if axis.key == "arm" and option.body == {"defaults": []} and not option.about:
+            raise InputError(f"{axis.place}{option.path} is empty")
 
 
 @contextmanager

@@ -86,3 +86,10 @@ def test_a_clash_with_a_built_in_is_refused_but_a_checkouts_copy_is_not():
     write(".", {"conf/arm/grep.yaml": "render: files\n"})
     with pytest.raises(InputError, match=r"conf/arm/grep\.yaml clashes"):
         points()
+
+
+def test_an_empty_arm_file_is_refused_only_when_it_is_chosen():
+    write(".", {"conf/arm/mine.yaml": ""})
+    assert points("arm=grep")
+    with pytest.raises(InputError, match=r"mine\.yaml is empty"):
+        points("arm=mine")

@@ -1,4 +1,5 @@
 import functools
+import gc
 import hashlib
 import json
 import os
@@ -38,6 +39,8 @@ def isolated(tmp_path, monkeypatch, closed_port):
     (tmp_path / "work").mkdir()
     monkeypatch.chdir(tmp_path / "work")
     monkeypatch.setattr(sys, "path", list(sys.path))
+    # An arm has a process to itself. Here, each index would walk all that earlier tests left.
+    monkeypatch.setattr(gc, "freeze", lambda: None)
     for name in ("CTXBENCH_MIRROR", "CTXBENCH_OUTPUT_DIR", "TIKTOKEN_CACHE_DIR", "PIP_NO_INDEX"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("CTXBENCH_CACHE_DIR", str(tmp_path / "cache"))

@@ -19,7 +19,7 @@ from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 from runner.errors import InputError, nearest, unknown
 from runner.loops.oracle import TARGET
 from runner.masking import is_secret
-from runner.planning.options import GLOB_SETTINGS, GROUPS, Options, root_option
+from runner.planning.options import GLOB_SETTINGS, GROUPS, Options, reachable, root_option
 from runner.planning.overrides import MAX_CELLS, Axis
 
 _ROOT = "ctxbench"
@@ -61,7 +61,9 @@ def expand(grids: Sequence[Sequence[Axis]], options: Options) -> list[Point]:
         _check_values(axis, options)
     drafts = []
     declared: set[str] = set()
-    with _hydra(options):
+    with _hydra(
+        reachable(options, (v for a in itertools.chain(*grids) if a.key in GROUPS for v in a.values))
+    ):
         composed: dict[tuple[str, ...], tuple[dict[str, str], DictConfig, dict[str, Any]]] = {}
         for grid in grids:
             for values in itertools.product(*(axis.values for axis in grid)):

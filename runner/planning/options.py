@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -68,7 +68,7 @@ def _declares_a_tool(body: dict[str, Any]) -> bool:
 
 
 def read_option(path: Path) -> Option:
-    file = read_yaml(path, _is_text)
+    file = read_yaml(path, _is_text, is_ours=path.is_relative_to(package_folder("runner.conf")))
     if not isinstance(file.value, dict | None):
         raise file.error((), "an option file must map settings to values")
     package, about = None, ""
@@ -107,6 +107,17 @@ def find_options() -> Options:
         slots = {"retriever": name} | _own_renderer(retriever.body)
         options["arm"].setdefault(name, _as_preset(name, replace(retriever, body=slots), options))
     return options
+
+
+def reachable(options: Options, chosen: Iterable[str]) -> Options:
+    """Those that a chosen option or a default leads to. Hydra is slow to take in the rest."""
+    names, known = set(chosen), 0
+    while len(names) != known or not known:
+        known = len(names)
+        found = [option for group in options.values() for name, option in group.items() if name in names]
+        lists = str([option.body.get("defaults") for option in (root_option(), *found)])
+        names |= {*_NAME.findall(lists), *(name.removesuffix(".yaml") for name in _NAME.findall(lists))}
+    return {group: {n: o for n, o in found.items() if n in names} for group, found in options.items()}
 
 
 def _add(options: Options, group: str, name: str, option: Option) -> None:

@@ -39,11 +39,15 @@ class YamlFile:
         return InputError(f"{self.place(trail)}: {cause}")
 
 
-def read_yaml(path: Path, as_typed: Callable[[Trail], bool] = lambda trail: False) -> YamlFile:
+def read_yaml(
+    path: Path, as_typed: Callable[[Trail], bool] = lambda trail: False, is_ours: bool = False
+) -> YamlFile:
     """Read a file. Where `as_typed` says so, `3.10` stays that text and does not become 3.1."""
     file = YamlFile(path)
+    # The C parser is ten times quicker, but deep nesting crashes it, so it reads only our own files.
+    loader = yaml.CSafeLoader if is_ours and yaml.__with_libyaml__ else yaml.SafeLoader
     try:
-        root = yaml.compose(read_text(path), Loader=yaml.SafeLoader)
+        root = yaml.compose(read_text(path), Loader=loader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         cause = one_line(", ".join(filter(None, (error.context, error.problem))))

@@ -43,7 +43,7 @@ def test_specs_reports_and_recipes(cli):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    for target, anchor in re.findall(r"\]\(([^)#]+)#?([^)]*)\)", page.read_text()):
+    for target, anchor in re.findall(r"\]\((?!https:)([^)#]+)#?([^)]*)\)", page.read_text()):
         assert (page.parent / target).exists()
         if anchor:
             headings = re.findall(r"^#+ (.*)", (page.parent / target).read_text(), re.MULTILINE)
@@ -55,3 +55,10 @@ def test_links_lead_somewhere(page):
 def test_declaring_a_tool(cli):
     follow(cli, "declaring-tools.md", "tokenizer=chars4")
     assert cli.column("SELECT acc_at_1 > 0.95 AND evidence > 0.95 FROM summary") == [True] * 2
+
+
+@pytest.mark.parametrize(
+    "artifact", sorted((ROOT / "outputs/published").iterdir()), ids=lambda path: path.name
+)
+def test_published_artifacts_verify(cli, artifact):
+    assert cli("verify", artifact).code == 0

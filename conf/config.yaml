@@ -24,3 +24,7 @@ force: false    # run again even where a finished cell exists
 timeout:        # seconds; null for no limit
   query: 30
   cell: 3600
+cap:            # the most that one command may spend; a live model needs either
+  usd: null
+  tokens: null
+run_code: false # allow a task to run code that a model wrote

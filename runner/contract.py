@@ -1,14 +1,16 @@
-"""All that an arm needs to know about ctxbench. Standard library only."""
+"""All that an arm or a model needs to know about ctxbench. Standard library only."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import Any, Literal, Protocol
 
 Status = Literal["ok", "empty", "error", "timeout", "parse_failure", "degraded", "unsupported"]
 Relation = Literal["callers", "callees", "impact"]
+# The statuses that score 0, and keep their cost.
+FAILURES = ("error", "timeout", "parse_failure")
 
 _TEST_PATH = re.compile(
     r"(^|/)(tests?|__tests__)/"
@@ -172,6 +174,98 @@ class Outside(Protocol):
     def overhead(self) -> Overhead: ...
 
 
+class Serving(Protocol):
+    """An outside tool whose `Overhead.schemas` an agent may call as they are."""
+
+    def call(self, name: str, arguments: dict[str, Any]) -> str: ...
+
+
 class Renderer(Protocol):
     def render(self, reply: Reply, corpus: Corpus) -> str:
         """The text for the agent, most useful first: the runner cuts it to the budget."""
+
+
+@dataclass(frozen=True)
+class ToolSchema:
+    name: str
+    description: str
+    # A JSON Schema.
+    parameters: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    id: str
+    name: str
+    # JSON as the model wrote it, which may be malformed.
+    arguments: str
+
+
+@dataclass(frozen=True)
+class Message:
+    role: Literal["system", "user", "assistant", "tool"]
+    text: str = ""
+    calls: Sequence[ToolCall] = ()
+    # The call that a tool's message answers.
+    call_id: str | None = None
+    # What a provider needs back with its own reply, such as signed reasoning. It must be JSON.
+    opaque: Any = None
+    # True where a later request is expected to start with everything up to here, so caching it should pay.
+    ends_prefix: bool = False
+
+
+@dataclass(frozen=True)
+class Usage:
+    """A provider's own counts. `input` is what was neither read from its cache nor written to it."""
+
+    input: int
+    output: int | None
+    cache_read: int = 0
+    cache_write: int = 0
+    # Parts of `cache_write` and of `output`.
+    cache_write_1h: int = 0
+    reasoning: int | None = None
+
+    @property
+    def prompt(self) -> int:
+        return self.input + self.cache_read + self.cache_write
+
+
+@dataclass(frozen=True)
+class Completion:
+    message: Message
+    # None unless a provider said so.
+    usage: Usage | None = None
+    served_model: str | None = None
+    stop: str | None = None
+    retries: int = 0
+
+
+@dataclass(frozen=True)
+class Embedding:
+    vectors: Sequence[Sequence[float]]
+    usage: Usage | None = None
+    served_model: str | None = None
+    retries: int = 0
+
+
+class Refused(Exception):
+    """Raise it when a model will never take this request. The item fails; any other error stops the cell."""
+
+
+class Overflow(Refused):
+    """The request is longer than the model's context."""
+
+
+class Model(Protocol):
+    """Optional: `name`, `provider`, `is_paid`, `is_simulated`, `max_output`, `concurrency`, `embed()`."""
+
+    def complete(self, messages: Sequence[Message], tools: Sequence[ToolSchema]) -> Completion: ...
+
+
+class Metered(Protocol):
+    """The cell's model. An arm's class whose config has `metered: true` is given it as `meter`."""
+
+    def embed(self, texts: Sequence[str]) -> Sequence[Sequence[float]]: ...
+
+    def extract(self, messages: Sequence[Message]) -> str: ...

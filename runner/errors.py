@@ -13,6 +13,14 @@ class InputError(Exception):
     """A wrong call or bad input: exit 2."""
 
 
+class CellFailed(Exception):
+    """The cell cannot go on."""
+
+
+class Cancelled(Exception):
+    """The user stopped the sweep."""
+
+
 class NotApplicable(Exception):
     """The corpus has nothing for this task to ask."""
 
@@ -48,3 +56,9 @@ def whole_number(name: str, value: object, least: int) -> int:
     if value >= 1 << 63:
         raise InputError(f"{name} is too large: {value}")
     return value
+
+
+def seconds(name: str, value: object) -> float:
+    if isinstance(value, bool) or not isinstance(value, int | float) or not value > 0:
+        raise InputError(f"{name} must be a number of seconds above 0, not {value!r}")
+    return float(value)

@@ -42,9 +42,13 @@ class Masker:
         self._secrets = sorted((s for s in found if len(s) >= _SHORTEST_SURE), key=lambda s: (-len(s), s))
 
     def __call__(self, text: str) -> str:
+        return without_credentials(self.secrets(text))
+
+    def secrets(self, text: str) -> str:
+        """Only the known secrets, for text that must otherwise stay as it is."""
         for secret in self._secrets:
             text = text.replace(secret, MASK)
-        return without_credentials(text)
+        return text
 
     def distinct(self, text: str) -> str:
         """Also without folders; and with a digest if anything was hidden, so that two values stay two."""
@@ -63,6 +67,7 @@ def _secrets_in(key: str, value: Any) -> Iterator[str]:
             if isinstance(value.get("pass_env"), list)
             else []
         )
+        yield from filter(None, [os.environ.get(str(value.get("key_env")))])
         handed += value.values() if key == "headers" else ()
         yield from (text for text in handed if isinstance(text, str) and len(text) >= _SHORTEST_LIKELY)
     elif isinstance(value, list):

@@ -15,8 +15,10 @@ from runner.digests import bytes_digest, value_digest
 from runner.errors import InputError
 
 # These read results or hold the systems under test; none of them measures.
-_NOT_MEASURING = {"adapters", "analysis", "artifacts", "cli", "conf", "report", "specs"}
+_NOT_MEASURING = {"adapters", "analysis", "artifacts", "billing", "cli", "conf", "report", "specs"}
 _ADAPTERS = "runner.adapters"
+# New prices must not make anyone pay for a cell again.
+_PRICE_TABLE = "genai-prices"
 
 
 def _source_digest(path: Path) -> str:
@@ -26,7 +28,7 @@ def _source_digest(path: Path) -> str:
 @cache
 def measuring_code() -> str:
     root = Path(__file__).parent
-    paths = (path.relative_to(root) for path in root.rglob("*.py"))
+    paths = (path.relative_to(root) for ending in ("py", "yaml") for path in root.rglob(f"*.{ending}"))
     kept = (path for path in paths if path.parts[0] not in _NOT_MEASURING)
     return value_digest({path.as_posix(): _source_digest(root / path) for path in kept})
 
@@ -36,13 +38,12 @@ def library_versions() -> dict[str, str]:
     """The installed version of each library that ctxbench requires."""
     requirements = (line for line in importlib.metadata.requires("ctxbench") or () if "extra ==" not in line)
     names = sorted(re.split(r"[^\w.-]", line)[0].lower() for line in requirements)
-    return {name: importlib.metadata.version(name) for name in names}
+    return {name: importlib.metadata.version(name) for name in names if name != _PRICE_TABLE}
 
 
 def targets_in(config: Any) -> Iterator[str]:
     if isinstance(config, dict):
-        if "_target_" in config:
-            yield str(config["_target_"])
+        yield from (str(config[key]) for key in ("_target_", "_source_") if key in config)
         config = list(config.values())
     if isinstance(config, list):
         for entry in config:

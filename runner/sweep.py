@@ -1,5 +1,6 @@
 """A whole run: plan an experiment, launch its cells, and record which they were."""
 
+import logging
 import re
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -15,10 +16,13 @@ from runner.planning.experiment import Experiment
 from runner.planning.grid import expand
 from runner.planning.labels import name_points
 from runner.planning.options import Options
+from runner.planning.paying import check_opt_ins, spending_cap
 from runner.planning.plan import Cell, plan
 from runner.provenance import sources
-from runner.store.cells import StoredCell
+from runner.store.cells import StoredCell, find_reusable
 from runner.store.runs import write_run
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -40,7 +44,8 @@ def plan_sweep(experiment: Experiment, options: Options) -> Sweep:
             for required in experiment.require
             for point in required_points(required, comparisons, points, names)
         ]
-        return Sweep(experiment, plan(points, names, check_adapter_settings(points)), comparisons, require)
+        cells = plan(points, names, check_adapter_settings(points), experiment.prices)
+        return Sweep(experiment, cells, comparisons, require)
     except InputError as error:
         # An error about a setting starts with its name, which leads back to the spec's line.
         key = re.split(r"[ :=]", str(error))[0]
@@ -48,13 +53,22 @@ def plan_sweep(experiment: Experiment, options: Options) -> Sweep:
         raise InputError(f"{place}{error}") from error
 
 
+def to_be_paid(cells: Sequence[Cell], outputs: Path) -> list[Cell]:
+    paid = {cell.key: cell for cell in cells if cell.speaker and cell.speaker.is_paid}
+    return [cell for cell in paid.values() if cell.settings.force or not find_reusable(cell.key, outputs)]
+
+
 def run_sweep(sweep: Sweep, outputs: Path, progress: Progress) -> dict[str, Any]:
+    check_opt_ins(sweep.cells)
+    cap = spending_cap(to_be_paid(sweep.cells, outputs), sweep.experiment.prices)
     try:
         outputs.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"cannot use {outputs} as the output folder: {error.strerror}") from error
     experiment, source = sweep.experiment, sources(outputs)
-    launched = launch(sweep.cells, outputs, progress)
+    launched = launch(sweep.cells, outputs, progress, cap)
+    if cap.spent.tokens:
+        log.info("this command spent %s, counting any request without usage at its worst case", cap)
     record = {
         "ctxbench": version("ctxbench"),
         "source": source,

@@ -16,6 +16,11 @@ def instantiate(config: Any) -> Any:
     return pkgutil.resolve_name(config["_target_"])(**arguments) if "_target_" in config else arguments
 
 
+def is_metered(config: Any) -> bool:
+    """Whether the class is to be given the cell's model."""
+    return isinstance(config, dict) and config.get("metered") is True
+
+
 def search_working_folder_last() -> None:
     """Users' classes are found in the working folder, whose files must not shadow a library."""
     here = os.getcwd()

@@ -3,15 +3,13 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from runner.contract import Exchange, Hit, Reply, Status
+from runner.contract import FAILURES, Exchange, Hit, Reply, Status
 
 from .declaration import Step
 from .locating import Locator
 from .outcomes import Outcome, judge
 from .steps import Stepper, Taken
 from .workspace import Workspace
-
-_FAILURES = ("error", "timeout", "parse_failure")
 
 
 class StepFailed(Exception):
@@ -32,7 +30,7 @@ class Asker:
             tries = self._stepper.take(step, self.values | given, is_charged=False)
             # Only `error_if` is meant for every reply; the other rules are about answers.
             outcome = judge(tries[-1], step, {"error_if": self._declared.get("error_if", ())}, ())
-            if outcome.status in _FAILURES or (outcome.status == "empty" and "capture" in step):
+            if outcome.status in FAILURES or (outcome.status == "empty" and "capture" in step):
                 raise StepFailed(f"{section}.{number}: {outcome.reason or 'its reply is empty'}")
             self.values |= {name: self._workspace.real(value) for name, value in outcome.captured.items()}
             exchanges += [taken.exchange for taken in tries]
@@ -56,10 +54,10 @@ class Asker:
             hits += (hit for found in outcome.found for hit in self._locator.hits(found, via))
             values |= {name: self._workspace.real(value) for name, value in outcome.captured.items()}
             lacking = step.get("capture", {}).keys() - values.keys() - {"tokens"}
-            if outcome.status in _FAILURES or lacking:
+            if outcome.status in FAILURES or lacking:
                 break
         worst = next(
-            (o for wanted in (_FAILURES, ("degraded",)) for o in outcomes if o.status in wanted), None
+            (o for wanted in (FAILURES, ("degraded",)) for o in outcomes if o.status in wanted), None
         )
         status: Status = worst.status if worst else "ok" if hits else "empty"
         estimates = [n for o in outcomes if (n := as_count(o.captured.get("tokens"))) is not None]

@@ -136,6 +136,11 @@ class Tool:
             return replace(reply, status="degraded", reason=self._not_ready)
         return replace(reply, hits=reply.hits[:most])
 
+    def call(self, name: str, arguments: dict[str, Any]) -> str:
+        assert self._stepper and self._stepper.session
+        text, structured, _ = self._stepper.session.call(name, self._workspace.real(arguments), None)
+        return self._workspace.anonymised(text or structured)
+
     def starter(self) -> str:
         assert self._stepper and self._stepper.session
         document, name = (self._canaries or [("", "main")])[0]

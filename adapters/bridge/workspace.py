@@ -99,7 +99,11 @@ class Workspace:
         return re.sub(r"[\W_]{1,3}".join(steps), "scratch", text, flags=re.IGNORECASE)
 
     def real(self, value: Any) -> Any:
-        """A captured path, as the tool knows it."""
+        """With each path as the tool knows it."""
+        if isinstance(value, dict):
+            return {name: self.real(entry) for name, entry in value.items()}
+        if isinstance(value, list):
+            return list(map(self.real, value))
         return f"{self._folder}{value}" if isinstance(value, str) and re.match(r"/repo\b", value) else value
 
 

@@ -1,1 +1,2 @@
-# No provider is called. Retrieval tasks use no model at all.
+# A fixed explorer that needs no provider. Its results are labelled simulated.
+_target_: runner.models.simulated.Simulated

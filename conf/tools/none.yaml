@@ -1,1 +1,4 @@
-# The agent is handed its context and calls no tool.
+# The agent is handed its retriever's context, and has no tool but the task's own.
+_target_: runner.agent.offer.Offer
+offer: []
+inject: true

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from runner.analysis.money import load_costs
 from runner.analysis.pins import COLUMNS, pin_row
 from runner.errors import one_line
 from runner.folders import output_folder
@@ -22,12 +23,14 @@ ROW_TABLES = {
     "scores": "score_rows",
     "contexts": "context_rows",
     "replies": "reply_rows",
+    "requests": "request_rows",
+    "messages": "message_rows",
 }
 _RUNS = {
     **dict.fromkeys(("run", "created", "spec", "question", "ctxbench"), "VARCHAR"),
     **dict.fromkeys(("rules", "source"), "JSON"),
 }
-_PRICES = {"run": "VARCHAR", "priced_as": "VARCHAR", "input": "DOUBLE"}
+_PRICES = {"run": "VARCHAR", "priced_as": "VARCHAR", "input": "DOUBLE", "output": "DOUBLE"}
 _VERDICTS = {
     **dict.fromkeys(("run", "verdict", "reason", "hit_metric"), "VARCHAR"),
     **dict.fromkeys(("point", "baseline_point", "items", "clusters", "items_needed"), "BIGINT"),
@@ -66,7 +69,11 @@ def connect(run: str | None = None, outputs: Path | None = None, verdicts: bool 
 
 
 def create_views(
-    connection: Connection, runs: Sequence[Record], manifests: Mapping[str, Record], verdicts: bool = True
+    connection: Connection,
+    runs: Sequence[Record],
+    manifests: Mapping[str, Record],
+    verdicts: bool = True,
+    rates: Sequence[Record] | None = None,
 ) -> None:
     """On a connection that already has the tables of rows."""
     pins = [
@@ -78,6 +85,8 @@ def create_views(
     load_table(connection, "pins", COLUMNS, pins)
     load_table(connection, "runs", _RUNS, runs)
     load_table(connection, "price_rows", _PRICES, prices)
+    load_costs(connection, runs, rates)
+    connection.execute(_sql("ledger"))
     connection.execute(_sql("views"))
     if verdicts:
         from runner.analysis.verdicts import run_verdicts

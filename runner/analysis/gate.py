@@ -89,6 +89,8 @@ def _default_gates(pair: _Pair) -> dict[str, float]:
     def is_scored(metric: str) -> bool:
         return metric in pair.baseline and not np.isnan(pair.baseline[metric]).all()
 
+    if is_scored("success"):
+        return dict.fromkeys(filter(is_scored, ("success", "attribution")), DEFAULT_MARGIN)
     if is_scored("recall"):
         return {"recall": DEFAULT_MARGIN}
     return _delivery_gates(pair) | ({"stale": DEFAULT_MARGIN} if is_scored("stale") else {})

@@ -7,13 +7,17 @@ CREATE MACRO point_scores(run_id, metrics) AS TABLE
 WITH by_item AS (
     SELECT
         p.point, m.metric, i.item, i.cluster, min(i.position) AS position,
-        avg(if(m.metric = 'answered', answered(i.status, i.ranked, i.context_sha256), s.value)) AS score
+        -- A trial whose usage is unknown leaves the item's unknown.
+        if(m.metric IN ('billed_tokens', 'cost_usd'), whole(coalesce(s.value, u.cost_usd)) / count(*),
+            avg(if(m.metric = 'answered', answered(i.status, i.ranked, i.context_sha256), s.value))) AS score
     FROM pins AS p
     JOIN item_rows AS i USING (cell)
     CROSS JOIN (SELECT unnest(metrics) AS metric) AS m
     LEFT JOIN score_rows AS s ON s.cell = i.cell AND s.item = i.item AND s.metric = m.metric
+    LEFT JOIN item_costs AS u
+        ON u.run = p.run AND u.position = p.position AND u.item = i.item AND m.metric = 'cost_usd'
     WHERE p.run = run_id
-    GROUP BY ALL
+    GROUP BY p.point, m.metric, i.item, i.cluster
 )
 SELECT
     point,
@@ -23,3 +27,14 @@ SELECT
     list(score ORDER BY position) AS scores
 FROM by_item
 GROUP BY point, metric;
+
+-- What an index asked of the model, which no item did.
+CREATE MACRO setup_costs(run_id) AS TABLE
+SELECT
+    point,
+    whole(est_total) / count(DISTINCT position) AS est_tokens,
+    whole(billed_total) / count(DISTINCT position) AS billed_tokens,
+    whole(cost_usd) / count(DISTINCT position) AS cost_usd
+FROM charges
+WHERE run = run_id AND item IS NULL
+GROUP BY point;

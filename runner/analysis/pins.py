@@ -35,6 +35,8 @@ COLUMNS = {
     **dict.fromkeys(("files_written", "disk_bytes", "own_nodes"), "BIGINT"),
     "footprint": "VARCHAR[]",
     **dict.fromkeys(("tool_version", "pinned", "install", "licence", "deviation", "engine"), "VARCHAR"),
+    **dict.fromkeys(("provider", "model_name"), "VARCHAR"),
+    "simulated": "BOOLEAN",
 }
 _FIXED = ("schema_tokens", "instruction_tokens", "opening_tokens")
 

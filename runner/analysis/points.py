@@ -13,7 +13,20 @@ from runner.analysis.rules import FAULTS, Rules
 from runner.store.duck import Connection, records
 
 _BLIND = "runner.adapters.retrievers.blind.Blind"
-_ALWAYS_READ = ("context_tokens", "argument_tokens", "evidence", "recall_at_10", "recall", "stale", ANSWERED)
+_ALWAYS_READ = (
+    "context_tokens",
+    "argument_tokens",
+    "evidence",
+    "recall_at_10",
+    "recall",
+    "stale",
+    ANSWERED,
+    "success",
+    "attribution",
+    "adopted",
+    "est_tokens",
+    "first_request_tokens",
+)
 
 
 @dataclass(frozen=True)
@@ -31,9 +44,25 @@ class Scored:
         return 1 - values if metric in FAULTS else values
 
     @property
+    def is_conversation(self) -> bool:
+        return any(
+            name in self.scores and not np.isnan(self.scores[name]).all()
+            for name in ("success", "first_request_tokens")
+        )
+
+    @property
+    def tokens(self) -> Values:
+        """All that each item cost."""
+        return self.scores["est_tokens" if self.is_conversation else "context_tokens"]
+
+    @property
     def fixed_tokens(self) -> float:
-        """An outside tool's schemas, instructions and opening calls."""
-        return float(np.mean([cell["fixed_tokens"] or 0 for cell in self.cells]))
+        """An outside tool's schemas, instructions and opening calls, unless a ledger has them."""
+        return (
+            0.0
+            if self.is_conversation
+            else float(np.mean([cell["fixed_tokens"] or 0 for cell in self.cells]))
+        )
 
     @property
     def fixed_share(self) -> float:
@@ -58,6 +87,13 @@ def read_points(connection: Connection, run: str, rules: Rules) -> dict[int, Sco
         known = points[row["point"]]
         scores = {**known.scores, row["metric"]: np.array(row["scores"], dtype=float)}
         points[row["point"]] = Scored(known.cells, row["items"], row["clusters"], scores)
+    for setup in records(connection, "FROM setup_costs(?)", [run]):
+        known = points[setup.pop("point")]
+        shares = {
+            m: known.scores[m] + np.float64(setup[m]) / len(known.items)
+            for m in setup.keys() & known.scores.keys()
+        }
+        points[known.cells[0]["point"]] = replace(known, scores={**known.scores, **shares})
     return {number: _with_whole_cost(point) for number, point in points.items()}
 
 

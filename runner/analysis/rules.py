@@ -1,7 +1,7 @@
 """What a candidate must show to win."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 VERDICTS = ("win", "no_gain", "quality_loss", "inconclusive", "not_comparable")
@@ -19,11 +19,23 @@ QUALITIES = (
     "precision",
     "f1",
     "abstained",
+    "success",
+    "attribution",
 )
 # The same, but lower is better.
-FAULTS = ("stale", "timed_out")
+FAULTS = ("stale", "timed_out", "malformed")
 # Lower is better. Their thresholds are shares of the baseline's total.
-COSTS = ("context_tokens", "latency_ms", "render_ms", "update_ms", "queryable_ms")
+COSTS = (
+    "context_tokens",
+    "latency_ms",
+    "render_ms",
+    "update_ms",
+    "queryable_ms",
+    "first_request_tokens",
+    "est_tokens",
+    "billed_tokens",
+    "cost_usd",
+)
 
 DEFAULT_IMPROVEMENT = 0.10
 DEFAULT_MARGIN = 0.05
@@ -36,6 +48,10 @@ class Rules:
     # Each metric with its margin. None is the default gate, which depends on what the task scores.
     gates: Mapping[str, float] | None = None
     alpha: float = 0.05
+
+    def for_conversations(self) -> "Rules":
+        """An agent pays for its context again in every request, so there the whole bill stands in for it."""
+        return replace(self, primary="est_tokens") if self.primary == "context_tokens" else self
 
     @classmethod
     def from_record(cls, run: Mapping[str, Any]) -> "Rules":

@@ -8,7 +8,7 @@ import numpy as np
 
 from runner.analysis.gate import ANSWERED, Decision, NotComparable, decide
 from runner.analysis.points import Scored, read_points
-from runner.analysis.reasons import reason
+from runner.analysis.reasons import percent, reason
 from runner.analysis.rules import DEFAULT_MARGIN, Rules
 from runner.store.duck import Connection
 from runner.store.rows import is_timing
@@ -62,24 +62,35 @@ def _check_same_work(baseline: Scored, candidate: Scored, rules: Rules) -> None:
 def _judge(
     baseline: Scored, candidate: Scored, everyone: Sequence[Scored], rules: Rules, alpha: float
 ) -> dict[str, Any]:
+    rules = rules.for_conversations() if baseline.is_conversation else rules
     decision = decide(baseline.scores, candidate.scores, candidate.clusters, rules, alpha)
     quality = next(check.metric for check in decision.checks if not check.is_cost)
     trivial = next(_signs_of_triviality(baseline, everyone, quality), None)
     if candidate.is_blind and decision.verdict == "win":
         raise NotComparable(f"the blind control passed the gate, so this task is trivial for {quality}")
-    before, after = (float(np.nansum(point.scores["context_tokens"])) for point in (baseline, candidate))
-    saving = 1 - after / before if before else None
+    before, after = (float(np.nansum(point.tokens)) for point in (baseline, candidate))
+    is_known = not baseline.is_conversation or not any(
+        np.isnan(p.tokens).any() for p in (baseline, candidate)
+    )
+    saving = 1 - after / before if before and is_known else None
     had, has = (point.quality(quality) >= HIT for point in (baseline, candidate))
     items = np.array(candidate.items, dtype=object)
     break_even = _break_even(baseline, candidate)
     caveats = [*_caveats(decision, candidate, trivial), *_tool_caveats(baseline, candidate, break_even)]
+    caveats += _model_caveats(decision, baseline, candidate, saving)
+    verdict, said = decision.verdict, reason(decision, len(items), saving)
+    if verdict != "quality_loss" and (candidate.scores["adopted"] == 0).all():
+        verdict, said = (
+            "no_gain",
+            "the agent never called the tool under test, so no difference is the tool's",
+        )
     return {
-        "verdict": decision.verdict,
-        "reason": "; ".join([reason(decision, len(items), saving), *caveats]) + ".",
+        "verdict": verdict,
+        "reason": "; ".join([said, *caveats]) + ".",
         "saving": saving,
         "items": len(items),
         "clusters": len(set(candidate.clusters)),
-        "items_needed": decision.items_needed,
+        "items_needed": decision.items_needed if verdict == "inconclusive" else None,
         "alpha": alpha,
         "trivial": trivial is not None,
         "hit_metric": quality,
@@ -108,6 +119,17 @@ def _tool_caveats(baseline: Scored, candidate: Scored, break_even: int | None) -
             yield f"{role} runs on {cell['engine']}, as the gold does, which favours it"
 
 
+def _model_caveats(
+    decision: Decision, baseline: Scored, candidate: Scored, saving: float | None
+) -> Iterator[str]:
+    if decision.checks[0].metric == "first_request_tokens" and saving is not None:
+        yield f"the whole bill is {percent(abs(saving))} {'lower' if saving >= 0 else 'higher'}"
+    if 0 < (rate := float(candidate.scores["adopted"].mean())) < 1:
+        yield f"the agent called the tool under test on {percent(rate)} of the items"
+    if (cell := candidate.cells[0])["simulated"]:
+        yield "the model is simulated" + f" ({cell['provider']})" * (cell["provider"] != "simulated")
+
+
 def _signs_of_triviality(baseline: Scored, everyone: Sequence[Scored], quality: str) -> Iterator[str]:
     if baseline.cells[0]["trivial"]:
         yield "k covers most of the corpus"
@@ -121,7 +143,7 @@ def _signs_of_triviality(baseline: Scored, everyone: Sequence[Scored], quality: 
 def _caveats(decision: Decision, candidate: Scored, trivial: str | None) -> Iterator[str]:
     if decision.checks[0].is_cost and (failed := int((candidate.scores[ANSWERED] < 1).sum())):
         yield f"its unanswered items ({failed:,}) were charged at least the baseline's cost"
-    if decision.verdict == "win":
+    if decision.verdict == "win" and not candidate.is_conversation:
         is_gated = any(check.metric.startswith("evidence") for check in decision.checks)
         scored = ~np.isnan(candidate.scores["recall_at_10"]) | ~np.isnan(candidate.scores["recall"])
         if unchecked := int((scored & (np.isnan(candidate.scores["evidence"]) | (not is_gated))).sum()):

@@ -48,7 +48,16 @@ SELECT
     max(value) FILTER (metric = 'stale') AS stale,
     max(value) FILTER (metric = 'argument_tokens') AS argument_tokens,
     max(value) FILTER (metric = 'reply_tokens') AS reply_tokens,
-    max(value) FILTER (metric = 'own_tokens') AS own_tokens
+    max(value) FILTER (metric = 'own_tokens') AS own_tokens,
+    max(value) FILTER (metric = 'success') AS success,
+    max(value) FILTER (metric = 'attribution') AS attribution,
+    max(value) FILTER (metric = 'adopted') AS adopted,
+    max(value) FILTER (metric = 'malformed') AS malformed,
+    max(value) FILTER (metric = 'tool_calls') AS tool_calls,
+    max(value) FILTER (metric = 'requests') AS requests,
+    max(value) FILTER (metric = 'first_request_tokens') AS first_request_tokens,
+    max(value) FILTER (metric = 'est_tokens') AS est_tokens,
+    max(value) FILTER (metric = 'billed_tokens') AS billed_tokens
 FROM score_rows
 GROUP BY cell, item;
 
@@ -59,10 +68,12 @@ SELECT
     p.tokenizer, p.cache, p.model, p.launcher, p.trial, p.k, p.budget,
     i.item, i.cluster, i.query, i.tags, i.status, i.error, i.gold, i.ranked,
     s.* EXCLUDE (cell, item),
+    m.cost_usd, p.simulated,
     i.gold_spans, i.hits, i.gold_symbols, i.found_symbols, p.point, p.position
 FROM pins AS p
 JOIN item_rows AS i USING (cell)
 LEFT JOIN item_scores AS s USING (cell, item)
+LEFT JOIN item_costs AS m ON m.run = p.run AND m.position = p.position AND m.item = i.item
 ORDER BY p.run, p.position, i.position;
 
 -- One end (side -1 or 1) of Wilson's 95% interval. Unlike the usual one, it is not empty at 0 or 1.
@@ -85,7 +96,8 @@ WITH by_cluster AS (
     SELECT cell, metric, count(*) AS n, sum(value) AS total
     FROM score_rows JOIN item_rows USING (cell, item)
     WHERE metric IN (
-        'acc_at_1', 'acc_at_5', 'recall_at_10', 'mrr', 'ndcg_at_10', 'evidence', 'context_tokens', 'recall', 'f1'
+        'acc_at_1', 'acc_at_5', 'recall_at_10', 'mrr', 'ndcg_at_10', 'evidence', 'context_tokens', 'recall', 'f1',
+        'success', 'attribution', 'first_request_tokens', 'est_tokens'
     )
     GROUP BY cell, metric, cluster
 ),
@@ -110,8 +122,8 @@ SELECT
     cell,
     metric,
     mean,
-    if(metric = 'context_tokens', mean - if(half_width > mean, mean, half_width), wilson(mean, effective, -1)) AS low,
-    if(metric = 'context_tokens', mean + half_width, wilson(mean, effective, 1)) AS high
+    if(metric LIKE '%tokens', mean - if(half_width > mean, mean, half_width), wilson(mean, effective, -1)) AS low,
+    if(metric LIKE '%tokens', mean + half_width, wilson(mean, effective, 1)) AS high
 FROM spread;
 
 CREATE VIEW summary AS
@@ -126,6 +138,10 @@ WITH means AS (
         avg(context_tokens) AS context_tokens,
         avg(query_tokens) AS query_tokens,
         avg(COLUMNS(['argument_tokens', 'reply_tokens', 'own_tokens'])),
+        avg(COLUMNS(['success', 'attribution', 'adopted', 'malformed', 'tool_calls', 'requests'])),
+        if(count(est_tokens) = count(requests), avg(first_request_tokens), NULL) AS first_request_tokens,
+        if(count(est_tokens) = count(requests), avg(est_tokens), NULL) AS est_tokens,
+        if(count(billed_tokens) = count(requests), avg(billed_tokens), NULL) AS billed_tokens,
         sum(context_tokens) AS total_tokens,
         quantile_cont(context_tokens, 0.5) AS context_tokens_p50,
         quantile_cont(context_tokens, 0.95) AS context_tokens_p95,
@@ -155,7 +171,8 @@ WITH means AS (
 bounds AS (
     PIVOT intervals
     ON metric IN (
-        'acc_at_1', 'acc_at_5', 'recall_at_10', 'mrr', 'ndcg_at_10', 'evidence', 'context_tokens', 'recall', 'f1'
+        'acc_at_1', 'acc_at_5', 'recall_at_10', 'mrr', 'ndcg_at_10', 'evidence', 'context_tokens', 'recall', 'f1',
+        'success', 'attribution', 'first_request_tokens', 'est_tokens'
     )
     USING max(low) AS low, max(high) AS high
     GROUP BY cell
@@ -168,8 +185,12 @@ SELECT
     b.* EXCLUDE (cell),
     c.index_ms, c.load_ms, c.cpu_ms, c.peak_memory_mb, c.index_bytes, c.schema_tokens,
     c.instruction_tokens, c.opening_tokens, c.fixed_tokens,
+    u.cost_usd, c.simulated, c.provider,
     c.tokens_estimated, c.contended, c.trivial, c.point, c.position
 FROM cells AS c
+LEFT JOIN (
+    SELECT run, position, whole(cost_usd) / count(*) AS cost_usd FROM item_costs WHERE item IS NOT NULL GROUP BY ALL
+) AS u USING (run, position)
 LEFT JOIN means AS m USING (cell)
 LEFT JOIN bounds AS b USING (cell)
 ORDER BY c.run, c.position;
@@ -182,14 +203,17 @@ CREATE VIEW replies AS
 SELECT p.run, p.cell, p.label, p.name, p.arm, r.item, r.step, r.request, r.reply, p.point, p.position
 FROM pins AS p JOIN reply_rows AS r USING (cell);
 
--- What an arm's prompt would cost as uncached input, at each price that the spec gives.
+-- What an arm's prompts would cost as uncached input, at each price that the spec gives.
 CREATE VIEW costs AS
 SELECT
     s.run, s.cell, s.label, s.name, s.arm, s.trial, p.priced_as,
-    (s.query_tokens + coalesce(s.fixed_tokens, 0) + coalesce(s.argument_tokens, 0) + s.context_tokens)
-        * p.input / 1000 AS est_usd_per_1000_queries,
-    s.point, s.position
-FROM summary AS s JOIN price_rows AS p USING (run)
+    if(
+        b.main_requests > 0,
+        ((b.est_main + b.est_extract - b.est_output) * p.input + b.est_output * p.output) / b.items,
+        (s.query_tokens + coalesce(s.fixed_tokens, 0) + coalesce(s.argument_tokens, 0) + s.context_tokens) * p.input
+    ) / 1000 AS est_usd_per_1000_queries,
+    s.simulated, s.point, s.position
+FROM summary AS s JOIN price_rows AS p USING (run) LEFT JOIN bill AS b USING (run, position)
 ORDER BY s.run, s.position, p.priced_as;
 
 -- One row a point of the grid, with its trials averaged: what reports and diffs read.
@@ -204,12 +228,15 @@ WITH averaged AS (
         avg(COLUMNS(['recall', 'precision', 'f1', 'abstained', 'stale', 'timed_out'])),
         avg(COLUMNS('^(context_tokens|query_tokens|schema_tokens|tokens_per_hit|signal_share)')),
         avg(COLUMNS('^(argument|reply|own|instruction|opening|fixed)_tokens')),
+        avg(COLUMNS('^(success|attribution|adopted|malformed|tool_calls|requests|first_request|est_tokens)')),
+        if(count(billed_tokens) = count(*), avg(billed_tokens), NULL) AS billed_tokens,
+        whole(cost_usd) / count(*) AS cost_usd,
         avg(COLUMNS('_(ms|mb|bytes)$'))
     FROM summary
     GROUP BY run, point
 )
 SELECT
-    c.label, c.name, c.arm_label, c.setting, c.arm, c.status, c.items, c.tokens_estimated,
+    c.label, c.name, c.arm_label, c.setting, c.arm, c.status, c.items, c.tokens_estimated, c.simulated, c.provider,
     c.corpus_digest, c.items_digest, c.tokenizer_digest, c.config,
     (c.config ->> '$.retriever._target_') = 'runner.loops.oracle.Oracle' AS is_oracle,
     a.*

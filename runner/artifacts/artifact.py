@@ -11,17 +11,18 @@ from typing import Any
 import duckdb
 
 from runner.analysis.database import ROW_TABLES, create_views
+from runner.analysis.money import RATES
 from runner.errors import InputError, one_line
 from runner.masking import without_folders
 from runner.reading.text import decode
-from runner.store.duck import Connection, load_table, open_duckdb, records
+from runner.store.duck import Connection, load_table, open_duckdb, parquet_records, records
 from runner.store.rows import TABLES, read_rows
 from runner.store.runs import open_pinned, read_run
 from runner.store.sealed import Damaged, seal, unseal
 
 KIND = "ctxbench artifact"
 # The views that an artifact states, and that `verify` works out again.
-CONCLUSIONS = ("summary", "verdicts")
+CONCLUSIONS = ("summary", "verdicts", "bill")
 MAX_BYTES = 2 << 30
 
 # Fields that hold an arm's or a library's own words.
@@ -35,9 +36,13 @@ def build_artifact(run_id: str, outputs: Path) -> dict[str, Any]:
         stored = open_pinned(pin, outputs)
         rows = read_rows(stored.folder) if "items.parquet" in stored.manifest["files"] else []
         cells[stored.id] = {"manifest": _publishable(stored.manifest), "items": list(map(_publishable, rows))}
-    content = {"run": _publishable(run), "cells": cells}
+        if "requests.parquet" in stored.manifest["files"]:
+            ledger = parquet_records(stored.folder / "requests.parquet", "* EXCLUDE (cell)")
+            cells[stored.id]["requests"] = [{n: v for n, v in row.items() if v is not None} for row in ledger]
+    content: dict[str, Any] = {"run": _publishable(run), "cells": cells}
     with connect_artifact(content) as connection:
         conclusions = {view: records(connection, f"FROM {view}") for view in CONCLUSIONS}
+        content["rates"] = records(connection, RATES)
     exported = datetime.now(UTC).isoformat(timespec="seconds")
     return seal({"kind": KIND, "exported": exported, **conclusions, **content})
 
@@ -103,10 +108,16 @@ def connect_artifact(artifact: Mapping[str, Any], name: object = "the artifact")
         scores = (
             {**i, "metric": metric, "value": value} for i in items for metric, value in i["scores"].items()
         )
-        for table, rows in (("items", items), ("scores", scores), ("contexts", ()), ("replies", ())):
-            load_table(connection, ROW_TABLES[table], TABLES[table], rows)
+        requests = [
+            {**row, "cell": cell}
+            for cell, found in artifact["cells"].items()
+            for row in found.get("requests", ())
+        ]
+        held: dict[str, Any] = {"items": items, "scores": scores, "requests": requests}
+        for table, name in ROW_TABLES.items():
+            load_table(connection, name, TABLES[table], held.get(table, ()))
         manifests = {cell: found["manifest"] for cell, found in artifact["cells"].items()}
-        create_views(connection, [artifact["run"]], manifests)
+        create_views(connection, [artifact["run"]], manifests, rates=artifact.get("rates"))
     except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, duckdb.Error) as error:
         raise Damaged(f"{name}: its contents do not fit the format ({one_line(repr(error))})") from error
     return connection

@@ -9,11 +9,13 @@ from runner.errors import InputError, unknown
 from runner.store.duck import Connection, records
 
 TOKENS = "context_tokens"
+# Their tolerances are shares of what they were.
+RELATIVE = (TOKENS, "first_request_tokens", "est_tokens")
 # Shares of the items, where more is worse.
 _FAULTS = ("errors", "unsupported")
 DEFAULT_TOLERANCES = {
     **dict.fromkeys((*QUALITIES, "stale"), 0.005),
-    TOKENS: 0.02,
+    **dict.fromkeys(RELATIVE, 0.02),
     **dict.fromkeys(_FAULTS, 0.0),
 }
 # Sums of floats differ in their last bits with the order of adding.
@@ -66,6 +68,8 @@ def read_tolerances(arguments: Sequence[str]) -> dict[str, float]:
 def compare(first: Connection, second: Connection, tolerances: Mapping[str, float]) -> Delta:
     before, after = (records(connection, "FROM arms") for connection in (first, second))
     pairs = _pairs(before, after)
+    for arm in (arm for arm in (*before, *after) if arm["simulated"]):
+        arm["name"] += " (simulated)"
     if not pairs:
         names = ("; ".join(arm["name"] for arm in arms) for arms in (before, after))
         raise InputError("no arm in common: A has {}, and B has {}".format(*names))
@@ -118,5 +122,5 @@ def _changes(old: Arm, new: Arm, tolerances: Mapping[str, float]) -> Iterator[Ch
                 yield Change(new["name"], metric, before, after, after is None)
         elif abs(after - before) > _NOISE:
             worse_by = before - after if metric in QUALITIES else after - before
-            allowed = tolerance * (before if metric == TOKENS else new["items"] if metric in _FAULTS else 1)
+            allowed = tolerance * (before if metric in RELATIVE else new["items"] if metric in _FAULTS else 1)
             yield Change(new["name"], metric, before, after, worse_by > allowed + _NOISE)

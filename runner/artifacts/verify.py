@@ -1,11 +1,13 @@
 """Checks an artifact: its hash, then everything that follows from its rows."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from runner.artifacts.artifact import CONCLUSIONS, connect_artifact, read_artifact
+from runner.metering.ledger import LEDGER_SCORES, ledger_scores
 from runner.scoring.ranking import ranking_scores
 from runner.scoring.sets import set_scores
 from runner.store.duck import Connection, records
@@ -33,6 +35,14 @@ def _row_problems(artifact: Mapping[str, Any]) -> Iterator[str]:
             yield f"cell {name}: {problem}"
         if wrong := next((item for item in cell["items"] if not _scores_follow(item)), None):
             yield f"cell {name}: the scores of item {wrong['item']!r} do not follow from its hits and gold"
+        ledger = defaultdict(list)
+        for row in cell.get("requests", ()):
+            ledger[row.get("item")].append(row)
+        for item in cell["items"]:
+            stated = {metric: item["scores"].get(metric) for metric in LEDGER_SCORES}
+            if not _agrees(stated, ledger_scores(ledger[item["item"]])):
+                yield f"cell {name}: the tokens of item {item['item']!r} do not follow from its requests"
+                break
 
 
 def _scores_follow(item: Mapping[str, Any]) -> bool:
@@ -50,7 +60,7 @@ def _scores_follow(item: Mapping[str, Any]) -> bool:
 
 def _conclusion_problems(artifact: Mapping[str, Any], connection: Connection) -> Iterator[str]:
     for view in CONCLUSIONS:
-        stated, recomputed = artifact[view], records(connection, f"FROM {view}")
+        stated, recomputed = artifact.get(view, []), records(connection, f"FROM {view}")
         if len(stated) != len(recomputed):
             yield f"{view} has {len(stated)} rows, and the items give {len(recomputed)}"
         for claim, row in zip(stated, recomputed, strict=False):

@@ -8,11 +8,12 @@ from runner.cli.progress import cell_name, shown_progress
 from runner.folders import output_folder
 from runner.planning.experiment import Experiment
 from runner.planning.options import Options
+from runner.planning.paying import spending_cap
 from runner.report.content import read_report
 from runner.report.tables import format_rows
 from runner.report.text import brief
 from runner.store.cells import find_reusable
-from runner.sweep import Sweep, plan_sweep, run_sweep
+from runner.sweep import Sweep, plan_sweep, run_sweep, to_be_paid
 
 log = logging.getLogger(__name__)
 
@@ -20,6 +21,7 @@ log = logging.getLogger(__name__)
 def run_experiment(experiment: Experiment, options: Options, dry_run: bool) -> int:
     sweep = plan_sweep(experiment, options)
     if dry_run:
+        spending_cap(to_be_paid(sweep.cells, output_folder()), experiment.prices, is_needed=False)
         sys.stdout.write(_listing(sweep))
         return 0
     with shown_progress(len(sweep.cells)) as progress:

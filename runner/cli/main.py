@@ -23,6 +23,8 @@ COMMANDS = {
     "export": "write a run as a verifiable artifact, or as TREC files",
     "verify": "check the stored files, or an artifact",
     "diff": "check one run or artifact against another for regressions",
+    "bill": "total the tokens and money in usage logs",
+    "tap": "record an outside agent's usage through a local proxy",
     "list": "show the options of each group, the specs or the runs",
     "doctor": "try an arm, and show each call, reply and hit",
     "fetch": "download corpora and vocabularies ahead of time",

@@ -1,4 +1,4 @@
-"""Query the views: results, cells, summary, verdicts, costs and contexts."""
+"""Query the views: results, cells, summary, verdicts, requests, bill, and more."""
 
 import argparse
 import re

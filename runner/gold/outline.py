@@ -29,6 +29,11 @@ class Outline:
         around = (d for d in self._by_document.get(document, ()) if d.start <= line <= d.end)
         return max(around, key=lambda d: (d.start, -d.end, len(d.scope)), default=None)
 
+    def named(self, document: str, name: str) -> Definition | None:
+        """By its qualified name or, failing that, its own."""
+        found = [d for d in self._by_document.get(document, ()) if name in (d.qualified, d.name)]
+        return min(found, key=lambda d: d.qualified != name, default=None)
+
     def at(self, document: str, line: int) -> str:
         found = self.enclosing(document, line)
         return symbol_id(document, found.qualified if found else MODULE)

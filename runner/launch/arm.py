@@ -4,27 +4,27 @@ import math
 import shutil
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from runner.contract import Hit, Overhead, Relation, Reply, Status, Unavailable
+from runner.contract import Hit, Overhead, Refused, Relation, Reply, Status, Unavailable
 from runner.corpora.snapshot import Snapshot, changed_ids
+from runner.errors import Cancelled
+from runner.errors import CellFailed as CellFailed
 from runner.launch.process import Process, Response
 from runner.launch.readings import Readings
 from runner.launch.scratch import folder_size, outside_any_repository
 from runner.launch.warm_up import warm_up_queries
 from runner.masking import Masker
+from runner.metering.meter import Meter
 from runner.planning.plan import Cell
 
 # An arm that dies or hangs this often in a row will not recover, and each restart costs an index.
 MAX_DEATHS_IN_A_ROW = 5
 _CLOSE_SECONDS = 10
-
-
-class CellFailed(Exception):
-    """The cell cannot go on."""
 
 
 class CallFailed(Exception):
@@ -51,6 +51,8 @@ class Arm:
         self._outside: Path | None = None
         self._readings = Readings()
         self.costs, self.notes = self._readings.costs, self._readings.notes
+        self.meter: Meter | None = None
+        self._item: str | None = None
 
     @property
     def overhead(self) -> Overhead | None:
@@ -86,6 +88,35 @@ class Arm:
 
     def related(self, target: Hit, relation: Relation) -> tuple[Reply, float]:
         return self._reply(self._ask("related", target, relation))
+
+    def call(self, name: str, arguments: dict[str, Any]) -> tuple[str, float]:
+        response = self._ask("call", name, arguments)
+        self._deaths = 0
+        return response.value, response.elapsed_ms
+
+    @contextmanager
+    def on_behalf_of(self, item: str) -> Iterator[None]:
+        """What the arm asks of the model meanwhile is charged to this item."""
+        self._item = item
+        try:
+            yield
+        finally:
+            self._item = None
+
+    def check(self) -> None:
+        if self._cancel.is_set():
+            raise Cancelled
+        if time.monotonic() >= self._deadline:
+            raise CellFailed(f"the cell took over {self._cell.settings.cell_timeout:g} s (timeout.cell)")
+
+    def _serve(self, method: str, given: Any) -> tuple[bool, Any]:
+        if self.meter is None:
+            return False, "no model is asked in this command"
+        account = self.meter.account(self._item)
+        try:
+            return True, account.embed(given) if method == "embed" else account.extract(given)
+        except Refused as refusal:
+            return False, self.mask(str(refusal))
 
     def move_to(self, snapshot: Snapshot) -> tuple[float, float] | None:
         """Give the arm another snapshot. Returns when that was written, and the update's milliseconds."""
@@ -144,8 +175,10 @@ class Arm:
     def _spawn(self) -> None:
         # Each trial has its own hash seed, so that trials expose an arm that depends on set order.
         self._process = Process(self._log, self._cell.trial, self._cancel)
+        self._process.serve = self._serve
         documents = [(d.id, d.text, d.language) for d in self._snapshot.corpus]
-        will_change = len(self._cell.questions.snapshots) > 1
+        questions = self._cell.questions
+        will_change = len(questions.snapshots) > 1 or bool(questions.brief and questions.brief.runs_code)
         started = self._must("start", documents, self._retriever, self._cell.config["render"], will_change)
         self.costs.setdefault("startup_ms", started.elapsed_ms)
         self.methods = started.value

@@ -5,6 +5,8 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -13,24 +15,36 @@ from runner.contract import Unavailable
 from runner.errors import one_line
 from runner.launch.arm import Arm, CellFailed
 from runner.launch.overhead import overhead_costs
-from runner.loops.edit import edit
-from runner.loops.rank import rank
+from runner.loops.choice import results
 from runner.masking import Masker
+from runner.metering.cap import Cap
+from runner.metering.journal import Journal, journal_path, open_journal
+from runner.metering.ledger import ledger_scores
+from runner.metering.meter import Meter
 from runner.planning.fingerprint import has_changed
 from runner.planning.plan import Cell
 from runner.store.cells import LOG, StoredCell, new_cell_id, publish
-from runner.store.rows import FAILURES, RowWriter
+from runner.store.rows import FAILURES, RowWriter, save_ledger
 
 _MAX_LOG_BYTES = 64 << 10
 _LISTED_FILES = 50
 
 
 def run_cell(
-    cell: Cell, outputs: Path, contended: bool, cancel: threading.Event, advance: Callable[[], None]
+    cell: Cell,
+    outputs: Path,
+    contended: bool,
+    cancel: threading.Event,
+    advance: Callable[[], None],
+    cap: Cap | None = None,
 ) -> StoredCell:
     started, cell_id = time.monotonic(), new_cell_id(cell.key)
     (outputs / "work").mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=outputs / "work", ignore_cleanup_errors=True) as work:
+    journal = journal_path(outputs, cell.key)
+    with (
+        tempfile.TemporaryDirectory(dir=outputs / "work", ignore_cleanup_errors=True) as work,
+        ExitStack() as held,
+    ):
         scratch, stage = Path(work), Path(work, "cell")
         stage.mkdir()
         arm = Arm(cell, scratch, scratch / LOG, cancel)
@@ -41,6 +55,10 @@ def run_cell(
             elif cell.unavailable:
                 outcome = {"status": "unavailable", "reason": cell.unavailable}
             else:
+                if speaker := cell.speaker:
+                    kept = held.enter_context(open_journal(journal)) if speaker.is_paid else Journal()
+                    count, policy = cell.tokenizer.count, cell.settings.prompt_cache
+                    arm.meter = Meter(speaker, count, policy, cap or Cap(), kept, arm.mask.secrets, arm.check)
                 outcome = _measure(cell, arm, RowWriter(cell_id, scratch, arm.mask), stage, advance)
         except Unavailable as error:
             outcome = {"status": "unavailable", "reason": one_line(error)}
@@ -48,6 +66,9 @@ def run_cell(
             outcome = {"status": "failed", "reason": one_line(error)}
         finally:
             arm.discard()
+        # A cell that failed has a bill too.
+        if arm.meter and (ledger := arm.meter.rows([item.id for item in cell.questions.items])):
+            save_ledger(cell_id, ledger, scratch, stage)
         _keep_log_tail(scratch / LOG, stage / LOG, arm.mask)
         facts = {
             **cell.describe(),
@@ -60,7 +81,10 @@ def run_cell(
         }
         if arm.overhead:
             facts["footprint"] = [arm.mask(name) for name in islice(arm.overhead.footprint, _LISTED_FILES)]
-        return publish(cell_id, stage, facts, outputs)
+        stored = publish(cell_id, stage, facts, outputs)
+        if stored.status == "ok":
+            journal.unlink(missing_ok=True)
+        return stored
 
 
 def _measure(
@@ -70,9 +94,9 @@ def _measure(
     first_reason = None
     with rows:
         arm.open()
-        loop = edit if any(item.edit for item in cell.questions.items) else rank
-        for result in loop(cell, arm):
-            rows.add(result)
+        for result in results(cell, arm):
+            spent = ledger_scores(arm.meter.account(result.item.id).rows) if arm.meter else {}
+            rows.add(replace(result, scores={**result.scores, **spent}))
             outcomes[result.status] += 1
             if first_reason is None and result.status in (*FAILURES, "degraded"):
                 first_reason = f"{result.item.id}: {result.reason or result.status}"

@@ -4,10 +4,12 @@ import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from functools import partial
+from itertools import groupby
 from pathlib import Path
 from typing import Protocol
 
 from runner.launch.cell import run_cell
+from runner.metering.cap import Cap
 from runner.planning.plan import Cell
 from runner.store.cells import StoredCell, find_reusable
 
@@ -20,7 +22,9 @@ class Progress(Protocol):
     def finished(self, cell: Cell, stored: StoredCell, reused: bool) -> None: ...
 
 
-def launch(cells: Sequence[Cell], outputs: Path, progress: Progress) -> list[tuple[StoredCell, bool]]:
+def launch(
+    cells: Sequence[Cell], outputs: Path, progress: Progress, cap: Cap | None = None
+) -> list[tuple[StoredCell, bool]]:
     """For each cell, what is stored for it and whether that was reused."""
     stored: dict[str, StoredCell] = {}
     # Two labels can name one key; it is measured once.
@@ -36,13 +40,13 @@ def launch(cells: Sequence[Cell], outputs: Path, progress: Progress) -> list[tup
 
     def run(cell: Cell) -> None:
         progress.started(cell)
-        stored[cell.key] = run_cell(cell, outputs, jobs > 1, cancel, partial(progress.advanced, cell))
+        stored[cell.key] = run_cell(cell, outputs, jobs > 1, cancel, partial(progress.advanced, cell), cap)
         progress.finished(cell, stored[cell.key], reused=False)
 
     # Threads only wait and score; each arm has a process of its own.
     with ThreadPoolExecutor(jobs) as pool:
         try:
-            for future in as_completed([pool.submit(run, cell) for cell in pending.values()]):
+            for future in as_completed([pool.submit(run, cell) for cell in _rotated([*pending.values()])]):
                 future.result()
         except BaseException:
             cancel.set()
@@ -52,3 +56,15 @@ def launch(cells: Sequence[Cell], outputs: Path, progress: Progress) -> list[tup
         if pending.get(cell.key, cell) is not cell:
             progress.finished(cell, stored[cell.key], reused=True)
     return [(stored[cell.key], pending.get(cell.key) is not cell) for cell in cells]
+
+
+def _rotated(cells: list[Cell]) -> list[Cell]:
+    """With a live model, each trial and seed starts with another arm, so that none always goes first."""
+    if not any(cell.speaker and cell.speaker.is_paid for cell in cells):
+        return cells
+    ordered = []
+    for trial, group in groupby(cells, lambda cell: cell.trial):
+        found = list(group)
+        start = (trial - 1 + found[0].settings.seed) % len(found)
+        ordered += found[start:] + found[:start]
+    return ordered

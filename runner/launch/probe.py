@@ -13,8 +13,7 @@ from runner.contract import Exchange, Hit, Relation, Reply
 from runner.gold.python_definitions import python_definitions
 from runner.launch.arm import Arm, CallFailed
 from runner.loops.answers import checked
-from runner.loops.edit import edit
-from runner.loops.rank import rank
+from runner.loops.choice import results
 from runner.planning.plan import Cell
 from runner.tasks.variants import split
 
@@ -42,8 +41,7 @@ def started(cell: Cell) -> Iterator[Arm]:
 
 def probes(cell: Cell, arm: Arm, tries_everything: bool) -> Iterator[Probe]:
     """The task's own items and then, if asked, one question for each other capability."""
-    loop = edit if any(item.edit for item in cell.questions.items) else rank
-    for result in loop(cell, arm):
+    for result in results(cell, arm):
         shown = result.exchanges or [Exchange(result.item.query, result.context)]
         reply = Reply(result.hits, None, result.status, result.reason, shown)
         score = result.scores.get("recall", result.scores.get("acc_at_1"))

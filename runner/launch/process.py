@@ -8,6 +8,7 @@ import subprocess
 import sys
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from multiprocessing import Pipe
@@ -16,6 +17,7 @@ from typing import Any
 
 import psutil
 
+from runner.errors import Cancelled as Cancelled
 from runner.launch.family import MARK, descendants, helpers, usage
 
 # The worker must run this very copy of ctxbench, whose code is in the cell's key.
@@ -26,10 +28,6 @@ _BOOT = (
 )
 # How soon a wait notices Ctrl-C, or a dead worker whose children hold its pipe open.
 _POLL_SECONDS = 0.1
-
-
-class Cancelled(Exception):
-    """The user stopped the sweep."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +46,8 @@ class Process:
         # The most that its helpers have held at once, of the times that it was looked at.
         self.helper_memory = 0
         self.is_watched = False
+        # Answers the arm's own requests to the model.
+        self.serve: Callable[[str, Any], tuple[bool, Any]] | None = None
         self._mark = secrets.token_hex(16)
         with theirs, log.open("ab") as output:
             # -B: a bytecode file goes stale unnoticed if its source changes within the second.
@@ -77,7 +77,14 @@ class Process:
             while not self._cancel.is_set():
                 left = started + seconds - time.monotonic()
                 if self._connection.poll(max(0.0, min(left, _POLL_SECONDS))):
-                    return Response(*self._connection.recv())
+                    response = Response(*self._connection.recv())
+                    if response.outcome != "meter" or self.serve is None:
+                        return response
+                    # The provider has a time limit of its own.
+                    asked = time.monotonic()
+                    self._connection.send(self.serve(*response.value))
+                    seconds += time.monotonic() - asked
+                    continue
                 if left <= 0:
                     return Response("timeout", None, (time.monotonic() - started) * 1000)
                 if self._reap(os.WNOHANG):

@@ -15,14 +15,33 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
-from runner.contract import Broken, Corpus, Document, Hit, Identity, Overhead, Relation, Reply, Unavailable
+from runner.contract import (
+    Broken,
+    Corpus,
+    Document,
+    Hit,
+    Identity,
+    Metered,
+    Overhead,
+    Relation,
+    Reply,
+    Unavailable,
+)
 from runner.launch.replies import MAX_RELATED, first_hits, plain_reply, plain_text
-from runner.targets import instantiate
+from runner.launch.worker_meter import WorkerMeter
+from runner.targets import instantiate, is_metered
 
 
 class Worker:
-    def __init__(self) -> None:
-        self.elapsed_ms = 0.0
+    def __init__(self, meter: Metered | None = None) -> None:
+        self.elapsed_ms, self._meter = 0.0, meter
+
+    def _build(self, config: Any) -> Any:
+        if not is_metered(config):
+            return instantiate(config)
+        return instantiate(
+            {name: value for name, value in config.items() if name != "metered"} | {"meter": self._meter}
+        )
 
     def _timed(self, call: Callable[[], Any]) -> Any:
         started = time.perf_counter()
@@ -33,7 +52,7 @@ class Worker:
 
     def build(self, config: Any) -> Identity | None:
         """Has a class check its settings and, if it is a bridge, say which tool it would run."""
-        built = instantiate(config)
+        built = self._build(config)
         identity: Identity | None = built.identify() if hasattr(built, "identify") else None
         return identity
 
@@ -43,7 +62,7 @@ class Worker:
         """Returns the optional methods that the retriever has."""
         self._corpus = Corpus(Document(*row) for row in documents)
         self._configs, self._will_change = (retriever, renderer), will_change
-        self._retriever, self._renderer = self._timed(lambda: instantiate([retriever, renderer]))
+        self._retriever, self._renderer = self._timed(lambda: [*map(self._build, self._configs)])
         needs = [(self._renderer, "render")]
         needs += [(self._retriever, "index"), (self._retriever, "search")] if retriever else []
         for component, method in needs:
@@ -51,7 +70,9 @@ class Worker:
                 raise TypeError(f"{type(component).__name__} has no {method}() method")
         self._is_outside = getattr(self._retriever, "outside", None) is True
         optional = [
-            method for method in ("load", "related", "update", "settle") if hasattr(self._retriever, method)
+            method
+            for method in ("load", "related", "update", "settle", "call")
+            if hasattr(self._retriever, method)
         ]
         return optional + ["outside"] * self._is_outside
 
@@ -90,14 +111,14 @@ class Worker:
         kept = [document for document in self._corpus if document.id not in replaced]
         self._corpus = Corpus([*kept, *(Document(*row) for row in written)])
         # A renderer may have kept what it learnt of the old documents.
-        self._renderer = instantiate(self._configs[1])
+        self._renderer = self._build(self._configs[1])
         if hasattr(self._retriever, "update"):
             self._timed(lambda: self._retriever.update(self._corpus, changed))
         elif self._retriever is not None:
             self.close()
             shutil.rmtree(folder, ignore_errors=True)
             folder.mkdir()
-            self._retriever = instantiate(self._configs[0])
+            self._retriever = self._build(self._configs[0])
             self.index(folder)
 
     def search(self, query: str, k: int) -> Reply:
@@ -107,6 +128,9 @@ class Worker:
     def related(self, target: Hit, relation: Relation) -> Reply:
         ask = self._retriever.related
         return plain_reply(self._timed(lambda: first_hits(MAX_RELATED, ask(target, relation))))
+
+    def call(self, name: str, arguments: dict[str, Any]) -> str:
+        return plain_text(self._timed(lambda: self._retriever.call(name, arguments))) or ""
 
     def notes(self) -> list[str]:
         notes = getattr(self._retriever, "caveats", ())
@@ -153,7 +177,8 @@ def serve(descriptor: int) -> None:
     faulthandler.enable()
     _end_with_launcher()
     os.set_inheritable(descriptor, False)
-    connection, worker = Connection(descriptor), Worker()
+    connection = Connection(descriptor)
+    worker = Worker(WorkerMeter(connection))
     while True:
         try:
             method, arguments = connection.recv()

@@ -26,7 +26,9 @@ def edit(cell: Cell, arm: Arm) -> Iterator[Result]:
         return
     for item in cell.questions.items:
         assert item.edit
-        yield score(item, _follow(item, item.edit, cell, arm), cell)
+        with arm.on_behalf_of(item.id):
+            answer = _follow(item, item.edit, cell, arm)
+        yield score(item, answer, cell)
 
 
 def _follow(item: Item, change: Edit, cell: Cell, arm: Arm) -> Answer:

@@ -14,12 +14,14 @@ _NO_RELATED = Reply(status="unsupported", reason="the retriever has no related()
 
 
 def rank(cell: Cell, arm: Arm) -> Iterator[Result]:
-    oracle = Oracle(cell.config["render"].get("max_lines")) if cell.point.is_oracle else None
     for item in cell.questions.items:
-        yield score(item, _ask(item, cell, arm, oracle), cell)
+        with arm.on_behalf_of(item.id):
+            answer = ask(item, cell, arm)
+        yield score(item, answer, cell)
 
 
-def _ask(item: Item, cell: Cell, arm: Arm, oracle: Oracle | None) -> Answer:
+def ask(item: Item, cell: Cell, arm: Arm) -> Answer:
+    oracle = Oracle(cell.config["render"].get("max_lines")) if cell.point.is_oracle else None
     timings: dict[str, float] = {}
     snapshot, k, step = cell.snapshot_of(item), cell.settings.k, "update_ms"
     try:

@@ -23,6 +23,9 @@ from runner.planning.options import GLOB_SETTINGS, GROUPS, Options, reachable, r
 from runner.planning.overrides import MAX_CELLS, Axis
 
 _ROOT = "ctxbench"
+_SOURCE = "task.source"
+# The option in force in each group, the config, and its settings by their dotted names.
+_Composed = tuple[dict[str, str], DictConfig, dict[str, Any]]
 _KINDS = ((bool, "true or false"), (int | float, "a number"), (list, "a list"), (dict, "a mapping"))
 # Settings that null switches off.
 _NULLABLE = {"budget", "timeout.query", "timeout.cell", "corpus.sha256"}
@@ -61,17 +64,16 @@ def expand(grids: Sequence[Sequence[Axis]], options: Options) -> list[Point]:
         _check_values(axis, options)
     drafts = []
     declared: set[str] = set()
-    with _hydra(
-        reachable(options, (v for a in itertools.chain(*grids) if a.key in GROUPS for v in a.values))
-    ):
-        composed: dict[tuple[str, ...], tuple[dict[str, str], DictConfig, dict[str, Any]]] = {}
+    named = (str(v) for a in itertools.chain(*grids) if a.key in (*GROUPS, _SOURCE) for v in a.values)
+    with _hydra(reachable(options, named)):
+        composed: dict[str, _Composed] = {}
         for grid in grids:
             for values in itertools.product(*(axis.values for axis in grid)):
                 given = list(zip(grid, values, strict=True))
-                groups = tuple(f"{axis.key}='{value}'" for axis, value in given if axis.key in GROUPS)
-                if groups not in composed:
-                    composed[groups] = _compose(groups, options)
-                choices, base, settings = composed[groups]
+                chosen = {axis.key: value for axis, value in given if axis.key in (*GROUPS, _SOURCE)}
+                if repr(chosen) not in composed:
+                    composed[repr(chosen)] = _compose_task(chosen, options)
+                choices, base, settings = composed[repr(chosen)]
                 declared |= settings.keys()
                 given = [(a, v) for a, v in given if a.key in GROUPS or a.key in settings or a.adds]
                 overrides = {axis.key: value for axis, value in given}
@@ -119,9 +121,26 @@ def _hydra(options: Options) -> Iterator[None]:
             store.repo = before
 
 
-def _compose(groups: Sequence[str], options: Options) -> tuple[dict[str, str], DictConfig, dict[str, Any]]:
+def _compose_task(chosen: Mapping[str, Any], options: Options) -> _Composed:
+    """A task that asks another's questions takes on that one's settings, and its default corpus."""
+    choices, config, settings = _compose(chosen, options)
+    if not str(settings.get("task._target_")).endswith("tasks.explore.Explore"):
+        return choices, config, settings
+    source = str(chosen.get(_SOURCE, settings.get(_SOURCE)))
+    if source not in options["task"].keys() - {choices["task"]}:
+        raise InputError(unknown(_SOURCE, source, options["task"].keys() - {choices["task"]}))
+    own, (theirs, config, asked) = config.task, _compose({**chosen, "task": source}, options)
+    if "task.prompts" in asked:
+        raise InputError(f"{_SOURCE}={source} is a conversation already")
+    with open_dict(config):
+        config.task = OmegaConf.merge(config.task, own, {"_source_": asked.get("task._target_")})
+    return theirs | {"task": choices["task"]}, config, dict(_flatten(OmegaConf.to_container(config), ""))
+
+
+def _compose(chosen: Mapping[str, Any], options: Options) -> _Composed:
+    groups = [f"{key}='{value}'" for key, value in chosen.items() if key in GROUPS]
     try:
-        config = compose(_ROOT, list(groups), return_hydra_config=True)
+        config = compose(_ROOT, groups, return_hydra_config=True)
     except (HydraException, OmegaConfBaseException, ValueError, RecursionError) as error:
         message = _first_line(error)
         missing = re.search(r"Could not find '(\w+)/(.+)'", message)
@@ -190,7 +209,7 @@ def _undeclared(key: str, declared: set[str], options: Options) -> str:
     owners = [name for name, option in options.get(group, {}).items() if setting in option.body]
     if owners:
         return f"{key} is a setting of {group}={' or '.join(owners)}, which this run does not use"
-    valid = {name for name in declared if not name.endswith("_target_")} | set(GROUPS)
+    valid = {name for name in declared if not name.endswith("_")} | set(GROUPS)
     return f"unknown setting {key!r}; did you mean {nearest(key, valid)!r}?"
 
 

@@ -31,11 +31,14 @@ TEXT_SETTINGS = {
     "split",
     "repo",
     "pinned",
+    "base_url",
+    "embedding",
 }
 GLOB_SETTINGS = {"include", "exclude"}
 
 BRIDGES = "runner.adapters.bridge"
 TOOL = f"{BRIDGES}.tool.Tool"
+AGENT = "runner.tap.agent.OutsideAgent"
 
 _TOOL_KEYS = ("capabilities", "server", "extract", "index", "setup", "update", "about")
 
@@ -63,7 +66,7 @@ def _is_text(trail: Sequence[object]) -> bool:
 
 def _declares_a_tool(body: dict[str, Any]) -> bool:
     """An outside tool's file needs no class. Even with a slip in it, it must not pass for the default arm."""
-    is_preset = bool(body.keys() & {"_target_", "defaults", "retriever"})
+    is_preset = bool(body.keys() & {"_target_", "defaults", "retriever", "agent"})
     return not is_preset and any(nearest(str(key), _TOOL_KEYS, 0.8) for key in body)
 
 
@@ -115,7 +118,9 @@ def reachable(options: Options, chosen: Iterable[str]) -> Options:
     while len(names) != known or not known:
         known = len(names)
         found = [option for group in options.values() for name, option in group.items() if name in names]
-        lists = str([option.body.get("defaults") for option in (root_option(), *found)])
+        lists = str(
+            [(option.body.get("defaults"), option.body.get("source")) for option in (root_option(), *found)]
+        )
         names |= {*_NAME.findall(lists), *(name.removesuffix(".yaml") for name in _NAME.findall(lists))}
     return {group: {n: o for n, o in found.items() if n in names} for group, found in options.items()}
 
@@ -150,6 +155,9 @@ def _as_preset(name: str, arm: Option, options: Options) -> Option:
     Left as values, they would be merged into whichever component is swapped in.
     """
     body: dict[str, Any] = dict(arm.body)
+    if "_target_" not in body and isinstance(body.get("agent"), dict):
+        agent = body.pop("agent")
+        body = {"retriever": "none", **body, "tools": {"_target_": AGENT, **agent}}
     if "_target_" in body:
         slots = _own_renderer(body)
         slots |= {"render": body.pop("render")} if slots and "render" in body else {}

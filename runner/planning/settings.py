@@ -1,12 +1,27 @@
 """The top-level settings, checked."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
 from runner.errors import InputError, unknown, whole_number
 
 # Settings that say how a run goes, not what it measures. They are in no key and no label.
-OPERATIONAL = ("force", "jobs", "trials", "launcher", "timeout.cell")
+OPERATIONAL = (
+    "force",
+    "jobs",
+    "trials",
+    "launcher",
+    "timeout.cell",
+    "run_code",
+    "cap",
+    "cap.usd",
+    "cap.tokens",
+    "model.concurrency",
+    "model.retries",
+    "model.timeout",
+    "model.key_env",
+)
 
 
 @dataclass(frozen=True)
@@ -22,12 +37,21 @@ class Settings:
     cell_timeout: float | None
     warm: bool
     warm_up: int
+    prompt_cache: str = "conversation"
+    cap_usd: float | None = None
+    cap_tokens: int | None = None
+    run_code: bool = False
 
 
 def read_settings(config: dict[str, Any]) -> Settings:
     cache = config["cache"]
     if cache.get("index") not in ("cold", "warm"):
         raise InputError(unknown("cache.index", str(cache.get("index")), ("cold", "warm")))
+    prompt, usd, tokens = cache.get("prompt", "conversation"), config["cap"]["usd"], config["cap"]["tokens"]
+    if prompt not in ("conversation", "none"):
+        raise InputError(unknown("cache.prompt", str(prompt), ("conversation", "none")))
+    if usd is not None and (type(usd) not in (int, float) or not 0 < usd < math.inf):
+        raise InputError(f"cap.usd must be a number above 0, not {usd!r}")
     return Settings(
         k=whole_number("k", config["k"], 1),
         budget=None if config["budget"] is None else whole_number("budget", config["budget"], 1),
@@ -40,6 +64,10 @@ def read_settings(config: dict[str, Any]) -> Settings:
         cell_timeout=_seconds("timeout.cell", config["timeout"]["cell"]),
         warm=cache["index"] == "warm",
         warm_up=whole_number("cache.warm_up", cache.get("warm_up", 0), 0),
+        prompt_cache=prompt,
+        cap_usd=usd,
+        cap_tokens=None if tokens is None else whole_number("cap.tokens", tokens, 1),
+        run_code=config["run_code"] is True,
     )
 
 

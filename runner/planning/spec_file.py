@@ -44,10 +44,22 @@ def _is_text(trail: Trail) -> bool:
 
 
 def read_spec_file(path: Path) -> YamlFile:
+    return _checked(read_yaml(path, _is_text), _schema())
+
+
+def read_prices(path: Path) -> dict[str, Any]:
+    """The `prices` of a spec, or of a file that has nothing else."""
+    file = _checked(read_yaml(path, _is_text), _schema() | {"required": ["prices"]})
+    return dict(file.value["prices"])
+
+
+def _schema() -> Any:
+    return json.loads((package_folder("runner.specs") / "spec.schema.json").read_text(encoding="utf-8"))
+
+
+def _checked(file: YamlFile, schema: Any) -> YamlFile:
     from jsonschema import Draft202012Validator
 
-    file = read_yaml(path, _is_text)
-    schema = json.loads((package_folder("runner.specs") / "spec.schema.json").read_text(encoding="utf-8"))
     problems = [_problem(error) for error in Draft202012Validator(schema).iter_errors(file.value)]
     if problems:
         # A misspelt key is also reported as a missing one; the misspelling is the cause.

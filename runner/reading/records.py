@@ -111,13 +111,8 @@ def read_yaml_records(path: Path, field: str) -> Iterator[Record]:
 
 
 def read_parquet(path: Path) -> Iterator[Record]:
-    from runner.store.duck import literal_path, open_duckdb, records
+    from runner.store.duck import parquet_records
 
-    with open_duckdb() as connection:
-        try:
-            # As text: a timestamp would need a library that we do not.
-            read = "SELECT COLUMNS(*)::VARCHAR FROM read_parquet(?, hive_partitioning = false)"
-            rows = records(connection, read, [literal_path(path.absolute())])
-        except InputError as error:
-            raise InputError(f"{path}: not a readable Parquet file ({error})") from error
+    # As text: a timestamp would need a library that we do not.
+    rows = parquet_records(path, "COLUMNS(*)::VARCHAR")
     return (record(f"{path}, row {number}", row) for number, row in enumerate(rows, 1))

@@ -31,6 +31,8 @@ def _cell_warnings(cell: Row) -> Iterator[str]:
         yield "timings are contended: cells ran side by side (force=true jobs=1 times them again)"
     if cell["tokens_estimated"]:
         yield f"tokens are estimates ({cell['tokenizer']}), not counts"
+    if cell["provider"] == "simulated":
+        yield "simulated: a fixed explorer, which never edits, stood in for a model. A real one may act otherwise"
     yield from cell["notes"]
 
 
@@ -50,8 +52,17 @@ def _identity(cell: Row) -> str:
 def _run_warnings(report: Report) -> Iterator[str]:
     if cut := [arm["name"] for arm in report.arms if (arm["truncated"] or 0) > 0.5]:
         yield f"the budget cut most answers of: {'; '.join(cut)}"
+    names = {arm["point"]: arm for arm in report.arms}
+    for bill in (bill for bill in report.bills if not names[bill["point"]]["simulated"]):
+        name, served = names[bill["point"]]["name"], " or ".join(bill["served_models"]) or "the model"
+        if missing := bill["without_usage"]:
+            yield f"{name}: {missing:,g} requests came without usage, so its bill is unknown"
+        elif bill["cost_usd"] is None:
+            yield f"no price is known for {served}; a spec's prices can give one"
+    if slips := [f"{arm['name']} ({arm['malformed']:.0%})" for arm in report.arms if arm["malformed"]]:
+        yield f"conversations with a malformed tool call: {'; '.join(slips)}"
     for setting, arms in report.settings.items():
-        if all(arm["evidence"] is None for arm in arms) and any(
+        if all(arm["evidence"] is None and arm["success"] is None for arm in arms) and any(
             (arm["acc_at_1"], arm["recall"]) != (None, None) for arm in arms
         ):
             yield f"{setting and setting + ': '}the gold has no lines, so only location was checked"

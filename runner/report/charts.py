@@ -58,14 +58,12 @@ def _short(tokens: float) -> str:
 
 def quality_chart(arms: Sequence[Row]) -> Chart | None:
     metric = arms[0]["quality"]
-    drawn = [(n, arm) for n, arm in enumerate(arms, 1) if arm[metric] is not None]
+    drawn = [(n, arm) for n, arm in enumerate(arms, 1) if None not in (arm[metric], arm[arm["cost"]])]
     if not drawn:
         return None
+    cost = drawn[0][1]["cost"]
     tokens = [
-        v
-        for _, arm in drawn
-        for end in ("", "_low", "_high")
-        if (v := arm[f"context_tokens{end}"]) is not None
+        v for _, arm in drawn for end in ("", "_low", "_high") if (v := arm[f"{cost}{end}"]) is not None
     ]
     low, high = max(1.0, min(tokens) / 1.5), max(2.0, max(tokens) * 1.5)
     x = _log_axis(low, high)
@@ -73,10 +71,10 @@ def quality_chart(arms: Sequence[Row]) -> Chart | None:
     ticks = [t for power in range(10) for step in steps if low <= (t := step * 10**power) <= high]
     series = []
     for number, arm in drawn:
-        at = x(arm["context_tokens"]), _y(arm[metric])
+        at = x(arm[cost]), _y(arm[metric])
         whiskers = [((at[0], _y(arm[f"{metric}_low"])), (at[0], _y(arm[f"{metric}_high"])))]
-        if arm["context_tokens_low"] is not None:
-            whiskers.append(((x(arm["context_tokens_low"]), at[1]), (x(arm["context_tokens_high"]), at[1])))
+        if arm[f"{cost}_low"] is not None:
+            whiskers.append(((x(arm[f"{cost}_low"]), at[1]), (x(arm[f"{cost}_high"]), at[1])))
         series.append(Series(number, arm["arm_label"], [at], whiskers, arm["is_oracle"]))
     best = sorted(found.points[0] for found, (_, arm) in zip(series, drawn, strict=True) if arm["on_front"])
     # Steps, not slopes: nothing was measured between two arms.

@@ -26,6 +26,9 @@ class Report:
     cells: Sequence[Row]
     run: Row
     relations: Sequence[Row] = ()
+    # One row a point, with its trials averaged.
+    bills: Sequence[Row] = ()
+    adoption: Sequence[Row] = ()
 
     @property
     def settings(self) -> dict[str, list[Row]]:
@@ -56,7 +59,15 @@ def read_report(connection: Connection, details: bool = True, max_items: int = D
     question = run["question"] or _default_question(run["rules"], verdicts)
     has_calls = any(arm["recall"] is not None or arm["abstained"] is not None for arm in arms)
     relations = records(connection, _sql("relations")) if has_calls else []
-    report = Report(question, verdicts, arms, slices, changes, costs, cells, run, relations)
+    uses_a_model = any(arm["provider"] for arm in arms)
+    bills, adoption = (
+        records(connection, _sql(name)) if uses_a_model else [] for name in ("bills", "adoption")
+    )
+    for row in (*arms, *verdicts):
+        row |= {name: f"{row[name]} (simulated)" for name in ("name", "arm_label") if row["simulated"]}
+    for arm in arms:
+        arm["cost"] = "est_tokens" if arm["success"] is not None else "context_tokens"
+    report = Report(question, verdicts, arms, slices, changes, costs, cells, run, relations, bills, adoption)
     for setting, group in report.settings.items():
         _mark_front(group, [row["hit_metric"] for row in verdicts if row["setting"] == setting])
     return report
@@ -74,21 +85,22 @@ def _default_question(rules: Mapping[str, Any], verdicts: Sequence[Row]) -> str:
     if not verdicts:
         return "What does each arm deliver, and at what cost?"
     baselines = " or ".join(dict.fromkeys(row["baseline"] for row in verdicts))
-    return f"Does any arm beat {baselines} on {rules['primary']} without losing what the agent needs?"
+    primary = next((row["checks"][0]["metric"] for row in verdicts if row["checks"]), rules["primary"])
+    return f"Does any arm beat {baselines} on {primary} without losing what the agent needs?"
 
 
 def _mark_front(arms: Sequence[Row], deciding: Sequence[str]) -> None:
     """An arm is on the Pareto front if no other has as much quality for as few tokens."""
     with_intervals = [
         name
-        for name in (*deciding, "recall", "evidence")
+        for name in (*deciding, "success", "recall", "evidence")
         if any(a.get(f"{name}_low") is not None for a in arms)
     ]
     quality = with_intervals[0] if with_intervals else "recall_at_10"
     places = {
-        arm["point"]: (round(arm["context_tokens"], 9), -round(arm[quality], 9))
+        arm["point"]: (round(arm[arm["cost"]], 9), -round(arm[quality], 9))
         for arm in arms
-        if arm["status"] == "ok" and arm[quality] is not None and not arm["is_oracle"]
+        if arm["status"] == "ok" and None not in (arm[quality], arm[arm["cost"]]) and not arm["is_oracle"]
     }
     for arm in arms:
         own = places.get(arm["point"])

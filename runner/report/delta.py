@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from runner.analysis.rules import FAULTS, QUALITIES
-from runner.artifacts.diff import TOKENS, Change, Delta
+from runner.artifacts.diff import RELATIVE, Change, Delta
 from runner.report.escaping import for_markdown
 from runner.report.tables import markdown
 
@@ -49,5 +49,5 @@ def _row(change: Change, tolerances: Mapping[str, float]) -> list[str]:
             f"{after - before:+.4f}",
             f"{tolerances[metric]:g}",
         ]
-    moved = f"{after / before - 1:+.2%}" if metric == TOKENS and before else f"{after - before:+,.1f}"
+    moved = f"{after / before - 1:+.2%}" if metric in RELATIVE and before else f"{after - before:+,.1f}"
     return [change.arm, metric, f"{before:,.1f}", f"{after:,.1f}", moved, f"{100 * tolerances[metric]:g}%"]

@@ -11,7 +11,8 @@ ABOUT = {
     "gives as much quality for as few tokens; the oracle is left out of it.",
     "budget": "The evidence that each arm would deliver under each token budget.",
     "components": "Mean tokens an item, misses included, as if each were a request of its own with all of a "
-    "tool's schemas. No model was called, so nothing was billed.",
+    "tool's schemas. These arms held no conversation.",
+    "requests": "Mean tokens an item over all its requests, by our count. What is sent again counts again.",
     "local": "What each arm costs on this machine, apart from tokens.",
     "slices": "Descriptive only: slices have no verdicts.",
     "changes": "An item is a hit where it scores at least 0.5. Rescued items are the baseline's misses "
@@ -32,6 +33,7 @@ def method(report: Report) -> dict[str, str]:
         "Work": _each(
             f"k={c['k']}, budget={c['budget'] or 'none'}, seed={c['seed']}, cache={c['cache']}" for c in cells
         ),
+        "Model": _each(_model(cell, report) for cell in cells if cell["provider"]),
         "Trials": _each(f"{arm['trials']}, averaged" for arm in report.arms if arm["trials"] > 1),
         "Tokenizer": _each(
             c["tokenizer"] + (" (an estimate)" if c["tokens_estimated"] else "") for c in cells
@@ -51,12 +53,21 @@ def _each(texts: Iterable[str]) -> str:
 
 
 def _default_gates(arms: Sequence[Row]) -> Iterator[str]:
+    yield from (
+        metric for metric in ("success", "attribution") if any(arm[metric] is not None for arm in arms)
+    )
+    arms = [arm for arm in arms if arm["success"] is None]
     if any(arm["recall"] is None and arm["recall_at_10"] is not None for arm in arms):
         yield "evidence (or recall_at_10 where that is NULL)"
     yield from (metric for metric in ("recall", "stale") if any(arm[metric] is not None for arm in arms))
 
 
 def _rule(rules: Rules, candidates: int, arms: Sequence[Row]) -> str:
+    rules = (
+        rules.for_conversations()
+        if all(arm["success"] is not None for arm in arms if arm["status"] == "ok")
+        else rules
+    )
     gates = dict.fromkeys(_default_gates(arms), DEFAULT_MARGIN) if rules.gates is None else rules.gates
     held = "".join(f" and {metric} worsens by less than {amount(metric, m)}" for metric, m in gates.items())
     needed = amount(rules.primary, rules.improve_by)
@@ -64,6 +75,22 @@ def _rule(rules: Rules, candidates: int, arms: Sequence[Row]) -> str:
         f"An arm wins if {rules.primary} improves by more than {needed}{held}, by one-sided bounds on items "
         f"paired with the baseline's. Alpha is {rules.alpha:g}, divided by {candidates}."
     )
+
+
+def _model(cell: Row, report: Report) -> str:
+    served = [
+        name for bill in report.bills if bill["point"] == cell["point"] for name in bill["served_models"]
+    ]
+    given = cell["config"].get("model") or {}
+    facts = [f"served as {', '.join(served)}"] * bool(served) + [
+        *(
+            f"{name}={given[name]}"
+            for name in ("base_url", "max_output", "temperature", "options")
+            if given.get(name) is not None
+        ),
+        f"cache.prompt={cell['config']['cache'].get('prompt', 'conversation')}",
+    ]
+    return ", ".join([" ".join(dict.fromkeys((cell["provider"], cell["model_name"]))), *facts])
 
 
 def _corpus(cell: Row) -> str:

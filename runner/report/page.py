@@ -4,7 +4,7 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from runner.report import charts, sections
+from runner.report import bills, charts, sections
 from runner.report.content import Report
 from runner.report.method import ABOUT, method
 from runner.report.task_tables import task_tables
@@ -19,7 +19,7 @@ def page(report: Report) -> str:
         lstrip_blocks=True,
     )
     environment.filters["number"] = sections.number
-    environment.globals |= {"charts": charts, "sections": sections, "about": ABOUT}
+    environment.globals |= {"bills": bills, "charts": charts, "sections": sections, "about": ABOUT}
     return environment.get_template("page.html").render(
         report=report, method=method(report), task_tables=task_tables(report)
     )

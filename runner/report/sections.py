@@ -34,7 +34,8 @@ def _table(arms: Sequence[Row], key: str, columns: Mapping[str, tuple[str, str]]
 
 
 def _tokens_title(arms: Sequence[Row]) -> str:
-    return "est. tokens" if any(arm["tokens_estimated"] for arm in arms) else "tokens"
+    is_estimate = any(arm["tokens_estimated"] or arm["cost"] == "est_tokens" for arm in arms)
+    return "est. tokens" if is_estimate else "tokens"
 
 
 def _qualities(report: Report) -> dict[str, str]:
@@ -45,7 +46,17 @@ def _qualities(report: Report) -> dict[str, str]:
         if ranks or not sets
         else {}
     )
-    return columns | ({"recall": "recall", "precision": "precision"} if sets else {})
+    columns |= {"recall": "recall", "precision": "precision"} if sets else {}
+    if all(arm["success"] is None for arm in report.arms):
+        return columns
+    judged = {
+        m: m
+        for m in ("success", "coverage", "attribution", "evidence")
+        if any(a[m] is not None for a in report.arms)
+    }
+    return judged | (
+        columns if any(a["status"] == "ok" and a["success"] is None for a in report.arms) else {}
+    )
 
 
 def overview(report: Report) -> Table:
@@ -53,12 +64,12 @@ def overview(report: Report) -> Table:
     columns = {
         "items": ("items", ",.0f"),
         **{title: (metric, ".3f") for title, metric in _qualities(report).items()},
-        _tokens_title(report.arms): ("context_tokens", ",.0f"),
+        _tokens_title(report.arms): ("tokens", ",.0f"),
         "index ms": ("index_ms", ",.0f"),
         "p50 ms": ("latency_p50_ms", ",.2f"),
         "peak MB": ("peak_memory_mb", ",.0f"),
     }
-    table = _table(report.arms, "name", columns)
+    table = _table([arm | {"tokens": arm[arm["cost"]]} for arm in report.arms], "name", columns)
     if not report.verdicts:
         return table
     roles = {row["baseline_point"]: ["-", "baseline"] for row in report.verdicts}
@@ -81,7 +92,7 @@ def quality(arms: Sequence[Row]) -> Table:
     rows = [
         [
             arm["arm_label"],
-            with_interval(arm, "context_tokens", ",.0f"),
+            with_interval(arm, arm["cost"], ",.0f"),
             *(with_interval(arm, metric, ".3f") for metric in metrics),
             "yes" if arm["on_front"] else "",
         ]
@@ -103,7 +114,7 @@ def components(report: Report) -> Table:
     models = list(dict.fromkeys(row["priced_as"] for row in report.costs))
     prices = {(row["point"], row["priced_as"]): row["est_usd_per_1000_queries"] for row in report.costs}
     rows = []
-    for arm in report.arms:
+    for arm in (arm for arm in report.arms if arm["cost"] == "context_tokens"):
         # Only an outside tool has the parts that are left NULL here.
         tokens = [arm[column] or 0 if column in _OF_TOOLS else arm[column] for column in parts.values()]
         tokens = [None] * (len(parts) + 1) if None in tokens else [*tokens, sum(tokens)]
@@ -132,6 +143,7 @@ def local_cost(report: Report) -> Table:
 
 def slices(report: Report) -> dict[str, Table]:
     names = {arm["point"]: arm["name"] for arm in report.arms}
+    costs = {arm["point"]: arm["cost"] for arm in report.arms}
     tables: dict[str, list[list[str]]] = {}
     for row in report.slices:
         scores = (number(row[metric]) for metric in _qualities(report).values())
@@ -140,7 +152,7 @@ def slices(report: Report) -> dict[str, Table]:
             names[row["point"]],
             f"{row['items']:,}",
             *scores,
-            number(row["context_tokens"], ",.0f"),
+            number(row[costs[row["point"]]], ",.0f"),
         ]
         tables.setdefault(row["tag"], []).append(cells)
     titles = ["arm", "items", *_qualities(report), _tokens_title(report.arms)]

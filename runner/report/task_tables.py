@@ -1,5 +1,6 @@
 """Tables for what only some tasks and arms measure."""
 
+from runner.report import bills
 from runner.report.content import Report, Row
 from runner.report.sections import Table, number
 
@@ -11,6 +12,9 @@ def task_tables(report: Report) -> dict[str, Table]:
         "Freshness": _freshness(report),
         "Absent names": _absent(report),
         "Outside tools": _tools(report),
+        "First request and whole bill": bills.estimated(report),
+        "What the provider billed": bills.billed(report),
+        "Tool adoption": bills.adoption(report),
     }
     return {title: table for title, table in tables.items() if table.rows}
 
@@ -66,7 +70,9 @@ def _tools(report: Report) -> Table:
     cells = {cell["point"]: cell for cell in reversed(report.cells)}
     break_even = {row["point"]: row["break_even"] for row in report.verdicts}
     rows = []
-    for arm in (arm for arm in report.arms if arm["fixed_tokens"] is not None):
+    for arm in (
+        arm for arm in report.arms if arm["fixed_tokens"] is not None and arm["cost"] == "context_tokens"
+    ):
         cell = cells[arm["point"]]
         figures = (
             *(arm[f"{part}_tokens"] for part in ("schema", "instruction", "opening", "argument", "reply")),

@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
-from runner.report import sections
+from runner.report import bills, sections
 from runner.report.content import Report
 from runner.report.escaping import for_markdown, for_terminal
 from runner.report.method import ABOUT, method
@@ -87,6 +87,7 @@ def _details(report: Report, style: Style) -> Iterator[str]:
     )
     yield from section("Evidence by budget", "budget", {s: sections.by_budget(arms) for s, arms in settings})
     yield from section("Cost by component", "components", {"": sections.components(report)})
+    yield from section("Requests by component", "requests", {"": bills.by_component(report)})
     yield from section("Local cost", "local", {"": sections.local_cost(report)})
     yield from section("Slices by tag", "slices", dict(sections.slices(report)))
     yield from section("Rescued and hurt", "changes", {"": sections.changes(report)})

@@ -19,7 +19,7 @@ def evidence_scores(
     """`ruler` holds the text before the budget's cut. Nothing is scored for file-level gold."""
     spans = [gold for gold in item.gold if gold.start is not None]
     groups = [[span] for span in spans] if item.any_of else [spans]
-    passages = [lines for group in groups if (lines := _telling_lines(group, corpus))]
+    passages = [lines for group in groups if (lines := telling_lines(group, corpus))]
     if not passages:
         return {}
     gold = set().union(*passages)
@@ -46,7 +46,7 @@ def evidence_scores(
     return scores
 
 
-def _telling_lines(spans: Sequence[Gold], corpus: Corpus) -> set[Line]:
+def telling_lines(spans: Sequence[Gold], corpus: Corpus) -> set[Line]:
     lengths = {
         (span.document, number): len(corpus[span.document].lines[number - 1].strip())
         for span in spans

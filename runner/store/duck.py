@@ -55,3 +55,12 @@ def query(
 def records(connection: Connection, sql: str, parameters: object = None) -> list[dict[str, Any]]:
     names, rows = query(connection, sql, parameters)
     return [dict(zip(names, row, strict=True)) for row in rows]
+
+
+def parquet_records(path: Path, columns: str = "*") -> list[dict[str, Any]]:
+    with open_duckdb() as connection:
+        try:
+            read = f"SELECT {columns} FROM read_parquet(?, hive_partitioning = false)"
+            return records(connection, read, [literal_path(path.absolute())])
+        except InputError as error:
+            raise InputError(f"{path}: not a readable Parquet file ({error})") from error

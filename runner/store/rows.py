@@ -9,12 +9,12 @@ from typing import Any, Self
 
 import duckdb
 
-from runner.contract import Exchange, Hit, Status
+from runner.contract import FAILURES as FAILURES
+from runner.contract import Exchange, Hit, Message, Status
 from runner.digests import bytes_digest, value_digest
-from runner.store.duck import literal_path, open_duckdb
+from runner.metering import ledger
+from runner.store.duck import Connection, literal_path, open_duckdb
 from runner.tasks.items import Item
-
-FAILURES = ("error", "timeout", "parse_failure")
 
 _SPAN = "document VARCHAR, first_line INTEGER, last_line INTEGER"
 # A format changes only by adding nullable columns.
@@ -46,7 +46,19 @@ TABLES = {
         "request": "VARCHAR",
         "reply": "VARCHAR",
     },
+    # Only a cell that used a model has these two.
+    "requests": {"cell": "VARCHAR", **ledger.COLUMNS},
+    "messages": {
+        "cell": "VARCHAR",
+        "item": "VARCHAR",
+        "step": "INTEGER",
+        "role": "VARCHAR",
+        "text": "VARCHAR",
+        "calls": "STRUCT(id VARCHAR, name VARCHAR, arguments VARCHAR)[]",
+        "call_id": "VARCHAR",
+    },
 }
+_OPTIONAL = ("replies", "requests", "messages")
 # Enough for a default budget. Without one, whole files would take gigabytes.
 STORED_CHARACTERS = 24_000
 # The columns of `result_digest`. An error's wording may hold a path or an address, so it is left out.
@@ -69,6 +81,7 @@ class Result:
     gold_symbols: Sequence[str] | None = None
     found_symbols: Sequence[str] | None = None
     exchanges: Sequence[Exchange] = ()
+    messages: Sequence[Message] = ()
 
 
 def is_timing(metric: str) -> bool:
@@ -124,11 +137,24 @@ class RowWriter:
         self._write("items", row)
         for metric, value in result.scores.items():
             self._write("scores", key | {"metric": metric, "value": value})
-        text = self._mask(context[:STORED_CHARACTERS]) if result.exchanges else context[:STORED_CHARACTERS]
+        text = (
+            self._mask(context[:STORED_CHARACTERS])
+            if result.exchanges or result.messages
+            else context[:STORED_CHARACTERS]
+        )
         self._write("contexts", key | {"text": text, "characters": len(context)})
         for step, call in enumerate(result.exchanges, 1):
             texts = {"request": call.request, "reply": call.reply[:_STORED_REPLY]}
             self._write("replies", key | {"step": step} | {n: self._mask(t) for n, t in texts.items()})
+        for step, said in enumerate(result.messages, 1):
+            # A reply is kept whole, since it may be replayed.
+            text = said.text if said.role == "assistant" else self._mask(said.text[:STORED_CHARACTERS])
+            calls = [vars(call) for call in said.calls]
+            self._write(
+                "messages",
+                key
+                | {"step": step, "role": said.role, "text": text, "calls": calls, "call_id": said.call_id},
+            )
 
     def _write(self, table: str, row: object) -> None:
         self._files[table].write(json.dumps(row) + "\n")
@@ -136,23 +162,33 @@ class RowWriter:
     def save(self, folder: Path) -> str:
         """Write the Parquet files, and return the `result_digest`."""
         with open_duckdb() as connection:
-            for table, columns in TABLES.items():
-                if table == "replies" and not self._paths[table].stat().st_size:
-                    continue
-                try:
-                    connection.execute(
-                        "COPY (FROM read_json($source, format = 'newline_delimited', columns = $columns,"
-                        f" maximum_object_size = {_MAX_ROW_BYTES}, hive_partitioning = false))"
-                        " TO $target (FORMAT parquet, COMPRESSION zstd)",
-                        {
-                            "source": literal_path(self._paths[table]),
-                            "columns": columns,
-                            "target": str(folder / f"{table}.parquet"),
-                        },
-                    )
-                except duckdb.IOException as error:
-                    raise OSError(str(error)) from error
+            for table, path in self._paths.items():
+                if table not in _OPTIONAL or path.stat().st_size:
+                    _copy(connection, table, path, folder)
         return result_digest(self._digests)
+
+
+def save_ledger(cell: str, rows: Iterable[Mapping[str, Any]], scratch: Path, folder: Path) -> None:
+    spool = scratch / "ledger.jsonl"
+    spool.write_text("".join(json.dumps({"cell": cell, **row}) + "\n" for row in rows), encoding="utf-8")
+    with open_duckdb() as connection:
+        _copy(connection, "requests", spool, folder)
+
+
+def _copy(connection: Connection, table: str, spool: Path, folder: Path) -> None:
+    try:
+        connection.execute(
+            "COPY (FROM read_json($source, format = 'newline_delimited', columns = $columns,"
+            f" maximum_object_size = {_MAX_ROW_BYTES}, hive_partitioning = false))"
+            " TO $target (FORMAT parquet, COMPRESSION zstd)",
+            {
+                "source": literal_path(spool),
+                "columns": TABLES[table],
+                "target": str(folder / f"{table}.parquet"),
+            },
+        )
+    except duckdb.IOException as error:
+        raise OSError(str(error)) from error
 
 
 def _span(document: str, start: int | None, end: int | None, **more: object) -> dict[str, object]:

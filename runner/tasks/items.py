@@ -4,12 +4,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from runner.contract import Hit, Relation
 from runner.corpora.snapshot import Snapshot, changed_ids
 from runner.digests import seeded_order, value_digest
 from runner.gold.outline import Outline
+
+if TYPE_CHECKING:
+    from runner.agent.brief import Brief
 
 
 @dataclass(frozen=True)
@@ -80,6 +83,8 @@ class Questions:
     outline: Outline | None = None
     # True where each query is a name, however spelled.
     asks_names: bool = False
+    # Set where each item is a conversation with a model.
+    brief: "Brief | None" = None
 
     @cached_property
     def digest(self) -> str:
@@ -88,7 +93,7 @@ class Questions:
         for before, after in pairwise(snapshot.corpus for snapshot in self.snapshots.values()):
             changed = changed_ids(before, after)
             rows.append(value_digest({name: name in after and after[name].text for name in changed}))
-        return value_digest(rows)
+        return value_digest(rows + ([self.brief.digest] if self.brief else []))
 
     def sample(self, clusters: int | None, seed: int) -> "Questions":
         """A seeded sample of whole clusters, in their first order."""

@@ -1,0 +1,1 @@
+"""One conversation: its loop, its tools and its workspace."""

@@ -1,0 +1,62 @@
+"""What a task tells the conversation loop, and what it is told back."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from runner.agent.conversation import Ending
+from runner.agent.limits import Limits
+from runner.agent.tools import Tool
+from runner.agent.workspace import Workspace
+from runner.contract import Hit
+from runner.corpora.snapshot import Snapshot
+
+if TYPE_CHECKING:
+    from runner.planning.plan import Cell
+    from runner.store.rows import Result
+    from runner.tasks.items import Item
+
+# Raises once the cell must stop.
+Check = Callable[[], None]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    ending: Ending
+    # All the context and tool results that the agent was given, and where they come from.
+    delivered: str
+    hits: Sequence[Hit]
+    workspace: Workspace
+    measures: Mapping[str, float]
+
+
+class Brief:
+    """Every arm gets the same one."""
+
+    limits: Limits
+    # What the items do not show of the task, such as its tests.
+    digest = ""
+    # True where code that a model wrote is run.
+    runs_code = False
+
+    def system(self, k: int) -> str:
+        raise NotImplementedError
+
+    def question(self, item: "Item") -> str:
+        raise NotImplementedError
+
+    def score(self, item: "Item", outcome: Outcome, cell: "Cell", check: Check) -> "Result":
+        raise NotImplementedError
+
+    def verify(self, cell: "Cell", check: Check) -> None:
+        """Before anything is paid for: raises `CellFailed` if the task cannot be scored here."""
+
+    def workspace(self, item: "Item", snapshot: Snapshot) -> Workspace:
+        return Workspace(snapshot)
+
+    def tools(self, item: "Item", workspace: Workspace, check: Check) -> list[Tool]:
+        return []
+
+    def reference(self) -> Any:
+        """The model that `arm=oracle` speaks with, if the task knows the right moves."""
+        return None

@@ -1,0 +1,74 @@
+"""The conversation loop: ask the model, run its calls, and go on until it answers or meets a limit."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+
+from runner.agent.limits import Limits
+from runner.agent.tools import Observation, Tool, use
+from runner.contract import Message, Refused, Status, ToolCall
+from runner.metering.budget import Ruler
+from runner.metering.meter import Account
+from runner.metering.prompts import Entry, entry
+from runner.metering.tokenizer import Tokenizer
+from runner.reading.text import storable
+
+_CUT = "[cut to fit; ask for less]\n"
+
+
+@dataclass(frozen=True)
+class Ending:
+    answer: str = ""
+    status: Status = "ok"
+    reason: str | None = None
+
+
+class Conversation:
+    def __init__(
+        self,
+        account: Account,
+        system: Entry,
+        tools: Sequence[Tool],
+        limits: Limits,
+        tokenizer: Tokenizer,
+        budget: int | None,
+    ) -> None:
+        self._account, self._limits, self._tokenizer, self._budget = account, limits, tokenizer, budget
+        self._tools = {tool.schema.name: tool for tool in tools}
+        self._entries = [system]
+        self.observations: list[Observation] = []
+
+    @property
+    def messages(self) -> list[Message]:
+        return [found.message for found in self._entries]
+
+    def turn(self, said: Entry, is_last: bool = True) -> Ending:
+        self._entries.append(said)
+        schemas = [tool.schema for tool in self._tools.values()]
+        while True:
+            prompt = sum(self._account.prompt_tokens(self._entries, schemas).values())
+            if limit := self._limits.reached(self._account, prompt):
+                return Ending(status="degraded", reason=limit)
+            try:
+                reply = self._account.complete(self._entries, schemas, is_last=is_last and not schemas)
+            except Refused as refusal:
+                return Ending(status="error", reason=self._account.meter.mask(str(refusal)))
+            self._entries.append(entry(reply))
+            if not reply.calls:
+                return Ending(reply.text)
+            for call in reply.calls:
+                self.observations.append(seen := self._observe(call))
+                self._entries.append(entry(Message("tool", seen.text, call_id=call.id)))
+
+    def _observe(self, call: ToolCall) -> Observation:
+        if call.name in self._tools and self._tools[call.name].changes_files:
+            return use(call, self._tools)
+        return Observation.restored(self._account.remember("tool", lambda: asdict(self._within_budget(call))))
+
+    def _within_budget(self, call: ToolCall) -> Observation:
+        seen = use(call, self._tools)
+        text = storable(seen.text)
+        if Ruler(text, self._tokenizer).cut(self._budget) == len(text):
+            return replace(seen, text=text)
+        room = max(0, (self._budget or 0) - self._tokenizer.count(f"\n{_CUT}"))
+        kept = text[: Ruler(text, self._tokenizer).cut(room)].removesuffix("\n")
+        return replace(seen, text=f"{kept}\n{_CUT}", measures={**seen.measures, "truncated": 1.0})

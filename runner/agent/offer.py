@@ -1,0 +1,41 @@
+"""An option of the `tools` group: what the agent is offered, and whether it is handed context first."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from functools import partial
+
+from runner.agent.browsing import grep, list_folder, read
+from runner.agent.tools import Observation, Tool, built_in
+from runner.agent.workspace import Workspace
+from runner.errors import InputError, unknown
+
+_BROWSING: dict[str, Callable[..., Observation]] = {"list": list_folder, "grep": grep, "read": read}
+RETRIEVER = "retriever"
+
+
+@dataclass(frozen=True)
+class Offer:
+    offer: Sequence[str] = ()
+    inject: bool = True
+    # Globs of an MCP server's tools that the agent is not shown.
+    hide: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        for name in self.offer:
+            if name not in (*_BROWSING, RETRIEVER):
+                raise InputError(unknown("tool in tools.offer", str(name), (*_BROWSING, RETRIEVER)))
+
+    def browsing(self, workspace: Workspace) -> list[Tool]:
+        return [
+            built_in(name, partial(run, workspace)) for name, run in _BROWSING.items() if name in self.offer
+        ]
+
+    def adopted(self, called: Sequence[str], tools: Sequence[Tool]) -> bool | None:
+        """Whether the retriever was called, if it was there to be."""
+        if RETRIEVER not in self.offer:
+            return None
+        return any(tool.is_under_test and tool.schema.name in called for tool in tools)
+
+    def shows(self, name: str) -> bool:
+        return not any(fnmatchcase(name, str(glob)) for glob in self.hide)

@@ -1,0 +1,46 @@
+"""Total the tokens and money in usage logs.
+
+A file may be a ledger of ours (a cell's folder, or what `tap` wrote), raw OpenAI or Anthropic replies,
+or a log of Claude Code, Codex or pi. `input_tokens` is the uncached input.
+"""
+
+import argparse
+import logging
+import sys
+
+from runner.cli.main import Parser
+from runner.errors import InputError
+
+log = logging.getLogger(__name__)
+
+
+def declare(parser: Parser) -> None:
+    parser.add_argument("files", nargs="+", metavar="FILE")
+    parser.add_argument("--compare", action="store_true", help="show two files turn by turn")
+    parser.add_argument("--prices", metavar="FILE", help="a YAML file or a spec with `prices` of your own")
+    parser.add_format("table", "csv", "json", "markdown")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from runner.billing.logs import read_log
+    from runner.billing.totals import file_totals, side_by_side, warn_of_gaps
+    from runner.folders import existing_path
+    from runner.planning.spec_file import read_prices
+    from runner.reading.text import storable
+    from runner.report.tables import format_rows
+
+    if arguments.compare and len(arguments.files) != 2:
+        raise InputError(f"--compare takes two files, not {len(arguments.files)}")
+    prices = read_prices(existing_path("--prices", arguments.prices)) if arguments.prices else {}
+    logs = [(storable(name), read_log(existing_path("bill", name))) for name in arguments.files]
+    for name, found in logs:
+        warn_of_gaps(name, found, prices)
+    if arguments.compare:
+        log.info("unpaired: a and b did different work, so a difference is no saving, and has no verdict")
+        rows = side_by_side(logs[0][1], logs[1][1], prices)
+    else:
+        rows = [file_totals(name, found, prices) for name, found in logs]
+    sys.stdout.write(
+        format_rows(list(rows[0]), [[*row.values()] for row in rows], arguments.format or "table")
+    )
+    return 0

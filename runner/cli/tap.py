@@ -1,0 +1,47 @@
+"""Record what an outside agent is billed, through a proxy on 127.0.0.1. Stop it with Ctrl-C.
+
+python -m runner tap --upstream https://api.anthropic.com --out usage.jsonl
+
+It prints the address to give the agent as its base URL. It keeps counts and hashes, never a body or a key.
+"""
+
+import argparse
+import logging
+import threading
+from contextlib import suppress
+from pathlib import Path
+
+from runner.cli.main import Parser
+from runner.errors import InputError, unknown
+
+log = logging.getLogger(__name__)
+
+
+def declare(parser: Parser) -> None:
+    parser.add_argument(
+        "--upstream", required=True, metavar="URL", help="the base URL that the agent would use"
+    )
+    parser.add_argument(
+        "--out", default="usage.jsonl", metavar="FILE", help="added to (default: usage.jsonl)"
+    )
+    parser.add_argument("--port", type=int, default=0, help="default: any free one")
+    parser.add_argument("--tokenizer", default="o200k", help="for the estimates (default: o200k)")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from runner.planning.options import find_options
+    from runner.tap.proxy import tap
+    from runner.tap.recorder import Recorder
+    from runner.targets import instantiate
+
+    tokenizers = {n: o.body for n, o in find_options()["tokenizer"].items() if n != "huggingface"}
+    if arguments.tokenizer not in tokenizers:
+        raise InputError(unknown("tokenizer", arguments.tokenizer, tokenizers))
+    count, path = instantiate(tokenizers[arguments.tokenizer]).count, Path(arguments.out).expanduser()
+    recorder = Recorder(path, count)
+    with suppress(KeyboardInterrupt), tap(arguments.upstream, recorder, arguments.port) as address:
+        print(address, flush=True)
+        log.info("recording to %s; give the agent this address as its base URL", path)
+        threading.Event().wait()
+    log.info("%d requests; for the totals: python -m runner bill %s", recorder.requests, path)
+    return 0

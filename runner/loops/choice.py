@@ -1,0 +1,17 @@
+"""Which loop a cell's task needs."""
+
+from collections.abc import Iterator
+
+from runner.launch.arm import Arm
+from runner.loops.converse import converse
+from runner.loops.edit import edit
+from runner.loops.rank import rank
+from runner.planning.plan import Cell
+from runner.store.rows import Result
+
+
+def results(cell: Cell, arm: Arm) -> Iterator[Result]:
+    """A conversation's questions are only put to the retriever where the arm has no model."""
+    if cell.questions.brief and arm.meter:
+        return converse(cell, arm)
+    return edit(cell, arm) if any(item.edit for item in cell.questions.items) else rank(cell, arm)

@@ -1,0 +1,140 @@
+"""The converse loop: one conversation an item, `model.concurrency` at a time."""
+
+import threading
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import asdict, replace
+from itertools import groupby
+from typing import Any
+
+from runner.agent.brief import Brief, Outcome
+from runner.agent.conversation import Conversation, Ending
+from runner.agent.offer import Offer
+from runner.agent.retrieval import Retrieval
+from runner.agent.tools import Observation, Tool
+from runner.agent.workspace import Workspace
+from runner.contract import Hit
+from runner.errors import Cancelled
+from runner.launch.arm import Arm
+from runner.metering.meter import Account
+from runner.metering.prompts import composed
+from runner.planning.plan import Cell
+from runner.store.rows import Result
+from runner.tasks.items import Item
+
+
+def converse(cell: Cell, arm: Arm) -> Iterator[Result]:
+    meter, brief = arm.meter, cell.questions.brief
+    assert meter and brief
+    brief.verify(cell, meter.check)
+    desk, failures = _Desk(cell, brief, Retrieval(cell, arm)), list[BaseException]()
+    stopped, check = threading.Event(), meter.check
+
+    def check_all() -> None:
+        check()
+        if stopped.is_set():
+            raise Cancelled
+
+    def work(item: Item) -> Result:
+        try:
+            check_all()
+            return desk.work(item, meter.account(item.id))
+        except BaseException as failure:
+            failures.append(failure)
+            stopped.set()
+            raise failures[0] from None
+
+    meter.check = check_all
+    # Leaving the pool waits for requests under way, so that what is paid for is journalled.
+    with ThreadPoolExecutor(meter.speaker.concurrency) as pool:
+        try:
+            # The arm holds one snapshot at a time.
+            for _, items in groupby(cell.questions.items, lambda item: item.snapshot):
+                yield from pool.map(work, items)
+        finally:
+            stopped.set()
+    meter.check = check
+
+
+class _Desk:
+    def __init__(self, cell: Cell, brief: Brief, retrieval: Retrieval) -> None:
+        self._cell, self._brief, self._retrieval = cell, brief, retrieval
+
+    def work(self, item: Item, account: Account) -> Result:
+        if isinstance(self._cell.offer, Offer):
+            return self._converse(item, account)
+
+        # An outside agent cannot be replayed, and what passes through the tap is never stored.
+        def outcome() -> dict[str, Any]:
+            result = self._converse(item, account)
+            hits, size = [*map(asdict, result.hits)], f"({len(result.context):,} characters, not stored)"
+            return vars(result) | {"item": None, "hits": hits, "context": size}
+
+        kept = account.remember("outcome", outcome)
+        return Result(**kept | {"item": item, "hits": [Hit(**hit) for hit in kept["hits"]]})
+
+    def _converse(self, item: Item, account: Account) -> Result:
+        cell, brief, check = self._cell, self._brief, account.meter.check
+        handed = [self._context(item, account)] if cell.offer.inject else []
+        if None in handed:
+            return Result(item, "unsupported", "the retriever does not support this question", (), "", {})
+        seen = list(filter(None, handed))
+        workspace = brief.workspace(item, cell.snapshot_of(item))
+        tools = self._tools(item, workspace, account)
+        with self._talk(account, workspace, tools) as talk:
+            ending = talk.turn(
+                composed("user", context="".join(o.text for o in seen), user=brief.question(item))
+            )
+        seen += talk.observations
+        if ending.status == "ok" and (trouble := next((o.trouble for o in seen if o.trouble), None)):
+            ending = Ending(ending.answer, "degraded", trouble)
+        delivered = "".join(o.text.removesuffix("\n") + "\n" for o in seen if o.text)
+        measures = self._measures(item, account, seen, tools)
+        outcome = Outcome(ending, delivered, [hit for o in seen for hit in o.hits], workspace, measures)
+        return replace(brief.score(item, outcome, cell, check), messages=talk.messages)
+
+    def _context(self, item: Item, account: Account) -> Observation | None:
+        found = account.remember("context", lambda: (seen := self._retrieval.context(item)) and asdict(seen))
+        return Observation.restored(found) if found else None
+
+    def _tools(self, item: Item, workspace: Workspace, account: Account) -> list[Tool]:
+        offer = self._cell.offer
+        if not isinstance(offer, Offer):
+            return []
+        tools = [*offer.browsing(workspace), *self._brief.tools(item, workspace, account.meter.check)]
+        return tools + self._retrieval.tools(offer, item, workspace, [tool.schema.name for tool in tools])
+
+    def _talk(
+        self, account: Account, workspace: Workspace, tools: Sequence[Tool]
+    ) -> AbstractContextManager[Any]:
+        cell, brief = self._cell, self._brief
+        system = brief.system(cell.settings.k)
+        if not isinstance(cell.offer, Offer):
+            session: AbstractContextManager[Any] = cell.offer.session(
+                account, system, workspace, brief.limits
+            )
+            return session
+        opening = composed("system", system=system, instructions=self._retrieval.instructions(cell.offer))
+        return nullcontext(
+            Conversation(account, opening, tools, brief.limits, cell.tokenizer, cell.settings.budget)
+        )
+
+    def _measures(
+        self, item: Item, account: Account, seen: Sequence[Observation], tools: Sequence[Tool]
+    ) -> dict[str, float]:
+        count = self._cell.tokenizer.count
+        called = [name for row in account.rows for name in row["called"] or ()]
+        measures: Counter[str] = Counter()
+        for observation in seen:
+            measures.update(observation.measures)
+        adopted = self._cell.offer.adopted(called, tools)
+        return {
+            **measures,
+            "truncated": float(measures["truncated"] > 0),
+            "context_tokens": sum(count(observation.text) for observation in seen),
+            "query_tokens": count(item.query),
+            "tool_calls": len(called),
+            "malformed": float(any(observation.is_malformed for observation in seen)),
+        } | ({} if adopted is None else {"adopted": float(adopted)})

@@ -1,0 +1,68 @@
+"""A prompt whose every piece of text belongs to one component, so that the components sum to the whole."""
+
+import json
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from runner.contract import Message, ToolCall, ToolSchema
+from runner.metering.ledger import PROMPT
+
+Count = Callable[[str], int]
+
+_BY_ROLE = {"system": "system", "user": "user", "assistant": "history", "tool": "tool_results"}
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """A message, and its text by component. Its tokens are counted once, however often it is sent."""
+
+    message: Message
+    parts: Sequence[tuple[str, str]]
+    _counts: dict[str, int] = field(default_factory=dict, init=False)
+
+    def tokens(self, count: Count) -> Mapping[str, int]:
+        if not self._counts:
+            for component, text in (*self.parts, *(("tool_calls", call_text(c)) for c in self.message.calls)):
+                self._counts[component] = self._counts.get(component, 0) + count(text)
+        return self._counts
+
+
+def entry(message: Message) -> Entry:
+    return Entry(message, [(_BY_ROLE[message.role], message.text)])
+
+
+def composed(role: str, /, **texts: str) -> Entry:
+    """One message out of several components, in the order given, each a paragraph."""
+    parts = [(component, text) for component, text in texts.items() if text]
+    parts[:-1] = [(component, text.removesuffix("\n") + "\n\n") for component, text in parts[:-1]]
+    return Entry(Message(role, "".join(text for _, text in parts)), parts)  # type: ignore[arg-type]
+
+
+def call_text(call: ToolCall) -> str:
+    return f"{call.name} {call.arguments}"
+
+
+def schema_text(tool: ToolSchema) -> str:
+    shown = {"name": tool.name, "description": tool.description, "inputSchema": tool.parameters}
+    return json.dumps(shown, ensure_ascii=False, separators=(",", ":"))
+
+
+def estimate(entries: Iterable[Entry], schema_tokens: int, count: Count) -> dict[str, int]:
+    totals = dict.fromkeys(PROMPT, 0) | {"schemas": schema_tokens}
+    for found in entries:
+        for component, tokens in found.tokens(count).items():
+            totals[component] += tokens
+    return totals
+
+
+def output_tokens(message: Message, count: Count) -> int:
+    return sum(entry(message).tokens(count).values())
+
+
+def with_nonce(
+    messages: Sequence[Message], tools: Sequence[ToolSchema], nonce: str
+) -> tuple[list[Message], list[ToolSchema]]:
+    """Providers put the tools before the system prompt, so both must start with it."""
+    first, *rest = messages
+    marked = [replace(first, text=nonce + first.text), *rest]
+    return marked, [*(replace(tool, description=nonce + tool.description) for tool in tools[:1]), *tools[1:]]

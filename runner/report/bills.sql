@@ -1,0 +1,12 @@
+-- A figure that one trial lacks is unknown for the point.
+SELECT
+    point,
+    list_sort(list_distinct(flatten(list(served_models)))) AS served_models,
+    if(
+        count(COLUMNS('^(est_.*|billed_.*|items|requests|without_usage|cost_usd)$')) = count(*),
+        avg(COLUMNS('^(est_.*|billed_.*|items|requests|without_usage|cost_usd)$')),
+        NULL
+    ) AS "\1"
+FROM bill
+GROUP BY point
+ORDER BY point

@@ -1,0 +1,94 @@
+"""Another task's questions, put to an agent that answers by citing code."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from runner.agent.brief import Brief, Check, Outcome
+from runner.agent.limits import Limits
+from runner.contract import FAILURES
+from runner.corpora.snapshot import Snapshot
+from runner.errors import InputError
+from runner.gold.outline import symbol_id
+from runner.metering.budget import Ruler
+from runner.planning.plan import Cell
+from runner.scoring.citations import attribution, citations, is_right
+from runner.scoring.evidence import evidence_scores
+from runner.scoring.ranking import ranking_scores
+from runner.scoring.sets import set_scores
+from runner.store.rows import Result
+from runner.targets import instantiate
+from runner.tasks.items import Item, Questions
+
+
+class Explore:
+    """The settings that are not its own are the source's, whose class the planner gives as `_source_`."""
+
+    def __init__(
+        self,
+        source: str,
+        prompts: Mapping[str, str],
+        max_steps: int,
+        max_tokens: int | None,
+        max_usd: float | None,
+        _source_: str,
+        **settings: Any,
+    ) -> None:
+        self._name, self._prompts, self._limits = source, prompts, Limits(max_steps, max_tokens, max_usd)
+        self._source = instantiate({"_target_": _source_, **settings})
+
+    def questions(self, snapshot: Snapshot, seed: int) -> Questions:
+        asked: Questions = self._source.questions(snapshot, seed)
+        if asked.brief:
+            raise InputError(f"task.source={self._name} is a conversation already")
+        return replace(asked, brief=_Exploring(self._limits, self._prompts, asked.asks_names))
+
+
+@dataclass
+class _Exploring(Brief):
+    limits: Limits
+    prompts: Mapping[str, str]
+    asks_names: bool
+
+    def system(self, k: int) -> str:
+        return self.prompts["system"].replace("{k}", str(k))
+
+    def question(self, item: Item) -> str:
+        if item.related:
+            target = item.related.target
+            return self.prompts[item.related.relation].replace(
+                "{query}", f"{target.document}::{target.symbol}"
+            )
+        return self.prompts["symbol" if self.asks_names else "text"].replace("{query}", item.query)
+
+    def score(self, item: Item, outcome: Outcome, cell: Cell, check: Check) -> Result:
+        ending, corpus = outcome.ending, outcome.workspace.corpus
+        parsed = citations(ending.answer, outcome.workspace)
+        status, reason = ending.status, ending.reason
+        if status == "ok" and not parsed:
+            status, reason = (
+                ("parse_failure", "the reply has no ANSWER: line") if parsed is None else ("empty", None)
+            )
+        cited = (parsed or [])[: None if item.related else cell.settings.k]
+        abstained = parsed == [] and status not in FAILURES
+        ruler = Ruler(outcome.delivered, cell.tokenizer)
+        scores = {
+            **outcome.measures,
+            **({} if item.related else ranking_scores([hit.document for hit in cited], item.qrels)),
+            **evidence_scores(item, corpus, outcome.hits, ruler, len(outcome.delivered)),
+            "coverage": float(bool(cited)),
+            "success": float(abstained if not item.gold else bool(cited) and is_right(cited[0], item)),
+            # Citing nothing is honest only where there is nothing to cite.
+            "attribution": attribution(cited, outcome.delivered, outcome.hits, corpus)
+            if cited
+            else float(abstained and not item.gold),
+        }
+        if item.expects_nothing:
+            scores["abstained"] = float(abstained)
+        gold = found = None
+        if item.related and (outline := cell.questions.outline):
+            gold = [symbol_id(hit.document, hit.symbol or "") for hit in item.related.answers]
+            found = list(dict.fromkeys(map(outline.identify, cited)))
+            scores |= set_scores(found, gold)
+            scores["success"] = scores.get("f1", scores["success"])
+        return Result(item, status, reason, cited, outcome.delivered, scores, gold, found)

@@ -1,0 +1,97 @@
+"""A file of bug-fix tasks: each an issue, a reference fix, and the tests that tell them apart."""
+
+import re
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from runner.agent.workspace import inside, is_plain_path
+from runner.errors import InputError, unknown
+from runner.reading.records import Record, read_yaml_records
+
+_FIELDS = ("id", "issue", "bug", "fix", "tests", "command", "expect", "protect", "cluster")
+
+
+@dataclass(frozen=True)
+class Change:
+    path: str
+    old: str
+    new: str
+
+
+@dataclass(frozen=True)
+class Bug:
+    id: str
+    issue: str
+    # What plants the bug, where the corpus does not have it already.
+    bug: Sequence[Change]
+    fix: Sequence[Change]
+    # Files that are written only when the command runs, so no agent reads or edits them.
+    tests: Mapping[str, str]
+    command: Sequence[str]
+    # A pattern that a passing run prints.
+    expect: str | None
+    protect: Sequence[str]
+    cluster: str
+
+
+def read_bugs(path: Path) -> Iterator[tuple[Record, Bug]]:
+    names = set()
+    for number, record in enumerate(read_yaml_records(path, "issue"), 1):
+        bug = _bug(record, record.text("id") or f"task{number}")
+        if bug.id in names:
+            raise record.error(f"the id {bug.id!r} is used twice")
+        names.add(bug.id)
+        yield record, bug
+    if not names:
+        raise InputError(f"{path}: no tasks")
+
+
+def _bug(record: Record, name: str) -> Bug:
+    fields = record.fields
+    if extra := fields.keys() - set(_FIELDS):
+        raise record.error(unknown("key", min(extra), _FIELDS))
+    planted = _changes(record, "bug")
+    fix = _changes(record, "fix") or [Change(c.path, c.new, c.old) for c in reversed(planted)]
+    issue, command = (record.text("issue") or "").strip(), words(record, "command")
+    if missing := next(
+        (key for key, value in (("issue", issue), ("command", command), ("fix", fix)) if not value), None
+    ):
+        raise record.error(f"task {name!r} has no {missing!r}")
+    tests = fields.get("tests") or {}
+    if not isinstance(tests, dict) or not all(isinstance(text, str) for text in tests.values()):
+        raise record.error("'tests' must map paths to the text of each file")
+    if bad := next((path for path in tests if not is_plain_path(inside(path))), None):
+        raise record.error(f"tests: {bad!r} is no path inside the corpus")
+    try:
+        re.compile(record.text("expect") or "")
+    except re.error as error:
+        raise record.error(f"'expect' is no regular expression: {error}") from error
+    files, cluster = {inside(path): text for path, text in tests.items()}, record.text("cluster") or name
+    return Bug(
+        name, issue, planted, fix, files, command, record.text("expect"), words(record, "protect"), cluster
+    )
+
+
+def words(record: Record, key: str) -> list[str]:
+    """A list, or one line that is split as a shell would. No shell runs it."""
+    given = record.fields.get(key) or []
+    try:
+        found = shlex.split(given) if isinstance(given, str) else given
+    except ValueError as error:
+        raise record.error(f"{key!r}: {error}") from error
+    if not isinstance(found, list) or not all(isinstance(word, str) for word in found):
+        raise record.error(f"{key!r} must be a list of words; quote any that starts with a brace")
+    return found
+
+
+def _changes(record: Record, key: str) -> list[Change]:
+    given: Any = record.fields.get(key) or []
+    entries = given if isinstance(given, list) else [given]
+    for entry in entries:
+        is_whole = isinstance(entry, dict) and entry.keys() == {"path", "old", "new"} and entry["path"]
+        if not is_whole or not all(isinstance(value, str | None) for value in entry.values()):
+            raise record.error(f"each entry of {key!r} needs path, old and new, as text, and nothing else")
+    return [Change(inside(entry["path"]), entry["old"] or "", entry["new"] or "") for entry in entries]

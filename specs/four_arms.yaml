@@ -1,0 +1,12 @@
+# yaml-language-server: $schema=spec.schema.json
+version: 1
+question: Does handing an agent retrieved context cost less, over all its requests, than letting it explore?
+grid:
+  arm: [explore, bm25, graph, graph_reads]
+set: {corpus: django, task: explore, limit: 300}
+baseline: {arm: explore}
+primary: {metric: est_tokens, improve_by: 0.10}
+gates:
+  - {metric: success, margin: 0.05}
+  - {metric: coverage, margin: 0.05}
+  - {metric: attribution, margin: 0.05}

@@ -8,13 +8,21 @@ REFERENCE := outputs/published/smoke.json.gz
 EXTRAS ?= lsp
 DEVELOPMENT := .venv/installed-$(EXTRAS)
 
-.PHONY: demo test lint bench regression reference call-gold install
+.PHONY: demo test test-live lint bench regression reference call-gold install
 
 demo: install
 	$(BIN)/python -m runner -m arm=grep,graph corpus=django
 
 test: $(DEVELOPMENT)
 	$(BIN)/python -m pytest -n auto
+
+# Uses the llama-server on the PATH, or else installs conda-forge's with micromamba.
+test-live: $(DEVELOPMENT)
+	command -v llama-server || test -x .venv/llama/bin/llama-server || \
+		micromamba create --yes --quiet --prefix "$(CURDIR)/.venv/llama" --channel conda-forge 'llama.cpp=*=cpu*'
+	test -f .venv/small.gguf || $(BIN)/python tests/live/small_model.py .venv/small.gguf
+	PATH="$$PATH:$(CURDIR)/.venv/llama/bin" CTXBENCH_LIVE_MODEL="$(CURDIR)/.venv/small.gguf" \
+		$(BIN)/python -m pytest -rP tests/live
 
 lint: $(DEVELOPMENT)
 	$(BIN)/ruff check .
@@ -41,8 +49,10 @@ install: .venv/installed
 	@test -n "$(PYTHON)" || { echo "ctxbench needs Python 3.11, 3.12 or 3.13" >&2; exit 2; }
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable .
+	@# Each arm's process imports these. A file is checked against its source's hash, so none goes stale.
+	$(BIN)/python -m compileall -q --invalidation-mode checked-hash runner adapters
 	@touch $@
 
 $(DEVELOPMENT): .venv/installed
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev,lsp,mcp,$(EXTRAS)]"
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev,live,lsp,mcp,$(EXTRAS)]"
 	@touch $@

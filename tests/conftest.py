@@ -14,6 +14,7 @@ from importlib.util import find_spec
 import pytest
 from hypothesis import HealthCheck, settings
 
+from provider import KEY, serving
 from runner.cli.main import main
 from runner.downloads.packages import package_file
 from runner.errors import InputError
@@ -43,6 +44,10 @@ def isolated(tmp_path, monkeypatch, closed_port):
     monkeypatch.setattr(gc, "freeze", lambda: None)
     for name in ("CTXBENCH_MIRROR", "CTXBENCH_OUTPUT_DIR", "TIKTOKEN_CACHE_DIR", "PIP_NO_INDEX"):
         monkeypatch.delenv(name, raising=False)
+    for name in [name for name in os.environ if name.startswith(("OPENAI_", "ANTHROPIC_"))]:
+        monkeypatch.delenv(name)
+    # Tests run side by side, and threads of linear algebra would only fight over the cores.
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
     monkeypatch.setenv("CTXBENCH_CACHE_DIR", str(tmp_path / "cache"))
     monkeypatch.setenv("PIP_CONFIG_FILE", os.devnull)
     monkeypatch.setenv("PIP_INDEX_URL", f"{closed_port}/simple")
@@ -102,6 +107,15 @@ class Cli:
 @pytest.fixture
 def cli(capsys):
     return Cli(capsys)
+
+
+@pytest.fixture
+def provider(monkeypatch):
+    need(find_spec("openai") and find_spec("anthropic"), "the live extra")
+    for name in ("OPENAI_API_KEY", "ANTHROPIC_API_KEY"):
+        monkeypatch.setenv(name, KEY)
+    with serving() as served:
+        yield served
 
 
 class Index:

@@ -148,3 +148,11 @@ def ask_tool(cli, queries, *overrides, code=0):
     return cli.sweep(
         "task=labelled", "task.path=q.jsonl", "corpus=local", "corpus.path=repo", *overrides, code=code
     )
+
+
+def calling(tool, **arguments):
+    """A model's reply that calls one tool, in OpenAI's form."""
+    return {
+        "role": "assistant",
+        "tool_calls": [{"function": {"name": tool, "arguments": json.dumps(arguments)}}],
+    }

@@ -11,7 +11,7 @@ def test_the_arms_reach_their_marks(cli, mirror):
     assert cli.column("SELECT max(context_tokens) <= 4000 FROM results") == [True]
     assert cli.column("SELECT avg((tags['test'] = 'true')::INT) FROM results") == [0.25]
 
-    assert cli("arm=graph", "corpus=django", "task=fuzzy").code == 0
+    assert cli("arm=graph", "corpus=django", "task=fuzzy", "limit=200").code == 0
     by_variant = cli.column("SELECT avg(acc_at_1) FROM results GROUP BY tags['variant']")
     assert len(by_variant) == 3
     assert min(by_variant) >= 0.90

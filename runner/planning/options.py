@@ -4,6 +4,7 @@ import logging
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -88,8 +89,13 @@ def read_option(path: Path) -> Option:
     return Option(body, package, about, path)
 
 
+@cache
+def _our_option(path: Path) -> Option:
+    return read_option(path)
+
+
 def root_option() -> Option:
-    return read_option(package_folder("runner.conf") / "config.yaml")
+    return _our_option(package_folder("runner.conf") / "config.yaml")
 
 
 def find_options() -> Options:
@@ -98,7 +104,7 @@ def find_options() -> Options:
     for folder in (ours, theirs):
         for group in GROUPS:
             for path in sorted([*folder.glob(f"{group}/[!.]*.yaml"), *folder.glob(f"{group}/[!.]*.yml")]):
-                _add(options, group, path.stem, read_option(path))
+                _add(options, group, path.stem, _our_option(path) if folder is ours else read_option(path))
     if (theirs / "config.yaml").is_file() and read_text(theirs / "config.yaml") != read_text(
         root_option().path
     ):

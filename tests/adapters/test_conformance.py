@@ -10,7 +10,7 @@ NEURAL = ("dense", "hybrid_rerank", "chromadb")
 NAMES = [
     n
     for n, option in find_options()["retriever"].items()
-    if n != "oracle" and option.body["_target_"] != TOOL
+    if n != "oracle" and not option.body.get("metered") and option.body["_target_"] != TOOL
 ]
 
 
@@ -19,7 +19,7 @@ class TestBuiltIn(RetrieverConformance):
     def choose(self, request):
         self.config = dict(find_options()["retriever"][request.param].body)
         # Random weights find nothing; test_neural.py has the real models.
-        self.reads_the_query = request.param not in ("blind", "dense", "chromadb")
+        self.reads_the_query = request.param not in ("blind", "none", "dense", "chromadb")
         if request.param == "chromadb":
             pytest.importorskip("chromadb")
         if request.param in NEURAL:

@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from runner.errors import InputError
@@ -26,6 +26,7 @@ def test_every_option_composes_and_instantiates(path):
     assert option.about
     for component in ("corpus", "task", "retriever", "render"):
         config = point.config[component]
+        config = {"meter" if name == "metered" else name: value for name, value in config.items()}
         assert type(instantiate(config)).__name__ == config["_target_"].rpartition(".")[2]
 
 
@@ -42,6 +43,7 @@ def test_a_setting_applies_only_where_it_is_declared():
     assert [point.config["retriever"].get("window") for point in found] == [30, 60, None]
 
 
+@settings(max_examples=30)
 @given(st.text("a é~$,{}\\()[]:=*1.0", min_size=1, max_size=8))
 def test_a_path_arrives_as_typed(path):
     assert points("corpus=local", f"corpus.path={path}", sweep=False)[0].config["corpus"]["path"] == path

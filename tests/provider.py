@@ -1,0 +1,197 @@
+"""A provider on loopback that speaks both APIs, keeps a prefix cache, and remembers what it billed."""
+
+import json
+import os
+import re
+import threading
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+KEY = "sk-test-0123456789abcdef"
+# Its tokens are five characters long, so no estimate of ours can pass for its usage.
+WIDTH = 5
+
+
+def look_then_answer(body):
+    """Greps for the name if it can, then cites the first place that it has been shown."""
+    text = json.dumps(body["messages"])
+    name = re.findall(r"`(\w+)` defined", text)
+    if name and body.get("tools") and not re.search("tool_call_id|tool_use_id", text):
+        return [("grep", json.dumps({"pattern": rf"(def|class) {name[-1]}\b", "after": 2}))]
+    return "ANSWER:\n" + next(iter(re.findall(r"[\w/]+\.\w+:\d+-\d+", text)), "none")
+
+
+class Provider:
+    def __init__(self):
+        self.reply = look_then_answer
+        # Called with each request's number. It may return (status, message) to fail it.
+        self.fault = lambda number: None
+        self.has_usage = True
+        self.bodies, self.keys, self.billed, self.prompts = [], [], [], []
+        self.at_once = self.most_at_once = 0
+        self.lock = threading.Lock()
+
+    def bill(self, body, said):
+        plain = re.sub(
+            r', "cache_control": \{[^}]*\}',
+            "",
+            json.dumps([body.get(n) for n in ("tools", "system", "messages")]),
+        )
+        with self.lock:
+            shared = max((len(os.path.commonprefix([plain, earlier])) for earlier in self.prompts), default=0)
+            self.prompts.append(plain)
+            read = shared // WIDTH if shared > 200 else 0
+            bill = {"input": len(plain) // WIDTH - read, "read": read, "output": len(str(said)) // WIDTH + 1}
+            self.billed.append(bill)
+        return bill
+
+    def total(self, *kinds):
+        return sum(bill[kind] for bill in self.billed for kind in kinds)
+
+    def settings(self, api, name="gpt-4o"):
+        return [f"model={api}", f"model.name={name}", f"model.base_url={self.url}{'/v1' * (api == 'openai')}"]
+
+
+def openai_events(body, said, bill, number):
+    usage = {
+        "prompt_tokens": bill["input"] + bill["read"],
+        "completion_tokens": bill["output"],
+        "prompt_tokens_details": {"cached_tokens": bill["read"]},
+    }
+    message = {"role": "assistant", "content": said if isinstance(said, str) else None}
+    if not isinstance(said, str):
+        message["tool_calls"] = [
+            {
+                "index": n,
+                "id": f"c{number}_{n}",
+                "type": "function",
+                "function": {"name": name, "arguments": given},
+            }
+            for n, (name, given) in enumerate(said)
+        ]
+    head = {"id": f"chat-{number}", "model": f"{body['model']}-2024-08-06", "created": 1}
+    if not body.get("stream"):
+        return [
+            head | {"choices": [{"index": 0, "message": message, "finish_reason": "stop"}], "usage": usage}
+        ]
+    chunks = [{"index": 0, "delta": message}, {"index": 0, "delta": {}, "finish_reason": "stop"}]
+    last = (
+        [head | {"choices": [], "usage": usage}]
+        if body.get("stream_options", {}).get("include_usage")
+        else []
+    )
+    return [*(head | {"choices": [chunk]} for chunk in chunks), *last]
+
+
+def anthropic_events(body, said, bill, number):
+    is_marked = "cache_control" in json.dumps(body)
+    usage = {
+        "input_tokens": 0 if is_marked else bill["input"],
+        "cache_creation_input_tokens": bill["input"] if is_marked else 0,
+        "cache_read_input_tokens": bill["read"],
+        "output_tokens": bill["output"],
+    }
+    blocks = (
+        [{"type": "text", "text": said}]
+        if isinstance(said, str)
+        else [
+            {"type": "tool_use", "id": f"t{number}_{n}", "name": name, "input": json.loads(given)}
+            for n, (name, given) in enumerate(said)
+        ]
+    )
+    head = {"id": f"msg_{number}", "type": "message", "role": "assistant", "model": body["model"]}
+    if not body.get("stream"):
+        return [head | {"content": blocks, "stop_reason": "end_turn", "usage": usage}]
+    events = [
+        {"type": "message_start", "message": head | {"content": [], "usage": usage | {"output_tokens": 1}}}
+    ]
+    for index, block in enumerate(blocks):
+        is_text = block["type"] == "text"
+        delta = (
+            {"type": "text_delta", "text": said}
+            if is_text
+            else {"type": "input_json_delta", "partial_json": json.dumps(block["input"])}
+        )
+        events += [
+            {
+                "type": "content_block_start",
+                "index": index,
+                "content_block": block | ({"text": ""} if is_text else {"input": {}}),
+            },
+            {"type": "content_block_delta", "index": index, "delta": delta},
+            {"type": "content_block_stop", "index": index},
+        ]
+    end = {
+        "type": "message_delta",
+        "delta": {"stop_reason": "end_turn"},
+        "usage": {"output_tokens": bill["output"]},
+    }
+    return [*events, end, {"type": "message_stop"}]
+
+
+class Handler(BaseHTTPRequestHandler):
+    def log_message(self, *arguments):
+        pass
+
+    def do_POST(self):
+        provider, body = (
+            self.server.provider,
+            json.loads(self.rfile.read(int(self.headers["content-length"]))),
+        )
+        with provider.lock:
+            provider.bodies.append(body)
+            provider.keys.append(self.headers.get("x-api-key") or self.headers.get("authorization"))
+            number, provider.at_once = len(provider.bodies), provider.at_once + 1
+            provider.most_at_once = max(provider.most_at_once, provider.at_once)
+        fault = provider.fault(number)
+        with provider.lock:
+            provider.at_once -= 1
+        if self.path not in ("/v1/chat/completions", "/v1/messages", "/v1/embeddings"):
+            fault = 404, self.path
+        if fault:
+            return self.send(fault[0], json.dumps({"error": {"message": fault[1]}}))
+        if self.path.endswith("/embeddings"):
+            return self.embed(provider, body)
+        said = provider.reply(body)
+        events = (anthropic_events if self.path.endswith("/messages") else openai_events)(
+            body, said, provider.bill(body, said), number
+        )
+        if not body.get("stream"):
+            return self.send(200, json.dumps(events[0] | ({} if provider.has_usage else {"usage": None})))
+        lines = [
+            f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" if "type" in e else f"data: {json.dumps(e)}\n\n"
+            for e in events
+        ]
+        return self.send(
+            200, "".join(lines) + "data: [DONE]\n\n" * ("type" not in events[0]), "text/event-stream"
+        )
+
+    def embed(self, provider, body):
+        texts = [body["input"]] if isinstance(body["input"], str) else body["input"]
+        tokens = sum(len(text) // WIDTH + 1 for text in texts)
+        provider.billed.append({"input": tokens, "read": 0, "output": 0})
+        data = [
+            {"index": n, "embedding": [text.count(word) for word in ("alpha", "beta")]}
+            for n, text in enumerate(texts)
+        ]
+        usage = {"prompt_tokens": tokens, "total_tokens": tokens}
+        self.send(
+            200, json.dumps({"object": "list", "model": body["model"], "data": data[::-1], "usage": usage})
+        )
+
+    def send(self, status, text, kind="application/json"):
+        self.send_response(status)
+        self.send_header("content-type", kind)
+        self.send_header("retry-after-ms", "1")
+        self.end_headers()
+        self.wfile.write(text.encode())
+
+
+@contextmanager
+def serving():
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.provider = provider = Provider()
+        provider.url = f"http://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield provider
+        server.shutdown()

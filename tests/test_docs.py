@@ -16,16 +16,20 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
 
 
-def follow(cli, page, *more):
+def follow(cli, page, *more, only=""):
     """Save each block that starts with a file's name, then run the page's commands that need no download."""
     for block in blocks(page, "(?:yaml|python)"):
         if named := re.match(r"# (\S+\.\w+)\n", block):
             write(".", {named[1]: block})
     lines = "".join(blocks(page, "sh")).splitlines()
-    commands = [line for line in lines if line.startswith("python -m runner") and "~" not in line]
+    commands = [
+        line
+        for line in lines
+        if line.startswith("python -m runner") and "~" not in line and re.search(only, line)
+    ]
     assert commands
     for command in commands:
-        done = cli(*shlex.split(command)[3:], *more)
+        done = cli(*shlex.split(command, comments=True)[3:], *more)
         assert done.code == 0, (command, done.err)
 
 
@@ -50,6 +54,12 @@ def test_links_lead_somewhere(page):
             assert anchor in [
                 re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings
             ]
+
+
+def test_agents_and_models(cli):
+    follow(cli, "agents.md", "--dry-run", "tokenizer=chars4", only="-m runner [^s]")
+    follow(cli, "models.md", "tokenizer=chars4")
+    assert cli.column("SELECT est_output FROM bill") == [9]
 
 
 def test_declaring_a_tool(cli):

@@ -4,7 +4,8 @@ SELECT
     tags['relation'] AS relation,
     count(DISTINCT item) FILTER (recall IS NOT NULL) AS with_gold,
     count(DISTINCT item) FILTER (recall IS NULL) AS without_gold,
-    avg(COLUMNS(['recall', 'precision', 'f1', 'abstained', 'context_tokens']))
+    avg(COLUMNS(['recall', 'precision', 'f1', 'abstained'])),
+    avg(if(success IS NULL, context_tokens, est_tokens)) AS context_tokens
 FROM results
 WHERE gold_symbols IS NOT NULL
 GROUP BY point, relation

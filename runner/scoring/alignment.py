@@ -5,6 +5,7 @@ their names. So the text is read from the top, and each stretch is given to the 
 follows for longest. The text is all that is read, so no renderer or tool reports on itself.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ Line = tuple[str, int]
 
 # Places tried for one stretch, besides the gold's own. It bounds the work on a file of equal lines.
 _MAX_PLACES = 200
+_HEADING = re.compile(r"(.+):(\d{1,9})-(\d{1,9})")
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,9 +64,11 @@ def shown_lines(
     lines, ends = split_lines(text, lambda line: any(line in source.places for source in sources))
     read = cache(partial(readings, documents=names))
     used: set[tuple[_Source, int]] = set()
+    # A `path:first-last` line ends a stretch, and says where the next one claims to be.
+    headings = {at: m for at, line in enumerate(lines) if (m := _HEADING.fullmatch(line)) and m[1] in names}
 
     def preference(stretch: _Stretch) -> tuple[int, ...]:
-        """Of equally long ones: as written, at its stated number, new, in the earliest hit, the gold."""
+        """Of equally long ones: as headed, as written, as numbered, new, in the earliest hit, the gold."""
         source, index, length = stretch.source, stretch.index, len(stretch.lines)
         first, last = source.numbers[index], source.numbers[index + length - 1]
         holding = (
@@ -74,7 +78,9 @@ def shown_lines(
         distance = 0 if stretch.stated is None else abs(first - stretch.stated)
         is_spanned = rank < len(hits) and hits[rank].start is not None
         is_other = not is_spanned and (source.id, first) not in gold
-        return stretch.is_dressed, distance, (source, index) in used, rank, is_other
+        heading = headings.get(stretch.lines[0] - 1)
+        is_headed = heading and heading[1] == source.id and int(heading[2]) <= first <= int(heading[3])
+        return not is_headed, stretch.is_dressed, distance, (source, index) in used, rank, is_other
 
     at = 0
     while at < len(lines):
@@ -83,7 +89,7 @@ def shown_lines(
             places = [(source, index) for source in sources for index in source.places.get(reading, ())]
             places[_MAX_PLACES:] = [(s, i) for s, i in places[_MAX_PLACES:] if (s.id, s.numbers[i]) in gold]
             for source, index in places:
-                run = _run(lines, at, source.texts, index, read)
+                run = _run(lines, at, source.texts, index, read, headings)
                 stretches.append(_Stretch(source, index, run, reading != lines[at], stated))
         if not stretches:
             at += 1
@@ -97,10 +103,15 @@ def shown_lines(
 
 
 def _run(
-    lines: list[str], at: int, texts: list[str], index: int, read: Callable[[str], Collection[str]]
+    lines: list[str],
+    at: int,
+    texts: list[str],
+    index: int,
+    read: Callable[[str], Collection[str]],
+    stops: Collection[int],
 ) -> list[int]:
     run = []
-    while at < len(lines) and index < len(texts):
+    while at < len(lines) and index < len(texts) and at not in stops:
         if lines[at] == texts[index] or texts[index] in read(lines[at]):
             run.append(at)
             index += 1

@@ -268,3 +268,16 @@ def test_citing_a_whole_file_finds_no_place_in_it():
         1,
         0,
     ]
+
+
+def test_twin_passages_are_each_credited_to_the_place_that_heads_them():
+    corpus = snapshot_of(
+        {"t.py": "def twin():\n    return True\nclass Next:\ndef twin():\n    return True\n"}
+    ).corpus
+    hits = [Hit("t.py", 1, 2), Hit("t.py", 4, 5), Hit("t.py", 3, 3)]
+    passages = [
+        f"t.py:{h.start}-{h.end}\n" + "\n".join(corpus["t.py"].lines[h.start - 1 : h.end]) + "\n"
+        for h in hits
+    ]
+    assert attribution(hits, "".join(passages), hits, corpus) == 1
+    assert attribution(hits[:1], passages[1], hits, corpus) == 0

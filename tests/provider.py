@@ -1,11 +1,12 @@
 """A provider on loopback that speaks both APIs, keeps a prefix cache, and remembers what it billed."""
 
 import json
-import os
 import re
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from rapidfuzz.distance import Prefix
 
 KEY = "sk-test-0123456789abcdef"
 # Its tokens are five characters long, so no estimate of ours can pass for its usage.
@@ -38,7 +39,7 @@ class Provider:
             json.dumps([body.get(n) for n in ("tools", "system", "messages")]),
         )
         with self.lock:
-            shared = max((len(os.path.commonprefix([plain, earlier])) for earlier in self.prompts), default=0)
+            shared = max((Prefix.similarity(plain, earlier) for earlier in self.prompts), default=0)
             self.prompts.append(plain)
             read = shared // WIDTH if shared > 200 else 0
             bill = {"input": len(plain) // WIDTH - read, "read": read, "output": len(str(said)) // WIDTH + 1}

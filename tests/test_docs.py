@@ -21,12 +21,8 @@ def follow(cli, page, *more, only=""):
     for block in blocks(page, "(?:yaml|python)"):
         if named := re.match(r"# (\S+\.\w+)\n", block):
             write(".", {named[1]: block})
-    lines = "".join(blocks(page, "sh")).splitlines()
-    commands = [
-        line
-        for line in lines
-        if line.startswith("python -m runner") and "~" not in line and re.search(only, line)
-    ]
+    lines = [line for line in "".join(blocks(page, "sh")).splitlines() if re.search(only, line)]
+    commands = [line for line in lines if line.startswith("python -m runner") and "~" not in line]
     assert commands
     for command in commands:
         done = cli(*shlex.split(command, comments=True)[3:], *more)

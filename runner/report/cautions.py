@@ -32,7 +32,7 @@ def _cell_warnings(cell: Row) -> Iterator[str]:
     if cell["tokens_estimated"]:
         yield f"tokens are estimates ({cell['tokenizer']}), not counts"
     if cell["provider"] == "simulated":
-        yield "simulated: a fixed explorer, which never edits, stood in for a model. A real one may act otherwise"
+        yield "simulated: a fixed procedure stood in for a model, and a real one may act otherwise"
     yield from cell["notes"]
 
 

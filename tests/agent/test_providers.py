@@ -12,7 +12,10 @@ from provider import KEY, look_then_answer
 from support import ask_tool, eventually, write
 
 EXPLORE = ("task=explore", "arm=explore", "limit=3")
-TOTALS = "SELECT billed_input + billed_cache_write AS input, billed_cache_read AS read, billed_output AS output FROM bill"
+TOTALS = (
+    "SELECT billed_input + billed_cache_write AS input, billed_cache_read AS read,"
+    " billed_output AS output FROM bill"
+)
 
 
 def whole_bill(provider):

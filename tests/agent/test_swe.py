@@ -43,7 +43,11 @@ def test_each_shipped_task_scores_0_untouched_and_1_with_its_reference_fix(cli, 
 
 def test_only_a_real_fix_passes(cli, monkeypatch, tmp_path):
     monkeypatch.setenv("MY_API_KEY", "not-for-the-model-0123")
-    spawn = f"import subprocess, time\nopen({str(tmp_path / 'pid')!r}, 'w').write(str(subprocess.Popen(['sleep', '60'], start_new_session=True).pid))\ntime.sleep(60)\n"
+    spawn = f"""import subprocess, time
+helper = subprocess.Popen(["sleep", "60"], start_new_session=True)
+open({str(tmp_path / "pid")!r}, "w").write(str(helper.pid))
+time.sleep(60)
+"""
     tries = {
         "fixed": [calling("test"), edit("lib.py", "n + 2", "n + n"), calling("test")],
         "rewrites the check": [
@@ -88,7 +92,11 @@ def test_only_a_real_fix_passes(cli, monkeypatch, tmp_path):
 
 
 def test_a_prefix_runs_every_command(cli, tmp_path):
-    wrapper = f"import os, sys\nopen({str(tmp_path / 'log')!r}, 'a').write(sys.argv[2] + '\\n')\nos.chdir(sys.argv[1])\nos.execv(sys.executable, [sys.executable, *sys.argv[3:]])\n"
+    wrapper = f"""import os, sys
+print(sys.argv[2], file=open({str(tmp_path / "log")!r}, "a"), flush=True)
+os.chdir(sys.argv[1])
+os.execv(sys.executable, [sys.executable, *sys.argv[3:]])
+"""
     prefix = json.dumps([sys.executable, str(write(tmp_path, {"box.py": wrapper}) / "box.py"), "{root}"])
     fix(cli, [TASK], "arm=oracle", "run_code=true", f"task.prefix={prefix}")
     assert cli.column("SELECT success FROM results") == [1]

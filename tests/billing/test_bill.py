@@ -187,8 +187,9 @@ def test_money_equals_the_tables_own_sum(model, counts):
     assert find_rate([model], {}, usage.prompt).cost(usage) == pytest.approx(expected)
 
 
-KEYS = "type message usage id model choices delta payload info total_token_usage input_tokens prompt_tokens role content billed_input purpose response object output timestamp"
-WORDS = "assistant user message message_start message_delta event_msg response.completed response list tool_use gpt-4o"
+KEYS = """type message usage id model choices delta payload info total_token_usage input_tokens prompt_tokens
+role content billed_input purpose response object output timestamp"""
+WORDS = "assistant user message message_start message_delta event_msg response.completed list tool_use gpt-4o"
 VALUES = st.recursive(
     st.none() | st.integers(-1, 9) | st.sampled_from(WORDS.split()),
     lambda inner: (

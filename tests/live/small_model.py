@@ -1,4 +1,4 @@
-"""Downloads SmolLM2-135M-Instruct and writes it as GGUF, for llama-server. It proves the protocol, not quality."""
+"""Downloads SmolLM2-135M-Instruct and writes it as GGUF, for llama-server."""
 
 import json
 import sys

@@ -1,4 +1,4 @@
-"""Against a real llama-server, which `make test-live` sets up. The oracle is the server's own counters and log."""
+"""Against a real llama-server, which `make test-live` sets up. Its own counters and log are the oracle."""
 
 import json
 import os

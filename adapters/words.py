@@ -1,10 +1,15 @@
 """Identifiers, and the words in them."""
 
 import re
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 
 WORD = re.compile(r"\w+")
 _PART = re.compile(r"[A-Z]+(?![^\W\dA-Z_])|[A-Z]?[^\W\dA-Z_]+|\d+")
+# Chinese and Japanese are written without spaces.
+_UNSPACED = re.compile(r"([\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff]+)")
 # English function words: they say nothing about which code is meant.
 STOP_WORDS = frozenset(
     re.split(
@@ -23,8 +28,35 @@ def parts(identifier: str) -> tuple[str, ...]:
 
 def terms(identifier: str) -> tuple[str, ...]:
     """The parts of an identifier and, if it has several, the whole of it."""
-    found = parts(identifier)
+    if not identifier.isascii():
+        return _foreign_terms(identifier)
+    return _with_whole(parts(identifier))
+
+
+def _with_whole(found: tuple[str, ...]) -> tuple[str, ...]:
     return (*found, "".join(found)) if len(found) > 1 else found
+
+
+def _foreign_terms(identifier: str) -> tuple[str, ...]:
+    """Each accented term also without its accents, and unspaced text as its characters and their pairs."""
+    pieces = _UNSPACED.split(identifier)
+    spaced = [term for piece in pieces[::2] for term in _with_whole(parts(piece))]
+    plain = [bare for term in spaced if (bare := unaccented(term)) != term]
+    pairs = [
+        run[at : at + size] for run in pieces[1::2] for size in (1, 2) for at in range(len(run) - size + 1)
+    ]
+    return (*spaced, *plain, *pairs)
+
+
+def unaccented(text: str) -> str:
+    kept = (letter for letter in unicodedata.normalize("NFKD", text) if not unicodedata.combining(letter))
+    return unicodedata.normalize("NFC", "".join(kept)).casefold()
+
+
+def query_terms(query: str, split: Callable[[str], Sequence[str]] = terms) -> Counter[str]:
+    """How often the query asks for each term."""
+    kept = set(query_words(query))
+    return Counter(term for word in WORD.findall(query) if word in kept for term in split(word))
 
 
 def letters(text: str) -> str:

@@ -26,6 +26,9 @@ class Document:
     id: str
     text: str
     language: str = "text"
+    # A tool's JSON, which is what an agent is sent. Its `text` is then for searching, and has six lines:
+    # name, namespace, tags, description, parameters, and what its server says of itself.
+    schema: str = ""
 
     @cached_property
     def lines(self) -> list[str]:
@@ -34,7 +37,7 @@ class Document:
 
     @cached_property
     def is_test(self) -> bool:
-        return _TEST_PATH.search(self.id) is not None
+        return not self.schema and _TEST_PATH.search(self.id) is not None
 
 
 class Corpus:

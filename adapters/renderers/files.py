@@ -1,4 +1,4 @@
-"""Each hit's whole document, once, under its path."""
+"""Each hit's whole document, once, under its path; or a tool's schema."""
 
 from runner.contract import Corpus, Reply
 
@@ -6,4 +6,5 @@ from runner.contract import Corpus, Reply
 class Files:
     def render(self, reply: Reply, corpus: Corpus) -> str:
         names = dict.fromkeys(hit.document for hit in reply.hits)
-        return "".join(f"{name}\n{corpus[name].text}".removesuffix("\n") + "\n" for name in names)
+        texts = (corpus[name].schema or f"{name}\n{corpus[name].text}" for name in names)
+        return "".join(text.removesuffix("\n") + "\n" for text in texts)

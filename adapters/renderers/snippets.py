@@ -1,4 +1,4 @@
-"""Each hit's lines under a `path:first-last` heading. No line is sent twice."""
+"""Each hit's lines under a `path:first-last` heading, or a tool's schema. Nothing is sent twice."""
 
 from collections import defaultdict
 from itertools import groupby
@@ -18,6 +18,10 @@ class Snippets:
         out = []
         for hit in reply.hits:
             document = corpus[hit.document]
+            if document.schema:
+                out += [document.schema] * (hit.document not in sent)
+                sent[hit.document] = set()
+                continue
             numbers = line_range(hit, document)[: self._max_lines]
             for was_sent, run in groupby(numbers, sent[hit.document].__contains__):
                 if not was_sent:

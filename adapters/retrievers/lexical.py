@@ -1,6 +1,5 @@
 """BM25 over any list of texts."""
 
-from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -8,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.feature_extraction.text import CountVectorizer
 
-from ..words import WORD, query_words, terms
+from ..words import WORD, query_terms, terms
 
 Split = Callable[[str], Sequence[str]]
 
@@ -40,8 +39,7 @@ class Bm25Index:
 
     def weights(self, query: str) -> dict[str, float]:
         """Each known term of the query: its rarity, times how often it is asked for."""
-        kept = set(query_words(query))
-        asked = Counter(term for word in WORD.findall(query) if word in kept for term in terms(word))
+        asked = query_terms(query)
         return {t: n * float(self._idf[self._columns[t]]) for t, n in asked.items() if t in self._columns}
 
     def vocabulary(self) -> list[str]:
@@ -58,9 +56,17 @@ class Bm25Index:
         return scores
 
 
-def top(scores: NDArray[np.float64], k: int) -> list[int]:
-    """The rows of the k best scores above zero. Of equal scores, the earlier row wins."""
+def best_rows(scores: NDArray[np.float64], k: int) -> list[int]:
+    """In the order of the rows: those of the k best scores above zero, with all that tie with the last."""
     rows = np.flatnonzero(scores > 0)
     if len(rows) > k:
         rows = rows[scores[rows] >= np.partition(scores[rows], -k)[-k]]
-    return [int(row) for row in rows[np.argsort(-scores[rows], kind="stable")][:k]]
+    found: list[int] = rows.tolist()
+    return found
+
+
+def top(scores: NDArray[np.float64], k: int) -> list[int]:
+    """The rows of the k best scores above zero. Of equal scores, the earlier row wins."""
+    rows = np.array(best_rows(scores, k), np.intp)
+    found: list[int] = rows[np.argsort(-scores[rows], kind="stable")][:k].tolist()
+    return found

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from itertools import chain
 
 import numpy as np
@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 from runner.contract import Corpus, Document
 
-from ..words import WORD, query_words, terms
+from ..words import WORD, query_terms, terms
 from .lexical import Split, count_terms
+from .lexical import best_rows as best_rows
 
 Ints = NDArray[np.int32]
 Scores = NDArray[np.float64]
@@ -90,8 +91,7 @@ class Postings:
         return rows[live], counts[live]
 
     def asked(self, query: str) -> Counter[str]:
-        kept = set(query_words(query))
-        return Counter(term for word in WORD.findall(query) if word in kept for term in self._split(word))
+        return query_terms(query, self._split)
 
 
 class Bm25Scale:
@@ -109,11 +109,3 @@ class Bm25Scale:
     def weights(self, rows: Ints, counts: Ints) -> Scores:
         weights: Scores = self.idf(len(rows)) * (self._k1 + 1) * counts / (counts + self._damping[rows])
         return weights
-
-
-def best_rows(scores: Scores, k: int) -> Iterable[int]:
-    """In no order, the rows of the k best scores above zero, with all that tie with the last."""
-    rows = np.flatnonzero(scores > 0)
-    if len(rows) > k:
-        rows = rows[scores[rows] >= np.partition(scores[rows], -k)[-k]]
-    return map(int, rows)

@@ -1,6 +1,5 @@
 """TF-IDF vectors, for documents and for queries."""
 
-from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,7 +7,7 @@ import numpy as np
 from scipy.sparse import csr_matrix
 from sklearn.feature_extraction.text import TfidfTransformer
 
-from ..words import WORD, query_words, terms
+from ..words import query_terms
 from .lexical import count_terms
 
 
@@ -21,8 +20,7 @@ class TermWeights:
         self._idf = transformer.idf_
 
     def asked(self, query: str) -> dict[str, float]:
-        kept = set(query_words(query))
-        counts = Counter(term for word in WORD.findall(query) if word in kept for term in terms(word))
+        counts = query_terms(query)
         known = {term: times for term, times in counts.items() if term in self._columns}
         return {
             t: round(float((1 + np.log(times)) * self._idf[self._columns[t]]), 6)

@@ -6,9 +6,12 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from runner.contract import Corpus
+
+if TYPE_CHECKING:
+    from runner.catalogs.catalog import Catalog
 
 
 @dataclass(frozen=True)
@@ -22,13 +25,15 @@ class Snapshot:
     root: Path | None = None
     # The corpus at other times, if it is known.
     history: "History | None" = field(default=None, compare=False)
+    # Set where the documents are tools.
+    catalog: "Catalog | None" = field(default=None, compare=False)
 
     @cached_property
     def facts(self) -> dict[str, Any]:
         digest, size, lines = hashlib.sha256(), 0, 0
         for document in self.corpus:
             name, text = document.id.encode(), document.text.encode()
-            digest.update(b"%d %d\n" % (len(name), len(text)) + name + text)
+            digest.update(b"%d %d\n" % (len(name), len(text)) + name + text + document.schema.encode())
             size += len(text)
             lines += text.count(b"\n") + (bool(text) and not text.endswith(b"\n"))
         return {

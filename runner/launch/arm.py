@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from runner.contract import Hit, Overhead, Refused, Relation, Reply, Status, Unavailable
+from runner.contract import Document, Hit, Overhead, Refused, Relation, Reply, Status, Unavailable
 from runner.corpora.snapshot import Snapshot, changed_ids
 from runner.errors import Cancelled
 from runner.errors import CellFailed as CellFailed
@@ -125,7 +125,7 @@ class Arm:
         if self._process is None:
             self._restart()
         changed, corpus = changed_ids(self._snapshot.corpus, snapshot.corpus), snapshot.corpus
-        rows = [(name, corpus[name].text, corpus[name].language) for name in changed if name in corpus]
+        rows = [_row(corpus[name]) for name in changed if name in corpus]
         self._snapshot, written = snapshot, time.perf_counter()
         try:
             # Like a build, an update has no limit but the cell's.
@@ -176,7 +176,7 @@ class Arm:
         # Each trial has its own hash seed, so that trials expose an arm that depends on set order.
         self._process = Process(self._log, self._cell.trial, self._cancel)
         self._process.serve = self._serve
-        documents = [(d.id, d.text, d.language) for d in self._snapshot.corpus]
+        documents = list(map(_row, self._snapshot.corpus))
         questions = self._cell.questions
         will_change = len(questions.snapshots) > 1 or bool(questions.brief and questions.brief.runs_code)
         started = self._must("start", documents, self._retriever, self._cell.config["render"], will_change)
@@ -237,3 +237,8 @@ class Arm:
             if self._deaths >= MAX_DEATHS_IN_A_ROW:
                 raise CellFailed(f"gave up after {self._deaths} crashes or timeouts in a row: {reason}")
         raise CallFailed("timeout" if timed_out else "error", reason, response.elapsed_ms)
+
+
+def _row(document: Document) -> tuple[str, ...]:
+    """Without the lines that it may have cached, which would double what is sent."""
+    return document.id, document.text, document.language, document.schema

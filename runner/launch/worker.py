@@ -57,7 +57,7 @@ class Worker:
         return identity
 
     def start(
-        self, documents: list[tuple[str, str, str]], retriever: Any, renderer: Any, will_change: bool
+        self, documents: list[tuple[str, ...]], retriever: Any, renderer: Any, will_change: bool
     ) -> list[str]:
         """Returns the optional methods that the retriever has."""
         self._corpus = Corpus(Document(*row) for row in documents)
@@ -100,13 +100,19 @@ class Worker:
         overhead: Overhead = self._retriever.overhead()
         return overhead
 
+    def list_tools(self, config: Any, folder: Path) -> Overhead:
+        """What an MCP server lists, with no corpus to serve."""
+        self._retriever = instantiate(config)
+        self._retriever.index(Corpus([]), folder)
+        return self.overhead()
+
     def starter(self) -> str:
         return str(self._retriever.starter())
 
     def lookup(self, name: str, k: int) -> Reply:
         return plain_reply(self._timed(lambda: first_hits(k, self._retriever.lookup(name, k))))
 
-    def update(self, written: list[tuple[str, str, str]], changed: list[str], folder: Path) -> None:
+    def update(self, written: list[tuple[str, ...]], changed: list[str], folder: Path) -> None:
         replaced = set(changed)
         kept = [document for document in self._corpus if document.id not in replaced]
         self._corpus = Corpus([*kept, *(Document(*row) for row in written)])

@@ -13,7 +13,15 @@ from runner.planning.settings import OPERATIONAL
 from runner.sources import library_versions, measuring_code, target_code, targets_in
 
 # Where an input lies does not matter: the digest of its content stands in.
-_LOCATIONS = ("corpus.path", "corpus.url", "task.path", "task.topics", "task.root", "tokenizer.path")
+_LOCATIONS = (
+    "corpus.path",
+    "corpus.url",
+    "corpus.server",
+    "task.path",
+    "task.topics",
+    "task.root",
+    "tokenizer.path",
+)
 _MODELS = ("retriever.model", "retriever.reranker")
 
 

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from runner.agent.limits import Limits
 from runner.billing.prices import find_rate
+from runner.catalogs.sizing import sized
 from runner.contract import Identity, Unavailable
 from runner.corpora.collector import describe_skips
 from runner.corpora.snapshot import Snapshot
@@ -131,6 +132,7 @@ class Inputs:
                 questions = _build("task", point).questions(self.snapshot(point), settings.seed)
             except NotApplicable as reason:
                 return _NO_QUESTIONS, str(reason)
+            questions = sized(questions, self.snapshot(point), settings.seed)
             return questions.sample(settings.limit, settings.seed), None
 
         return self._once((point.config["corpus"], point.config["task"], settings.seed, settings.limit), load)

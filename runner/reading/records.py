@@ -43,7 +43,7 @@ def record(place: str, value: object) -> Record:
     return Record(place, fields)
 
 
-def _json_values(path: Path) -> Iterator[tuple[int, Any]]:
+def json_values(path: Path) -> Iterator[tuple[int, Any]]:
     """Each top-level value with its line: one in JSON, many in JSON Lines, pretty-printed or not."""
     text, at, line, counted = read_text(path), 0, 1, 0
     decoder = json.JSONDecoder(strict=False, object_pairs_hook=_without_repeats)
@@ -73,7 +73,7 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def read_jsonl(path: Path) -> Iterator[Record]:
-    return (record(f"{path}, line {line}", value) for line, value in _json_values(path))
+    return (record(f"{path}, line {line}", value) for line, value in json_values(path))
 
 
 def _wrapped_list(value: Any, field: str) -> str | None:
@@ -93,7 +93,7 @@ def _wrapped_list(value: Any, field: str) -> str | None:
 
 def read_json(path: Path, field: str) -> Iterator[Record]:
     """JSON Lines, a JSON list, or an object that wraps one. Every record should have `field`."""
-    for line, value in _json_values(path):
+    for line, value in json_values(path):
         entries = value[key] if (key := _wrapped_list(value, field)) else value
         if isinstance(entries, list):
             yield from (record(f"{path}, entry {number}", entry) for number, entry in enumerate(entries, 1))

@@ -12,25 +12,23 @@ BUDGETS = (500, 1000, 2000, 4000, 8000)
 # Shorter lines (`)`, `pass`, `else:`) tell an agent nothing.
 MIN_LINE_LENGTH = 6
 
+# For each way to be right: where in the text each delivered part of it ends, and how many parts it has.
+Delivered = list[tuple[list[int], int]]
+
 
 def evidence_scores(
     item: Item, corpus: Corpus, hits: Sequence[Hit], ruler: Ruler, cut: int
 ) -> dict[str, float]:
     """`ruler` holds the text before the budget's cut. Nothing is scored for file-level gold."""
-    spans = [gold for gold in item.gold if gold.start is not None]
-    groups = [[span] for span in spans] if item.any_of else [spans]
-    passages = [lines for group in groups if (lines := telling_lines(group, corpus))]
-    if not passages:
+    is_tools = any(corpus[gold.document].schema for gold in item.gold)
+    found = (
+        _tools_delivered(item, corpus, ruler.text)
+        if is_tools
+        else _lines_delivered(item, corpus, hits, ruler, cut)
+    )
+    if not found:
         return {}
-    gold = set().union(*passages)
-    shown: dict[Line, int] = {}
-    if {hit.document for hit in hits} & {span.document for span in spans}:
-        text = ruler.text[: max(cut, ruler.cut(BUDGETS[-1]))]
-        for line, end in shown_lines(text, hits, corpus, gold):
-            if line in gold:
-                shown.setdefault(line, end)
-    ends = sorted(shown.values())
-    found = [(sorted(shown[line] for line in lines & shown.keys()), len(lines)) for lines in passages]
+    ends = sorted({end for delivered, _ in found for end in delivered})
 
     def share(end: int) -> float:
         return max(bisect_right(delivered, end) / size for delivered, size in found)
@@ -44,6 +42,31 @@ def evidence_scores(
     if ends and ends[0] <= cut:
         scores["tokens_to_evidence"] = ruler.tokens(ends[0])
     return scores
+
+
+def _tools_delivered(item: Item, corpus: Corpus, text: str) -> Delivered:
+    """A tool counts once its whole schema is there, or its whole document."""
+    ends = []
+    for tool in map(corpus.__getitem__, item.qrels):
+        found = [
+            at + len(whole) for whole in (tool.schema, tool.text.strip()) if (at := text.find(whole)) >= 0
+        ]
+        ends += found[:1]
+    return [(sorted(ends), len(item.qrels))]
+
+
+def _lines_delivered(item: Item, corpus: Corpus, hits: Sequence[Hit], ruler: Ruler, cut: int) -> Delivered:
+    spans = [gold for gold in item.gold if gold.start is not None]
+    groups = [[span] for span in spans] if item.any_of else [spans]
+    passages = [lines for group in groups if (lines := telling_lines(group, corpus))]
+    gold = set().union(*passages)
+    shown: dict[Line, int] = {}
+    if {hit.document for hit in hits} & {span.document for span in spans}:
+        text = ruler.text[: max(cut, ruler.cut(BUDGETS[-1]))]
+        for line, end in shown_lines(text, hits, corpus, gold):
+            if line in gold:
+                shown.setdefault(line, end)
+    return [(sorted(shown[line] for line in lines & shown.keys()), len(lines)) for lines in passages]
 
 
 def telling_lines(spans: Sequence[Gold], corpus: Corpus) -> set[Line]:

@@ -92,7 +92,11 @@ class Questions:
         # The first snapshot's own digest is in the cell's key.
         for before, after in pairwise(snapshot.corpus for snapshot in self.snapshots.values()):
             changed = changed_ids(before, after)
-            rows.append(value_digest({name: name in after and after[name].text for name in changed}))
+            rows.append(
+                value_digest(
+                    {name: name in after and after[name].text + after[name].schema for name in changed}
+                )
+            )
         return value_digest(rows + ([self.brief.digest] if self.brief else []))
 
     def sample(self, clusters: int | None, seed: int) -> "Questions":

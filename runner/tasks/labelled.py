@@ -29,6 +29,12 @@ class Labelled:
         firsts: dict[str, Item] = {}
         for number, record in enumerate(read_questions(path, topics, self.split), 1):
             item = _item(record, f"q{number}", reader)
+            if (
+                snapshot.catalog
+                and item.gold
+                and (namespace := snapshot.catalog.tools[item.gold[0].document].namespace)
+            ):
+                item = replace(item, tags={"namespace": namespace, **item.tags})
             if item.id in items:
                 raise record.error(f"the id {item.id!r} is used twice")
             first = firsts.setdefault(item.query, item)

@@ -1,0 +1,1 @@
+"""History policies: which earlier turns go into a request."""

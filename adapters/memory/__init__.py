@@ -1,0 +1,1 @@
+"""Memories of earlier tasks, each of which wraps any retriever."""

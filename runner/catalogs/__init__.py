@@ -1,0 +1,1 @@
+"""Catalogs of tools as corpora, with the queries that come with them."""

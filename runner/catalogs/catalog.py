@@ -1,0 +1,118 @@
+"""A catalog of tools, and how it becomes documents."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from runner.contract import Corpus, Document, ToolSchema
+from runner.corpora.snapshot import Snapshot
+from runner.errors import InputError, one_line, whole_number
+from runner.metering.prompts import schema_text
+from runner.reading.text import storable
+
+MAX_SIZE = 10_000
+_MAX_DEPTH = 6
+
+
+@dataclass(frozen=True)
+class Listed:
+    """One tool, as its catalog lists it."""
+
+    schema: ToolSchema
+    namespace: str = ""
+    # What its server says of itself.
+    about: str = ""
+    tags: Sequence[str] = ()
+    # Only where the catalog has ids of its own.
+    id: str = ""
+
+
+@dataclass(frozen=True)
+class Canned:
+    """What a tool returns when it is given the right subject, and the part of that which answers."""
+
+    result: str
+    answer: str
+    # The parameter that names its subject, that subject in words, and how its ids start.
+    parameter: str | None = None
+    subject: str = ""
+    prefix: str = ""
+
+
+@dataclass(frozen=True)
+class Query:
+    id: str
+    # `{}` stands for the subject of its tool's `Canned`.
+    text: str
+    gold: Sequence[str]
+    namespace: str
+
+
+@dataclass(frozen=True)
+class Catalog:
+    tools: Mapping[str, Listed]
+    queries: Sequence[Query] = ()
+    # Who labelled the queries.
+    method: str = ""
+    notes: Sequence[str] = ()
+    canned: Mapping[str, Canned] = field(default_factory=dict)
+    size: int | None = None
+    # Other catalogs to fill up from, by name or path.
+    distractors: Sequence[str] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Source:
+    """An option of the `corpus` group whose documents are tools."""
+
+    size: int | None = None
+    distractors: Sequence[str] = ()
+
+    def read(self) -> Catalog:
+        raise NotImplementedError
+
+    def load(self) -> Snapshot:
+        if self.size is not None and whole_number("corpus.size", self.size, 1) > MAX_SIZE:
+            raise InputError(f"corpus.size is at most {MAX_SIZE:,}, not {self.size:,}")
+        catalog = replace(self.read(), size=self.size, distractors=self.distractors)
+        return Snapshot(Corpus(document(name, tool) for name, tool in catalog.tools.items()), catalog=catalog)
+
+
+def by_id(tools: Sequence[Listed], taken: Mapping[str, Listed] | None = None) -> dict[str, Listed]:
+    """A tool's id is its name, or `server/name` where names collide. Those already `taken` keep theirs."""
+    found = dict(taken or {})
+    names = Counter([*(tool.id or tool.schema.name for tool in tools), *found])
+    for tool in tools:
+        name = tool.id or tool.schema.name
+        name = _plain(f"{tool.namespace}/{name}" if names[name] > 1 and tool.namespace else name)
+        number = 1
+        while (numbered := name + f"#{number}" * (number > 1)) in found:
+            number += 1
+        found[numbered] = tool
+    return found
+
+
+def document(name: str, tool: Listed) -> Document:
+    schema = tool.schema
+    parameters = "; ".join(_described(schema.parameters, 0))
+    lines = (schema.name, tool.namespace, " ".join(tool.tags), schema.description, parameters, tool.about)
+    text = "".join(f"{_plain(line)}\n" for line in lines)
+    return Document(name, text, "tool", storable(schema_text(replace(schema, name=name))))
+
+
+def _described(schema: Any, depth: int) -> Iterator[str]:
+    """Each parameter's name, description and choices, without JSON Schema's own words."""
+    if not isinstance(schema, dict) or depth > _MAX_DEPTH:
+        return
+    properties = schema.get("properties")
+    for name, inner in properties.items() if isinstance(properties, dict) else ():
+        details = inner if isinstance(inner, dict) else {}
+        choices = details["enum"] if isinstance(details.get("enum"), list) else []
+        yield " ".join(map(str, [name, details.get("description") or "", *choices]))
+        yield from _described(details.get("items", details), depth + 1)
+
+
+def _plain(text: str) -> str:
+    return unicodedata.normalize("NFC", storable(one_line(text)))

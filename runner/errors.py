@@ -17,6 +17,10 @@ class CellFailed(Exception):
     """The cell cannot go on."""
 
 
+class NoReply(CellFailed):
+    """A request timed out, so it may have been billed."""
+
+
 class Cancelled(Exception):
     """The user stopped the sweep."""
 

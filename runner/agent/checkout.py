@@ -49,6 +49,9 @@ class Checkout:
             (self.root / folder).mkdir(parents=True, exist_ok=True)
         for name, text in texts.items():
             (self.root / name).write_bytes(text.encode())
+            # A corpus keeps no modes.
+            if text.startswith("#!"):
+                (self.root / name).chmod(0o755)
 
     def read(self) -> dict[str, str]:
         """Its text files. A link is not followed, since it may lead out."""

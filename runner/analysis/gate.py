@@ -90,7 +90,9 @@ def _default_gates(pair: _Pair) -> dict[str, float]:
         return metric in pair.baseline and not np.isnan(pair.baseline[metric]).all()
 
     if is_scored("success"):
-        return dict.fromkeys(filter(is_scored, ("success", "attribution")), DEFAULT_MARGIN)
+        return dict.fromkeys(
+            filter(is_scored, ("success", "attribution", "recall", "tool_accuracy")), DEFAULT_MARGIN
+        )
     if is_scored("recall"):
         return {"recall": DEFAULT_MARGIN}
     return _delivery_gates(pair) | ({"stale": DEFAULT_MARGIN} if is_scored("stale") else {})

@@ -196,11 +196,11 @@ LEFT JOIN bounds AS b USING (cell)
 ORDER BY c.run, c.position;
 
 CREATE VIEW contexts AS
-SELECT p.run, p.cell, p.label, p.name, p.arm, c.item, c.text, c.characters, p.point, p.position
+SELECT p.run, p.cell, p.label, p.name, p.arm, c.item, c.text, c.characters, p.point, p.position, p.simulated
 FROM pins AS p JOIN context_rows AS c USING (cell);
 
 CREATE VIEW replies AS
-SELECT p.run, p.cell, p.label, p.name, p.arm, r.item, r.step, r.request, r.reply, p.point, p.position
+SELECT p.run, p.cell, p.label, p.name, p.arm, r.item, r.step, r.request, r.reply, p.point, p.position, p.simulated
 FROM pins AS p JOIN reply_rows AS r USING (cell);
 
 -- What an arm's prompts would cost as uncached input, at each price that the spec gives.

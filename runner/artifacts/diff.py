@@ -68,8 +68,9 @@ def read_tolerances(arguments: Sequence[str]) -> dict[str, float]:
 def compare(first: Connection, second: Connection, tolerances: Mapping[str, float]) -> Delta:
     before, after = (records(connection, "FROM arms") for connection in (first, second))
     pairs = _pairs(before, after)
-    for arm in (arm for arm in (*before, *after) if arm["simulated"]):
-        arm["name"] += " (simulated)"
+    for sides in (*pairs, *([arm] for arm in (*before, *after))):
+        if any(arm["simulated"] for arm in sides) and not sides[-1]["name"].endswith("(simulated)"):
+            sides[-1]["name"] += " (simulated)"
     if not pairs:
         names = ("; ".join(arm["name"] for arm in arms) for arms in (before, after))
         raise InputError("no arm in common: A has {}, and B has {}".format(*names))

@@ -14,13 +14,13 @@ _NO_HIT = "%no-hit"
 
 def trec_files(connection: Connection) -> Iterator[tuple[str, str]]:
     """A name and a text for each cell's qrels and run."""
-    for cell in records(connection, "SELECT name, position FROM cells"):
+    for cell in records(connection, "SELECT name, position, simulated FROM cells"):
         rows = records(
             connection,
             "SELECT item, ranked, gold_spans FROM results WHERE position = ? AND mrr IS NOT NULL",
             [cell["position"]],
         )
-        tag = re.sub(r"[^\w=-]+", "_", cell["name"])[:100]
+        tag = re.sub(r"[^\w=-]+", "_", cell["name"])[:100] + "_simulated" * bool(cell["simulated"])
         if rows:
             stem = f"{cell['position'] + 1:02d}-{tag}"
             yield f"{stem}.qrels", "".join(line for row in rows for line in _qrels(row))

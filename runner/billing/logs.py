@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ from runner.errors import InputError
 from runner.metering.ledger import BILLED, PURPOSES, REFUSED, billed_usage
 from runner.metering.replies import Heard, reply_body
 from runner.metering.usage import read_usage
-from runner.metering.wire import field_of, messages_of, text_of
+from runner.metering.wire import field_of, listed, messages_of, text_of
 from runner.reading.log_file import log_records
 
 _CODEX = ("session_meta", "turn_context", "event_msg", "response_item", "compacted")
@@ -68,6 +69,7 @@ class _Reader:
         self._turns = 0
         self._stream: tuple[object, Heard] | None = None
         self._model: str | None = None
+        self._when: str | None = None
         self._total: Usage | None = None
 
     def add(self, record: Any) -> None:
@@ -135,7 +137,15 @@ class _Reader:
 
     def _raw(self, event: Any) -> None:
         if (body := reply_body(event)) is not None:
-            key = text_of(body.get("id"))
+            name, created = text_of(body.get("id")), body.get("created", body.get("created_at"))
+            # Some servers reuse ids, so a whole reply is known by its time too.
+            is_whole = any(field_of(choice, "message") for choice in listed(body.get("choices")))
+            key = (
+                f"{name} {created}"
+                if name and (is_whole or body.get("object") == "chat.completion")
+                else name
+            )
+            self._when = _iso(created)
             # A stream may open with a chunk that belongs to no reply.
             if not (key or body.get("usage") or body.get("choices")):
                 return
@@ -145,11 +155,15 @@ class _Reader:
                 self._stream = (key or object(), Heard())
                 self._turns += self._stream[0] not in self.requests
         if self._stream and (body is not None or field_of(event, "type") == "message_delta"):
-            name, heard = self._stream
+            known, heard = self._stream
             heard.add(event)
-            self._put(
-                name, read_usage(heard.usage), heard.model, None, "embed" if heard.is_embedding else "main"
-            )
+            purpose = "embed" if heard.is_embedding else "main"
+            self._put(known, read_usage(heard.usage), heard.model, self._when, purpose)
+
+
+def _iso(created: object) -> str | None:
+    is_time = isinstance(created, int | float) and 1e9 < created < 1e10
+    return datetime.fromtimestamp(float(str(created)), UTC).isoformat() if is_time else None
 
 
 def _since(before: Usage | None, total: Usage) -> Usage | None:

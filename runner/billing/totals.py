@@ -9,7 +9,7 @@ from typing import Any
 
 from runner.billing.logs import Log, Request
 from runner.billing.prices import find_rate
-from runner.metering.ledger import total_tokens
+from runner.metering.ledger import PURPOSES, total_tokens
 
 log = logging.getLogger(__name__)
 
@@ -93,18 +93,19 @@ def _figures(turns: Sequence[Sequence[Request]], prices: Prices) -> Row:
 
     def tokens(*purposes: str) -> int | None:
         counts = [total_tokens(request.usage) for request in requests if request.purpose in purposes]
-        return None if set(counts) == {None} else sum(filter(None, counts))
+        return None if None in counts else sum(filter(None, counts))
 
     # A request that was cancelled before it was read says nothing of the prompt's size.
-    prompts = (
-        [r.usage.prompt for r in turn if r.purpose == "main" and r.usage and r.usage.prompt] for turn in turns
+    mains = (
+        [r.usage for r in turn if r.purpose == "main" and (not r.usage or r.usage.prompt)] for turn in turns
     )
+    firsts = [usages[0] for usages in mains if usages]
     return {
-        "first_request": sum(found[0] for found in prompts if found) or None,
+        "first_request": None if None in firsts else sum(usage.prompt for usage in firsts if usage) or None,
         "requests": sum(request.purpose == "main" for request in requests),
         "main": tokens("main"),
         "extract": tokens("extract"),
         "embed": tokens("embed"),
-        "all": tokens("main", "extract", "embed"),
-        "usd": _money(requests, prices),
+        "all": tokens(*PURPOSES),
+        "usd": None if tokens(*PURPOSES) is None else _money(requests, prices),
     }

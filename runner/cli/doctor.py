@@ -48,6 +48,10 @@ def run(arguments: argparse.Namespace) -> int:
     try:
         if cell.unavailable or cell.not_applicable:
             raise CellFailed(cell.unavailable or cell.not_applicable)
+        if cell.questions.brief:
+            raise InputError(
+                "doctor tries a retriever; to see a conversation, run it with limit=1 and query `messages`"
+            )
         return _examine(cell, tries_everything="task" not in given, is_full=arguments.full)
     except (CellFailed, Unavailable) as error:
         log.error("error: %s: %s", cell.point.choices["arm"], error)

@@ -82,7 +82,8 @@ def run_cell(
         if arm.overhead:
             facts["footprint"] = [arm.mask(name) for name in islice(arm.overhead.footprint, _LISTED_FILES)]
         stored = publish(cell_id, stage, facts, outputs)
-        if stored.status == "ok":
+        # It ran to its end, so there is nothing to resume.
+        if "outcomes" in outcome:
             journal.unlink(missing_ok=True)
         return stored
 

@@ -11,7 +11,6 @@ from runner.store.rows import Result
 
 
 def results(cell: Cell, arm: Arm) -> Iterator[Result]:
-    """A conversation's questions are only put to the retriever where the arm has no model."""
-    if cell.questions.brief and arm.meter:
+    if cell.questions.brief:
         return converse(cell, arm)
     return edit(cell, arm) if any(item.edit for item in cell.questions.items) else rank(cell, arm)

@@ -14,13 +14,13 @@ from typing import Any
 
 from runner.contract import Message, Overflow, Refused, ToolCall, ToolSchema, Usage
 from runner.digests import value_digest
-from runner.errors import CellFailed
+from runner.errors import CellFailed, NoReply
 from runner.metering.cap import Cap
 from runner.metering.journal import Journal
 from runner.metering.ledger import COLUMNS, PROMPT, Row, billed_columns
 from runner.metering.prompts import Count, Entry, entry, estimate, output_tokens, schema_text, with_nonce
+from runner.models.completions import checked
 from runner.models.speaker import Speaker
-from runner.reading.text import storable
 
 _NONCE_DIGITS = 12
 # Every nonce is estimated as this one, so that chance changes no count.
@@ -107,8 +107,10 @@ class Account:
             marked, described = with_nonce(messages, tools, self.nonce())
             marked[-1] = replace(marked[-1], ends_prefix=not is_last and self.meter.prompt_cache != "none")
             replies = sum(earlier["purpose"] != "embed" for earlier in self.rows)
-            done = speaker.model_for(self._item, replies).complete(marked, described)
-            said = self._cleaned(done.message)
+            done = checked(
+                speaker.model_for(self._item, replies).complete(marked, described), self.meter.mask, replies
+            )
+            said = done.message
             facts = {"est_output": output_tokens(said, self.meter.count), "stop": done.stop}
             return asdict(said), done, facts | {"called": [call.name for call in said.calls]}
 
@@ -160,7 +162,8 @@ class Account:
         prompt = sum(row[f"est_{part}"] for part in PROMPT)
         worst = meter.cap.reserve(name, prompt, output) if meter.speaker.is_paid else None
         row, clock = row | {"started": datetime.now(UTC).isoformat(timespec="seconds")}, time.perf_counter()
-        usage, served = Usage(0, 0), None
+        usage: Usage | None = Usage(0, 0)
+        served = None
         try:
             value, done, facts = ask()
             usage, served = done.usage, done.served_model
@@ -168,6 +171,9 @@ class Account:
             self.add(row | {"status": "overflow" if isinstance(refusal, Overflow) else "refused"})
             raise
         except Exception as error:
+            if isinstance(error, NoReply):
+                usage = None
+                self.add(row | {"status": "interrupted"})
             # An outage says nothing of the arm, so it must not be scored.
             cause = error if isinstance(error, CellFailed) else f"{type(error).__name__}: {error}"
             resumes = "; run the same command to go on from here" * meter.speaker.is_paid
@@ -181,22 +187,6 @@ class Account:
             "latency_ms": (time.perf_counter() - clock) * 1000,
         }
         return value, row | facts | heard | billed_columns(usage)
-
-    def _cleaned(self, said: Message) -> Message:
-        def clean(text: str) -> str:
-            return storable(self.meter.mask(text))
-
-        # Some servers give calls no id, or the same one.
-        ids = [call.id for call in said.calls]
-        calls = [
-            ToolCall(
-                c.id if c.id and ids.count(c.id) == 1 else f"call_{len(self.rows)}_{n}",
-                clean(c.name),
-                clean(c.arguments),
-            )
-            for n, c in enumerate(said.calls)
-        ]
-        return Message("assistant", clean(said.text), calls, opaque=json.loads(json.dumps(said.opaque)))
 
     def _key(self, name: str) -> str:
         return json.dumps([self._item, name])

@@ -54,9 +54,9 @@ def _inclusive(
 
 def _chat(usage: Mapping[str, Any]) -> Usage:
     prompt, output = _count(usage, "prompt_tokens"), _count(usage, "completion_tokens")
-    # An embedding has no output, and says so only by its total.
-    if output is None and _count(usage, "total_tokens") == prompt:
-        output = 0
+    # An embedding has no count of output, and some servers leave reasoning out of theirs. The total tells.
+    if (total := _count(usage, "total_tokens")) is not None and total >= (prompt or 0):
+        output = max(output or 0, total - (prompt or 0))
     return _inclusive(
         prompt,
         _count(usage, "prompt_tokens_details", "cached_tokens") or _count(usage, "prompt_cache_hit_tokens"),

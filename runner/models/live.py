@@ -3,21 +3,27 @@
 import importlib.metadata
 import json
 import os
+import random
 import re
+import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from runner.contract import Overflow, Refused
 from runner.digests import value_digest
-from runner.errors import CellFailed, InputError, one_line, seconds, whole_number, without_credentials
-
-OVERFLOW = re.compile(
-    r"context[ _](length|size|window|limit)|(prompt|input) is too long"
-    r"|too many (input )?tokens|request_too_large",
-    re.IGNORECASE,
+from runner.errors import (
+    CellFailed,
+    InputError,
+    NoReply,
+    one_line,
+    seconds,
+    whole_number,
+    without_credentials,
 )
-_FILTERED = re.compile(r"content[ _](filter|policy)|invalid_prompt", re.IGNORECASE)
+from runner.models.refusals import is_passing, refusal
+
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 60
 # Each would change what is metered, behind the meter's back.
 _OURS = {"model", "messages", "system", "tools", "stream", "n", "max_tokens", "max_completion_tokens"}
 
@@ -67,13 +73,8 @@ class Live:
         return key or "none"
 
     def _client_settings(self) -> dict[str, Any]:
-        # The SDKs retry 429 and 5xx with back-off, and obey Retry-After.
-        return {
-            "api_key": self.key,
-            "base_url": self.url,
-            "max_retries": self.retries,
-            "timeout": self.timeout,
-        }
+        # The SDKs' own retries would repeat a request that timed out, which the cap would never hear of.
+        return {"api_key": self.key, "base_url": self.url, "max_retries": 0, "timeout": self.timeout}
 
     def _extra_body(self) -> dict[str, Any]:
         return ({} if self.temperature is None else {"temperature": self.temperature}) | dict(
@@ -82,15 +83,7 @@ class Live:
 
     def _send(self, request: Callable[[], Any]) -> tuple[dict[str, Any], int]:
         """The reply as the server wrote it, and how many retries it took."""
-        try:
-            response = request()
-        except Exception as error:
-            status, said = getattr(error, "status_code", None), one_line(error)[:400]
-            if status in (400, 413, 422) and (status == 413 or OVERFLOW.search(said)):
-                raise Overflow(f"context overflow: {said}") from None
-            if status == 400 and _FILTERED.search(said):
-                raise Refused(f"the provider refused it: {said}") from None
-            raise CellFailed(f"{without_credentials(self.url)}: {said}") from None
+        response, retries = self._retried(request)
         try:
             body = json.loads(response.http_response.content)
         except ValueError:
@@ -100,7 +93,31 @@ class Live:
             raise CellFailed(
                 f"{without_credentials(self.url)} sent no reply of {self.provider}'s API: {shown}"
             )
-        return body, response.retries_taken
+        return body, retries
+
+    def _retried(self, request: Callable[[], Any]) -> tuple[Any, int]:
+        sdk, where, retries = importlib.import_module(self.provider), without_credentials(self.url), 0
+        while True:
+            try:
+                return request(), retries
+            except sdk.APITimeoutError:
+                raise NoReply(f"{where}: no reply in {self.timeout:g} s (model.timeout)") from None
+            except sdk.APIError as error:
+                status, said = getattr(error, "status_code", None), one_line(error)[:400]
+                if kind := refusal(status, said):
+                    raise (Overflow if kind == "overflow" else Refused)(f"{kind}: {said}") from None
+                if retries == self.retries or not is_passing(status):
+                    raise CellFailed(f"{where}: {said}") from None
+                time.sleep(_pause(error.response.headers if status else {}, retries))
+                retries += 1
+
+
+def _pause(headers: Mapping[str, str], retries: int) -> float:
+    """What the server asks for, or else twice as long each time, with jitter."""
+    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
+        if re.fullmatch(r"\d{1,9}(\.\d+)?", asked := headers.get(name, "")):
+            return min(float(asked) * unit, _LONGEST_PAUSE)
+    return min(_FIRST_PAUSE * 2.0 ** min(retries, 20), _LONGEST_PAUSE) * random.uniform(0.75, 1)
 
 
 def parsed_arguments(arguments: str) -> dict[str, Any]:

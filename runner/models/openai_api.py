@@ -32,13 +32,17 @@ class OpenAI(Live):
 
         return openai.OpenAI(**self._client_settings())
 
+    @property
+    def output_field(self) -> str:
+        """OpenAI's reasoning models refuse the older name, and some other servers ignore the newer."""
+        is_openai = "openai" in (urlsplit(self.url).hostname or "")
+        return self.max_output_field or ("max_completion_tokens" if is_openai else "max_tokens")
+
     def complete(self, messages: Sequence[Message], tools: Sequence[ToolSchema]) -> Completion:
-        # OpenAI's reasoning models refuse the older name, and some other servers ignore the newer.
-        usual = "max_completion_tokens" if "openai" in (urlsplit(self.url).hostname or "") else "max_tokens"
         request: dict[str, Any] = {
             "model": self.name,
             "messages": list(map(_message, messages)),
-            "extra_body": self._extra_body() | {self.max_output_field or usual: self.max_output},
+            "extra_body": self._extra_body() | {self.output_field: self.max_output},
         }
         if tools:
             request["tools"] = [{"type": "function", "function": vars(tool)} for tool in tools]

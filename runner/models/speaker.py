@@ -5,6 +5,7 @@ from typing import Any
 
 from runner.contract import Embedding, Model
 from runner.errors import whole_number
+from runner.models.completions import check_usage
 from runner.models.recorded import Script
 
 
@@ -30,6 +31,7 @@ class Speaker:
         if not hasattr(self.model, "embed"):
             raise TypeError(f"{self.name} has no embeddings; model=openai does")
         done: Embedding = self.model.embed(texts)
+        check_usage(done.usage)
         if len(done.vectors) != len(texts):
             raise ValueError(f"{len(done.vectors)} vectors came back for {len(texts)} texts")
         return done

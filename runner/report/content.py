@@ -66,7 +66,11 @@ def read_report(connection: Connection, details: bool = True, max_items: int = D
     for row in (*arms, *verdicts):
         row |= {name: f"{row[name]} (simulated)" for name in ("name", "arm_label") if row["simulated"]}
     for arm in arms:
-        arm["cost"] = "est_tokens" if arm["success"] is not None else "context_tokens"
+        arm["cost"] = (
+            "est_tokens"
+            if (arm["success"], arm["first_request_tokens"]) != (None, None)
+            else "context_tokens"
+        )
     report = Report(question, verdicts, arms, slices, changes, costs, cells, run, relations, bills, adoption)
     for setting, group in report.settings.items():
         _mark_front(group, [row["hit_metric"] for row in verdicts if row["setting"] == setting])

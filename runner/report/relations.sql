@@ -5,7 +5,7 @@ SELECT
     count(DISTINCT item) FILTER (recall IS NOT NULL) AS with_gold,
     count(DISTINCT item) FILTER (recall IS NULL) AS without_gold,
     avg(COLUMNS(['recall', 'precision', 'f1', 'abstained'])),
-    avg(if(success IS NULL, context_tokens, est_tokens)) AS context_tokens
+    avg(if(first_request_tokens IS NULL, context_tokens, est_tokens)) AS context_tokens
 FROM results
 WHERE gold_symbols IS NOT NULL
 GROUP BY point, relation

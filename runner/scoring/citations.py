@@ -1,7 +1,7 @@
 """What an answer cites, whether that is right, and whether the agent was ever shown it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from runner.agent.workspace import Workspace
 from runner.contract import Corpus, Hit
@@ -12,36 +12,38 @@ from runner.tasks.items import Gold, Item
 # Citing a whole file must not pass for having found a place in it.
 CITED_LINES = 60
 
-_MARK = re.compile(r"^[\W_]*(?:final )?answer[*_ ]*:[*_]*", re.IGNORECASE | re.MULTILINE)
-_DRESSING = re.compile(r"^\s*(?:[-*•]\s+|\d+[.)]\s+)?[`*\"'\[]*")
-_PLACE = re.compile(
-    r"(.+?)[`*]*(?::\s?|#|,? \(?lines? )L?(\d{1,9})(?:\s*[-\u2013]\s*L?(\d{1,9}))?(?![\w/])(?!\.\w)"
-)
-_LIKE_A_PATH = re.compile(r"[\w./\\@+-]+\.\w+")
-_NEXT = re.compile(r"(?<=[\d`])[,;] +(?=`?[\w./-]+\.\w+[:#])")
+_MARK = re.compile(r"(?:^[\W_]*(?i:(?:final )?answer)|\bANSWER)[*_ ]*:[*_]*", re.MULTILINE)
+_NONE = re.compile(r"[\W_]*(none\b|$)", re.IGNORECASE)
+_BULLET = re.compile(r"^\s*(?:[-*•]\s+|\d+[.)]\s+)?[`*\"'\[]*")
+# The words of a Markdown link repeat its target.
+_LINK = re.compile(r"\[[^\]]*\](?=\()")
+_LINES = r"[`*]*(?:(?::\s?|#|,? \(?lines? )L?(\d{1,9})(?:\s*[-\u2013]\s*L?(\d{1,9}))?(?![\w/]|\.\w))?"
+_PLACE = re.compile(rf"(?<![\w./\\@+-])([\w./\\@+-]*\w){_LINES}")
+# A path with spaces or brackets can be told only at the start of a line.
+_LEADING = re.compile(rf"([^:#`*]+?){_LINES}(?:$|(?<=\d))")
+_LIKE_A_FILE = re.compile(r"\w\.[A-Za-z]\w*$")
 
 
 def citations(answer: str, workspace: Workspace) -> list[Hit] | None:
-    """In order, without repeats. None if the answer is not in the format, and cites nothing."""
+    """In order, without repeats. None if the answer neither cites anything nor says `none`."""
     *before, final = _MARK.split(answer)
-    lines = (part for line in final.split("\n") for part in _NEXT.split(line))
-    found = list(dict.fromkeys(filter(None, (_citation(line[:2000], workspace) for line in lines))))
-    return found if found or before else None
+    if before and _NONE.match(final) and not workspace.find(final.strip().partition(":")[0]):
+        return []
+    lines = (_BULLET.sub("", _LINK.sub("", line[:2000])).rstrip("`*\"'., ") for line in final.split("\n"))
+    return list(dict.fromkeys(hit for line in lines for hit in _cited(line, workspace))) or None
 
 
-def _citation(line: str, workspace: Workspace) -> Hit | None:
-    text = _DRESSING.sub("", line).strip()
-    place = _PLACE.match(text)
-    whole = text.rstrip("`*\"'].,")
-    if (name := workspace.find(whole)) or not place:
-        return Hit(name or whole) if name or _LIKE_A_PATH.fullmatch(whole) else None
-    # Words may come before a path, but a path may hold spaces too.
-    last_word = _DRESSING.sub("", place[1].rpartition(" ")[2]).lstrip("(")
-    name = workspace.find(place[1]) or workspace.find(last_word)
-    if not name and not _LIKE_A_PATH.fullmatch(last_word):
-        return None
-    first, last = sorted(max(1, int(number)) for number in (place[2], place[3] or place[2]))
-    return Hit(name or last_word, first, last)
+def _cited(line: str, workspace: Workspace) -> Iterator[Hit]:
+    leading = _LEADING.match(line)
+    first = [leading] if leading and workspace.find(leading[1]) else []
+    for place in (*first, *_PLACE.finditer(line, first[0].end() if first else 0)):
+        name = workspace.find(place[1])
+        # A file that is not there is a wrong citation, but `a.b` without lines is only a word.
+        if name or (_LIKE_A_FILE.search(place[1]) and (place[2] or "/" in place[1] or place[1] == line)):
+            numbers = sorted(max(1, int(number)) for number in (place[2], place[3] or place[2]) if number)
+            # Words that are also ids, as where documents are numbered, count only where they lead.
+            if place in first or numbers or _LIKE_A_FILE.search(place[1]):
+                yield Hit(name or place[1], numbers[0], numbers[1]) if numbers else Hit(name or place[1])
 
 
 def is_right(cited: Hit, item: Item) -> bool:

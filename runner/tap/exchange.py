@@ -3,12 +3,12 @@
 import hashlib
 import json
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any
 
-from runner.contract import Message, ToolSchema
+from runner.contract import Message, ToolSchema, Usage
 from runner.digests import bytes_digest
 from runner.metering.ledger import PROMPT, Row, billed_columns
 from runner.metering.prompts import Count, entry, estimate, output_tokens, schema_text
@@ -37,8 +37,10 @@ class Exchange:
     turn: str | None
     purpose: str | None
     heard: Heard = field(default_factory=Heard)
-    # ok; interrupted; overflow; or failed, which is not billed and becomes no row.
+    # One of the ledger's; or `failed`, which is not billed and becomes no row.
     status: str = "interrupted"
+    # The upstream's HTTP status, if it answered.
+    code: int | None = None
 
     def __post_init__(self) -> None:
         self.started, self._clock = datetime.now(UTC).isoformat(timespec="seconds"), time.perf_counter()
@@ -84,6 +86,12 @@ class Exchange:
     def forwarded(self) -> bytes:
         return json.dumps(self.body).encode() if self.hides_usage or self._is_edited else self.raw
 
+    def limit_output(self, tokens: int, chat_field: str) -> None:
+        """A request with no limit of its own has no worst case."""
+        if self.body and self.max_output is None and not self.path.endswith("/compact"):
+            self.body["max_output_tokens" if "/responses" in self.path else chat_field] = tokens
+            self._is_edited = True
+
     def start_with(self, nonce: str) -> None:
         """At the first tool, and the first text."""
         tool = next(iter(listed(self.body.get("tools"))), None)
@@ -116,9 +124,16 @@ class Exchange:
         )
 
     @cached_property
-    def usage(self) -> Any:
-        usage = self.heard.usage
-        return usage_or_none((usage and self.is_embedding and usage | {"completion_tokens": 0}) or usage)
+    def usage(self) -> Usage | None:
+        usage = usage_or_none(self.heard.usage)
+        if usage and self.is_embedding:
+            return replace(usage, output=0)
+        # A count from the middle of a stream is not the last.
+        return (
+            replace(usage, output=None)
+            if usage and self.status == "interrupted" and not self.heard.stop
+            else usage
+        )
 
     def row(self, count: Count) -> Row:
         parts, said = self.estimates(count), self.heard.message

@@ -7,8 +7,10 @@ from runner.agent.limits import Limits
 from runner.contract import Usage
 from runner.errors import Cancelled, CellFailed
 from runner.metering.cap import Charge
+from runner.metering.ledger import REFUSED
 from runner.metering.meter import Account
 from runner.metering.prompts import call_text
+from runner.models.refusals import is_passing
 from runner.tap.exchange import Exchange
 from runner.tap.proxy import Denied
 
@@ -26,6 +28,7 @@ class Gate:
         self._held: dict[int, Charge] = {}
         self._failure: Exception | None = None
         self._retries = self.requests = 0
+        self._is_down = False
         self.limit: str | None = None
         # Each tool result that reached the model, and its call. They stay in memory.
         self.results: dict[tuple[str | None, str], None] = {}
@@ -43,6 +46,7 @@ class Gate:
         with self._lock:
             exchange.turn = self._account.turn
             exchange.start_with(self._account.nonce(is_resumable=False))
+            exchange.limit_output(speaker.max_output, getattr(speaker.model, "output_field", "max_tokens"))
             parts = exchange.estimates(self._meter.count)
             prompt = sum(parts.values()) if parts else len(exchange.raw)
             self.limit = self.limit or self._limits.reached(self._account, prompt)
@@ -57,9 +61,12 @@ class Gate:
             raise Denied(str(failure)) from failure
 
     def after(self, exchange: Exchange) -> None:
-        usage = Usage(0, 0) if exchange.status in ("failed", "overflow") else exchange.usage
+        usage = Usage(0, 0) if exchange.status in ("failed", *REFUSED) else exchange.usage
         self._meter.cap.settle(self._held.pop(id(exchange)), [exchange.heard.model, exchange.model], usage)
         with self._lock:
+            self._is_down = exchange.status == "failed" and (
+                is_passing(exchange.code) or exchange.code in (401, 403)
+            )
             if exchange.status == "failed":
                 self._retries += 1
                 return
@@ -79,7 +86,8 @@ class Gate:
         """Raises if it was not the agent that failed."""
         if self._failure:
             raise self._failure
-        if self._retries and not has_succeeded:
+        # An agent may print the error and exit 0.
+        if self._is_down or (self._retries and not has_succeeded):
             raise CellFailed(
                 f"the provider failed the agent's last {self._retries} requests; run it again to go on"
             )

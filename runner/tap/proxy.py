@@ -15,7 +15,7 @@ from runner.errors import InputError, without_credentials
 from runner.metering.ledger import PURPOSES
 from runner.metering.replies import stream_events
 from runner.metering.wire import field_of
-from runner.models.live import OVERFLOW
+from runner.models.refusals import refusal
 from runner.tap.exchange import Exchange, billed_api
 
 _LABELS = re.compile(
@@ -26,6 +26,9 @@ _NOT_PASSED = {
     *("host", "connection", "keep-alive", "te", "trailer", "upgrade", "expect", "proxy-authorization"),
     *("content-length", "transfer-encoding", "accept-encoding", "x-ctxbench-turn", "x-ctxbench-purpose"),
 }
+_LAST_EVENT = re.compile(
+    rb'^data: ?(\[DONE\]|.*"type": ?"(message_stop|response\.(completed|incomplete|failed))")', re.MULTILINE
+)
 _MAX_REQUEST_BYTES = 256 << 20
 _SECONDS = (30, 900)
 
@@ -157,10 +160,10 @@ class _Handler(BaseHTTPRequestHandler):
                 return self._stream(reply, exchange)
             content = reply.content
             exchange.reply_hash.update(content)
-            is_overflow = reply.status_code in (400, 413) and OVERFLOW.search(
-                content.decode(errors="replace")
+            status = exchange.code = reply.status_code
+            exchange.status = (
+                "ok" if status < 300 else refusal(status, content.decode(errors="replace")) or "failed"
             )
-            exchange.status = "ok" if reply.status_code < 300 else "overflow" if is_overflow else "failed"
             with suppress(ValueError, RecursionError):
                 exchange.heard.add(json.loads(content))
             self._start(reply.status_code, reply.headers, {"content-length": str(len(content))})
@@ -180,9 +183,7 @@ class _Handler(BaseHTTPRequestHandler):
                 ):
                     held += line + b"\n"
             # An SDK stops reading at the last event, so that one waits for the row too.
-            if held and not re.search(
-                rb"^(data: ?\[DONE\]|event: ?(message_stop|response\.completed))", held, re.M
-            ):
+            if held and not _LAST_EVENT.search(held):
                 self.wfile.write(_chunk(held))
                 held = b""
         exchange.heard.add(next(stream_events([pending.decode(errors="replace")]), None))

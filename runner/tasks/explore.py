@@ -66,8 +66,9 @@ class _Exploring(Brief):
         parsed = citations(ending.answer, outcome.workspace)
         status, reason = ending.status, ending.reason
         if status == "ok" and not parsed:
+            is_read = parsed is not None
             status, reason = (
-                ("parse_failure", "the reply has no ANSWER: line") if parsed is None else ("empty", None)
+                ("empty", None) if is_read else ("parse_failure", "the answer is no citation, nor `none`")
             )
         cited = (parsed or [])[: None if item.related else cell.settings.k]
         abstained = parsed == [] and status not in FAILURES
@@ -76,13 +77,14 @@ class _Exploring(Brief):
             **outcome.measures,
             **({} if item.related else ranking_scores([hit.document for hit in cited], item.qrels)),
             **evidence_scores(item, corpus, outcome.hits, ruler, len(outcome.delivered)),
-            "coverage": float(bool(cited)),
-            "success": float(abstained if not item.gold else bool(cited) and is_right(cited[0], item)),
-            # Citing nothing is honest only where there is nothing to cite.
-            "attribution": attribution(cited, outcome.delivered, outcome.hits, corpus)
-            if cited
-            else float(abstained and not item.gold),
         }
+        # Items without gold are reported apart, or easy silences would make up for real misses.
+        if item.gold:
+            scores |= {
+                "coverage": float(bool(cited)),
+                "success": float(bool(cited) and is_right(cited[0], item)),
+                "attribution": attribution(cited, outcome.delivered, outcome.hits, corpus) if cited else 0.0,
+            }
         if item.expects_nothing:
             scores["abstained"] = float(abstained)
         gold = found = None
@@ -90,5 +92,5 @@ class _Exploring(Brief):
             gold = [symbol_id(hit.document, hit.symbol or "") for hit in item.related.answers]
             found = list(dict.fromkeys(map(outline.identify, cited)))
             scores |= set_scores(found, gold)
-            scores["success"] = scores.get("f1", scores["success"])
+            scores |= {"success": scores["f1"]} if "f1" in scores else {}
         return Result(item, status, reason, cited, outcome.delivered, scores, gold, found)

@@ -64,6 +64,8 @@ class Swe:
         for record, bug in read_bugs(ours if self.path is None else existing_path("task.path", self.path)):
             try:
                 snapshots[bug.id] = broken = _changed(Workspace(snapshot, lambda path: False), bug.bug)
+                tests = [Change(path, "", "") for path in bug.tests if path not in broken.corpus]
+                _changed(Workspace(broken, lambda path: False), tests)
                 _changed(_workspace(bug, broken), bug.fix)
             except Misuse as error:
                 if self.path is None:

@@ -1,5 +1,6 @@
 import json
 import sys
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -102,11 +103,24 @@ def test_a_simulated_run_says_so_everywhere_replays_and_verifies(cli):
     assert "est_tokens is" in out
     assert "grep (simulated)" in out
     assert "whole bill" in out
-    views = ("results", "summary", "cells", "verdicts", "requests", "bill", "adoption", "messages")
+    views = (
+        "results",
+        "summary",
+        "cells",
+        "verdicts",
+        "requests",
+        "bill",
+        "adoption",
+        "messages",
+        "contexts",
+    )
     assert cli.column(" UNION ".join(f"SELECT simulated FROM {view}" for view in views)) == [True]
     page = cli("report", "--format", "html").out
     assert all(text in page for text in ("explore (simulated)", "Tool adoption", "Requests by component"))
     assert cli("export", "--out", "run.json").code == cli("verify", "run.json").code == 0
+
+    cli("export", "--format", "trec", "--out", "trec")
+    assert all("simulated" in path.name for path in Path("trec").iterdir())
 
     first = cli.sql("FROM cells")[0]
     cli.sweep(
@@ -227,7 +241,8 @@ def test_other_sources_bring_their_settings(cli):
         "task.size=10",
         "task.variants=[split,typo,absent]",
     )
-    assert cli.sql("SELECT count(*) AS n, min(success) AS least FROM results") == [{"n": 30, "least": 1}]
+    counts = "count(success), count(coverage), count(abstained), min(coalesce(success, abstained))"
+    assert [*cli.sql(f"SELECT {counts} FROM results")[0].values()] == [20, 20, 10, 1]
     for wrong, cause in (
         ("task.source=swe", "a conversation already"),
         ("task.source=symbl", "did you mean 'symbol'"),
@@ -247,6 +262,15 @@ def test_other_sources_bring_their_settings(cli):
         ("ANSWER: data.py:4", [Hit("data.py", 4, 4)]),
         ("ANSWER: none", []),
         ("Step: 1", None),
+        ("b c.py:1 is a copy. ANSWER: a.py:1-2", [Hit("a.py", 1, 2)]),
+        ("I checked a.py:4-6.\nIt is not there. ANSWER: None.", []),
+        (
+            "ANSWER: a.py:4-6,a.py:1 and a.py:2 (os.path), x/y.py",
+            [Hit("a.py", 4, 6), Hit("a.py", 1, 1), Hit("a.py", 2, 2), Hit("x/y.py")],
+        ),
+        ("ANSWER: a.py::alpha - it defines it", [Hit("a.py")]),
+        ("ANSWER: [b.py](a.py#L4-L6)", [Hit("a.py", 4, 6)]),
+        ("ANSWER: somewhere in the models", None),
     ],
 )
 def test_citations_as_models_write_them(answer, cited):

@@ -1,4 +1,5 @@
 import json
+import math
 import signal
 import subprocess
 import sys
@@ -9,6 +10,9 @@ from pathlib import Path
 import pytest
 
 from provider import KEY, look_then_answer
+from runner.contract import Completion, Message, ToolCall, Usage
+from runner.models.completions import checked
+from runner.models.refusals import refusal
 from support import ask_tool, eventually, write
 
 EXPLORE = ("task=explore", "arm=explore", "limit=3")
@@ -219,3 +223,42 @@ def test_an_arms_embeddings_are_in_the_ledger(cli, provider):
         {"billed_embed": tokens, "embed_usd": pytest.approx(tokens * 0.02e-6)}
     ]
     assert cli.column("SELECT ranked FROM results") == [["a.py", "b c.py"]]
+
+
+def test_a_request_that_times_out_is_not_sent_again_and_is_charged_its_worst_case(cli, provider):
+    released = threading.Event()
+    provider.fault = lambda number: released.wait(60) and (500, "too late")
+    settings = ("cap.tokens=9000", "model.timeout=0.2", "model.concurrency=1")
+    done = cli.sweep(*EXPLORE, *provider.settings("openai"), *settings, code=1)
+    released.set()
+    (row,) = cli.sql("FROM requests")
+    assert (len(provider.bodies), row["status"]) == (1, "interrupted")
+    assert f"spent {math.ceil(row['est_input'] * 1.5) + 600 + 4096:,} tokens" in done.err
+
+
+def test_only_what_is_wrong_with_the_request_itself_is_scored():
+    said = {
+        (400, "prompt is too long: 9 tokens > 8 maximum"): "overflow",
+        (413, "request_too_large"): "overflow",
+        (400, "code: content_filter"): "refused",
+        (413, "Request too large on tokens per minute: rate_limit_exceeded"): None,
+        (400, "'max_tokens' is too large: the maximum context length is 8"): None,
+        (400, "Your credit balance is too low"): None,
+    }
+    assert {given: refusal(*given) for given in said} == said
+
+
+@pytest.mark.parametrize(
+    ("done", "cause"),
+    [
+        ("ANSWER: none", "must return a runner.contract.Completion"),
+        (Completion(Message("assistant"), Usage(-5, 1)), "Usage.input is no count"),
+        (
+            Completion(Message("assistant", None, [ToolCall("1", "read", {})])),
+            "ToolCall.arguments must be text",
+        ),
+    ],
+)
+def test_a_users_model_is_held_to_the_contract(done, cause):
+    with pytest.raises((TypeError, ValueError), match=cause):
+        checked(done, str, 0)

@@ -110,6 +110,7 @@ os.execv(sys.executable, [sys.executable, *sys.argv[3:]])
         ({"fix": {"path": "lib.py", "old": "n + 2", "new": "n"}}, 1, "fails even with its reference fix"),
         ({"fix": {"path": "lib.py", "old": "n - 2", "new": "n"}}, 2, "old occurs 0 times"),
         ({"tests": {"../check.py": ""}}, 2, "no path inside the corpus"),
+        ({"tests": {"lib.py/check.py": ""}}, 2, "clashes with lib.py"),
         ({"comand": "x"}, 2, "did you mean 'command'"),
         ({"fix": None}, 2, "has no 'fix'"),
     ],
@@ -121,3 +122,12 @@ def test_a_task_that_checks_nothing_is_refused(cli, change, code, cause):
 def test_nothing_runs_without_the_opt_in(cli):
     assert "run_code=true" in fix(cli, [TASK], "arm=oracle", code=2).err
     assert not Path("outputs").exists()
+
+
+def test_a_script_can_be_the_command(cli):
+    script = {
+        "tests": {"run.sh": "#!/bin/sh\ngrep -q 'n . 2' lib.py && ! grep -q + lib.py\n"},
+        "expect": None,
+    }
+    fix(cli, [TASK | script | {"command": "./run.sh"}], "arm=oracle", "run_code=true")
+    assert cli.column("SELECT success FROM results") == [1]

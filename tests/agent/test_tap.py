@@ -124,6 +124,7 @@ def test_an_outside_agent_is_an_arm_under_the_cap_and_never_holds_the_key(cli, p
     assert (row["success"], row["attribution"], row["adopted"], len(provider.billed)) == (1, 1, 1, 4)
     assert row["billed_tokens"] * 2 == provider.total("input", "read", "output")
     assert len({body["tools"][0]["function"]["description"] for body in provider.bodies}) == 2
+    assert {body["max_tokens"] for body in provider.bodies} == {50}
     assert all(KEY in key for key in provider.keys)
     assert KEY not in (tmp_path / "seen").read_text()
     assert all(
@@ -151,3 +152,12 @@ def test_an_outside_agents_edits_count_but_not_to_the_tests(cli, provider, agent
         "cap.usd=1",
     )
     assert cli.column("SELECT success FROM results") == [1, 0]
+
+
+def test_an_outage_is_not_scored_against_an_agent_that_exits_0(cli, provider):
+    script = "import requests; requests.post('{url}/messages', '[]', headers=dict(authorization='{key}'))"
+    command = [sys.executable, "-c", script]
+    write(".", {"conf/arm/soft.yaml": json.dumps({"agent": {"command": command}})})
+    provider.fault = lambda number: (503, "busy")
+    done = cli.sweep("arm=soft", "task=explore", "limit=1", *provider.settings("openai"), "cap.usd=1", code=1)
+    assert "the provider failed" in done.err

@@ -207,3 +207,21 @@ def test_any_log_is_read_or_refused(records):
         return
     assert file_totals("log", log, {})["requests"] == len(log.requests)
     assert side_by_side(log, log, {})[-2]["turn"] == "all"
+
+
+def test_replies_that_reuse_an_id_are_priced_at_their_own_dates_with_their_hidden_reasoning(cli):
+    usage = {"prompt_tokens": 1_000_000, "completion_tokens": 0, "total_tokens": 1_100_000}
+    whole = {"id": "7", "object": "chat.completion", "model": "o3", "choices": [], "usage": usage}
+    # The price of o3 fell from 10 and 40 to 2 and 8 in June 2025.
+    write(
+        ".", {"log": jsonl(*(whole | {"created": t} for t in (1_746_100_000, 1_760_000_000, 1_760_000_000)))}
+    )
+    assert totals(cli, "log")[:2] == ([2, 2_000_000, 0, 0, 200_000], pytest.approx(14 + 2.8))
+
+
+def test_a_comparison_shows_no_figure_that_lacks_a_part():
+    rows = [{"turn": "1", "billed_input": n, "billed_output": n} for n in (None, 9000)]
+    log = read_log(write(".", {"log": jsonl(*rows)}) / "log")
+    assert {row[f"a_{name}"] for row in side_by_side(log, log, {}) for name in ("first_request", "all")} == {
+        None
+    }

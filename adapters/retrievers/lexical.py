@@ -1,11 +1,14 @@
 """BM25 over any list of texts."""
 
-from collections.abc import Callable, Sequence
+from array import array
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from itertools import count
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.feature_extraction.text import CountVectorizer
+from scipy.sparse import csr_matrix
 
 from ..words import WORD, query_terms, terms
 
@@ -15,12 +18,25 @@ Split = Callable[[str], Sequence[str]]
 def count_terms(texts: Sequence[str], split: Split = terms) -> tuple[Any, dict[str, int]]:
     """A sparse matrix with a row for each text and a column for each term, and each term's column."""
     # Counting identifiers and then splitting each distinct one is far cheaper than splitting
-    # every occurrence. The extra text keeps the vocabulary from being empty.
-    identifiers = CountVectorizer(analyzer=WORD.findall, dtype=np.int32)
-    by_identifier = identifiers.fit_transform([*texts, "x"])[:-1]
-    splitter = CountVectorizer(analyzer=split, dtype=np.int32)
-    counts = (by_identifier @ splitter.fit_transform(identifiers.get_feature_names_out())).tocsc()
-    return counts, {term: int(column) for term, column in splitter.vocabulary_.items()}
+    # every occurrence. The extra identifier keeps the vocabulary from being empty.
+    by_identifier, identifiers = _counted(map(WORD.findall, [*texts, "x"]))
+    by_term, vocabulary = _counted(map(split, identifiers))
+    order = sorted(range(len(vocabulary)), key=vocabulary.__getitem__)
+    counts = (by_identifier[:-1] @ by_term[:, order]).tocsc()
+    return counts, {vocabulary[old]: new for new, old in enumerate(order)}
+
+
+def _counted(rows: Iterable[Sequence[str]]) -> tuple[Any, list[str]]:
+    """scikit-learn's vectorizer does the same, but takes longer to import than most corpora to index."""
+    numbers: dict[str, int] = defaultdict(count().__next__)
+    columns, starts = array("i"), [0]
+    for words in rows:
+        columns.extend(map(numbers.__getitem__, words))
+        starts.append(len(columns))
+    shape = (len(starts) - 1, len(numbers))
+    matrix = csr_matrix((np.ones(len(columns), np.int32), np.array(columns, np.int32), starts), shape)
+    matrix.sum_duplicates()
+    return matrix, list(numbers)
 
 
 class Bm25Index:

@@ -2,4 +2,4 @@
 _target_: runner.adapters.retrievers.contextweaver_router.Contextweaver
 backend: tfidf
 beam_width: 2
-top_k: ${k}
+top_k: 10

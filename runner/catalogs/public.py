@@ -66,6 +66,6 @@ class LiveMcpBench(Source):
 
 
 def _resolved(wanted: list[list[str]], tools: dict[str, Listed]) -> list[str]:
-    """A label gives no server. Of namesakes, it means those of a server that the task uses anyway, or else all."""
+    """A label names no server. Of namesakes it means those of a server that the task uses, or else all."""
     used = {tools[names[0]].namespace for names in wanted if len(names) == 1}
     return [name for names in wanted for name in [n for n in names if tools[n].namespace in used] or names]

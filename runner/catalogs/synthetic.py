@@ -1,4 +1,4 @@
-"""Made-up tools, for a catalog larger than the real ones can fill. They use common verbs on unrelated things."""
+"""Made-up tools, for a catalog larger than the real ones can fill: common verbs on unrelated things."""
 
 from collections.abc import Iterator
 from itertools import product
@@ -21,11 +21,12 @@ _VERBS = {
     "check": "Check the status of a {}",
     "schedule": "Schedule a {} for a later day",
 }
-_THINGS = """inspection permit sensor batch sample shift checklist contract route gauge licence survey crate locker
-    badge sketch recipe beacon voucher roster pallet drill quota manifest fixture tally specimen berth ledger kit"""
-_FIELDS = """greenhouse aquarium bakery brewery quarry harbour orchard dairy foundry laundry museum observatory
-    orchestra pottery sawmill stable stadium tannery theatre vineyard windfarm zoo apiary campsite cemetery ferry
-    fishery funfair lighthouse monastery"""
+_THINGS = """inspection permit sensor batch sample shift checklist contract route gauge licence survey crate
+    locker badge sketch recipe beacon voucher roster pallet drill quota manifest fixture tally specimen berth
+    ledger kit"""
+_FIELDS = """greenhouse aquarium bakery brewery quarry harbour orchard dairy foundry laundry museum
+    observatory orchestra pottery sawmill stable stadium tannery theatre vineyard windfarm zoo apiary campsite
+    cemetery ferry fishery funfair lighthouse monastery"""
 
 
 def synthetic_tools(seed: int) -> Iterator[Listed]:

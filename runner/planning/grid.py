@@ -24,6 +24,8 @@ from runner.planning.overrides import MAX_CELLS, Axis
 
 _ROOT = "ctxbench"
 _SOURCE = "task.source"
+# Reading these is half of the time that Hydra takes.
+_UNUSED = [f"~hydra/{group}" for group in ("output", "help", "hydra_help", "hydra_logging", "job_logging")]
 # The option in force in each group, the config, and its settings by their dotted names.
 _Composed = tuple[dict[str, str], DictConfig, dict[str, Any]]
 _KINDS = ((bool, "true or false"), (int | float, "a number"), (list, "a list"), (dict, "a mapping"))
@@ -140,7 +142,7 @@ def _compose_task(chosen: Mapping[str, Any], options: Options) -> _Composed:
 def _compose(chosen: Mapping[str, Any], options: Options) -> _Composed:
     groups = [f"{key}='{value}'" for key, value in chosen.items() if key in GROUPS]
     try:
-        config = compose(_ROOT, groups, return_hydra_config=True)
+        config = compose(_ROOT, [*groups, *_UNUSED], return_hydra_config=True)
     except (HydraException, OmegaConfBaseException, ValueError, RecursionError) as error:
         message = _first_line(error)
         missing = re.search(r"Could not find '(\w+)/(.+)'", message)

@@ -18,6 +18,17 @@ STOP_WORDS = frozenset(
         "was we what when where which who why with",
     )
 )
+# With the rest of them, for requests and conversations, which are written as people speak.
+FUNCTION_WORDS = STOP_WORDS | frozenset(
+    re.split(
+        r"\s+",
+        "about above after again all also am any because been before being below between both but could did "
+        "doing down during each few further had has have having he her here hers him his into just me might "
+        "more most must my no nor not off once only other our ours out over own please same shall she should "
+        "so some such than their them then there these they those through too under until up us very were "
+        "while whom will would you your yours",
+    )
+)
 
 
 @lru_cache(1 << 17)
@@ -73,3 +84,9 @@ def query_words(query: str) -> list[str]:
     """The query's words in order, once each, without stop words unless there is nothing else."""
     words = list(dict.fromkeys(WORD.findall(query)))
     return [word for word in words if word.lower() not in STOP_WORDS] or words
+
+
+def content_words(text: str) -> list[str]:
+    """In order, with repeats, and without function words unless there is nothing else."""
+    words = WORD.findall(text)
+    return [word for word in words if word.lower() not in FUNCTION_WORDS] or words

@@ -1,7 +1,7 @@
 """All that an arm or a model needs to know about ctxbench. Standard library only."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -189,6 +189,43 @@ class Renderer(Protocol):
 
 
 @dataclass(frozen=True)
+class Episode:
+    """An earlier task, the documents that it touched, and whether that solved it."""
+
+    id: str
+    query: str
+    documents: Sequence[str]
+    success: bool = True
+
+
+@dataclass(frozen=True)
+class Recollection:
+    """One thing that a memory puts before the agent. `text` is sent, and charged."""
+
+    id: str
+    channel: Literal["episode", "skill"]
+    similarity: float
+    text: str
+    # What it speaks for, and the episodes that it comes from.
+    documents: Sequence[str] = ()
+    episodes: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Recall:
+    hits: Sequence[Hit]
+    memories: Sequence[Recollection] = ()
+
+
+class Memory(Protocol):
+    def learn(self, episodes: Sequence[Episode]) -> None:
+        """Oldest first. It is called again whenever more has become past."""
+
+    def recall(self, query: str, hits: Sequence[Hit], corpus: Corpus, k: int) -> Recall:
+        """`hits` are the retriever's. At most `k` come back, in any order that memory suggests."""
+
+
+@dataclass(frozen=True)
 class ToolSchema:
     name: str
     description: str
@@ -272,3 +309,77 @@ class Metered(Protocol):
     def embed(self, texts: Sequence[str]) -> Sequence[Sequence[float]]: ...
 
     def extract(self, messages: Sequence[Message]) -> str: ...
+
+
+@dataclass(frozen=True)
+class Event:
+    """A message in a conversation's history. Turns count from 1, and each starts with a user's message."""
+
+    id: str
+    turn: int
+    message: Message
+    # The runner's count of its text and its calls.
+    tokens: int
+    # As the conversation's file labels it, if it does.
+    sensitivity: str = ""
+
+
+@dataclass(frozen=True)
+class Kept:
+    """An event to send: as it is, or as `message`, which may shorten its text and its calls' arguments."""
+
+    id: str
+    message: Message | None = None
+    # How it was found, if it had left the recent turns.
+    via: str | None = None
+
+
+@dataclass(frozen=True)
+class Selection:
+    """In their first order, each call with its results, and within the budget together with `notes`."""
+
+    kept: Sequence[Kept]
+    notes: str = ""
+    # The policy's own figures, such as what it dropped and why. They decide nothing.
+    facts: Mapping[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Asking:
+    """A request that history is to be chosen for.
+
+    The user's message that opens `turn` is `query`. It is always sent, and is outside the budget.
+    """
+
+    query: str
+    turn: int
+    budget: int | None
+    # A turn's first request, one that follows a tool's result, or one that must answer.
+    phase: Literal["route", "interpret", "answer"] = "route"
+
+
+Search = Callable[[str, int], Sequence[Hit]]
+
+
+class Services(Metered, Protocol):
+    """What a history policy may ask of the runner."""
+
+    def count(self, message: Message) -> int:
+        """Its tokens, as `Event.tokens` counts them."""
+
+    def index(self, corpus: Corpus) -> Search:
+        """The arm's retriever, built anew over these documents."""
+
+
+class History(Protocol):
+    """Each conversation has an instance of its own.
+
+    Optional: `read(handle) -> str` becomes a tool of the agent's; with `fresh()`, an instance goes on
+    into a conversation that follows its own.
+    """
+
+    def start(self, services: Services) -> None: ...
+
+    def add(self, event: Event) -> None: ...
+
+    def select(self, asking: Asking) -> Selection: ...

@@ -1,1 +1,1 @@
-# History is left whole. A retrieval task has none.
+# History is left whole, whatever the budget.

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 from runner.agent.conversation import Ending
 from runner.agent.limits import Limits
+from runner.agent.offer import CATALOG
 from runner.agent.tools import Tool
 from runner.agent.workspace import Workspace
-from runner.contract import Hit
+from runner.contract import Hit, Message
 from runner.corpora.snapshot import Snapshot
 
 if TYPE_CHECKING:
@@ -28,6 +29,9 @@ class Outcome:
     hits: Sequence[Hit]
     workspace: Workspace
     measures: Mapping[str, float]
+    # The whole conversation, and the tools that it had.
+    messages: Sequence[Message] = ()
+    tools: Sequence[Tool] = ()
 
 
 class Brief:
@@ -50,6 +54,18 @@ class Brief:
 
     def verify(self, cell: "Cell", check: Check) -> None:
         """Before anything is paid for: raises `CellFailed` if the task cannot be scored here."""
+
+    def misfit(self, offer: Any) -> str | None:
+        """Why this option of the `tools` group cannot do the task, if it cannot."""
+        return "tools=catalog needs task=tool_use" if CATALOG in getattr(offer, "offer", ()) else None
+
+    def earlier(self, item: "Item") -> Sequence[Message]:
+        """What was said before the question."""
+        return ()
+
+    def shortlist(self, item: "Item", workspace: Workspace, context: str | None) -> list[Tool] | None:
+        """The tools that the retriever's context stands for, if it is not to be sent as text."""
+        return None
 
     def workspace(self, item: "Item", snapshot: Snapshot) -> Workspace:
         return Workspace(snapshot)

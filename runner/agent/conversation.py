@@ -2,10 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
+from itertools import count
 
 from runner.agent.limits import Limits
 from runner.agent.tools import Observation, Tool, use
 from runner.contract import Message, Refused, Status, ToolCall
+from runner.history.keeper import Keeper
+from runner.launch.arm import CallFailed
 from runner.metering.budget import Ruler
 from runner.metering.meter import Account
 from runner.metering.prompts import Entry, entry
@@ -31,33 +34,41 @@ class Conversation:
         limits: Limits,
         tokenizer: Tokenizer,
         budget: int | None,
+        keeper: Keeper | None = None,
     ) -> None:
         self._account, self._limits, self._tokenizer, self._budget = account, limits, tokenizer, budget
         self._tools = {tool.schema.name: tool for tool in tools}
-        self._entries = [system]
+        self._system, self._keeper = system, keeper or Keeper(tokenizer.count)
         self.observations: list[Observation] = []
 
     @property
     def messages(self) -> list[Message]:
-        return [found.message for found in self._entries]
+        return [self._system.message, *(event.message for event in self._keeper.events)]
 
     def turn(self, said: Entry, is_last: bool = True) -> Ending:
-        self._entries.append(said)
+        keeper, account = self._keeper, self._account
+        keeper.add(said)
         schemas = [tool.schema for tool in self._tools.values()]
-        while True:
-            prompt = sum(self._account.prompt_tokens(self._entries, schemas).values())
-            if limit := self._limits.reached(self._account, prompt):
-                return Ending(status="degraded", reason=limit)
+        for step in count():
             try:
-                reply = self._account.complete(self._entries, schemas, is_last=is_last and not schemas)
+                prompt = keeper.prompt(account.item, "interpret" if step else "route")
+                entries = [self._system, *prompt.entries]
+                if limit := self._limits.reached(
+                    account, sum(account.prompt_tokens(entries, schemas).values())
+                ):
+                    return Ending(status="degraded", reason=limit)
+                reply = account.complete(entries, schemas, is_last=is_last and not schemas)
             except Refused as refusal:
-                return Ending(status="error", reason=self._account.meter.mask(str(refusal)))
-            self._entries.append(entry(reply))
+                return Ending(status="error", reason=account.meter.mask(str(refusal)))
+            except CallFailed as failure:
+                return Ending(status=failure.status, reason=str(failure))
+            keeper.add(entry(reply))
             if not reply.calls:
-                return Ending(reply.text)
+                break
             for call in reply.calls:
                 self.observations.append(seen := self._observe(call))
-                self._entries.append(entry(Message("tool", seen.text, call_id=call.id)))
+                keeper.add(entry(Message("tool", seen.text, call_id=call.id)))
+        return Ending(reply.text)
 
     def _observe(self, call: ToolCall) -> Observation:
         if call.name in self._tools and self._tools[call.name].changes_files:

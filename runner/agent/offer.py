@@ -11,7 +11,7 @@ from runner.agent.workspace import Workspace
 from runner.errors import InputError, unknown
 
 _BROWSING: dict[str, Callable[..., Observation]] = {"list": list_folder, "grep": grep, "read": read}
-RETRIEVER = "retriever"
+RETRIEVER, CATALOG = "retriever", "catalog"
 
 
 @dataclass(frozen=True)
@@ -23,8 +23,8 @@ class Offer:
 
     def __post_init__(self) -> None:
         for name in self.offer:
-            if name not in (*_BROWSING, RETRIEVER):
-                raise InputError(unknown("tool in tools.offer", str(name), (*_BROWSING, RETRIEVER)))
+            if name not in (known := (*_BROWSING, RETRIEVER, CATALOG)):
+                raise InputError(unknown("tool in tools.offer", str(name), known))
 
     def browsing(self, workspace: Workspace) -> list[Tool]:
         return [

@@ -1,9 +1,7 @@
 """The arm's retriever as an agent meets it: as context that it is handed, or as tools that it may call."""
 
 import json
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -25,17 +23,10 @@ from runner.tasks.items import Item
 class Retrieval:
     def __init__(self, cell: Cell, arm: Arm) -> None:
         self._cell, self._arm = cell, arm
-        # Conversations may run side by side, but the arm answers one question at a time.
-        self._lock = threading.Lock()
-
-    @contextmanager
-    def _serving(self, item: Item) -> Iterator[None]:
-        with self._lock, self._arm.on_behalf_of(item.id):
-            yield
 
     def context(self, item: Item) -> Observation | None:
         """None where the retriever does not support the question."""
-        with self._serving(item):
+        with self._arm.on_behalf_of(item.id):
             answer = ask(item, self._cell, self._arm)
         if answer.reply.status == "unsupported":
             return None
@@ -97,7 +88,7 @@ class Retrieval:
         self, item: Item, workspace: Workspace, asked: Callable[[], tuple[Reply, float]], is_raw: bool = False
     ) -> Observation:
         arm, snapshot = self._arm, workspace.snapshot
-        with self._serving(item):
+        with arm.on_behalf_of(item.id):
             try:
                 # The index follows the agent's edits.
                 timings = {"update_ms": moved[1] + arm.settle()} if (moved := arm.move_to(snapshot)) else {}

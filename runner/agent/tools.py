@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -42,6 +42,8 @@ class Tool:
     is_checked: bool = True
     # True where a resumed conversation must call it again, for its effect.
     changes_files: bool = False
+    # Its id, where it is a tool of the corpus.
+    document: str | None = None
 
 
 @cache
@@ -58,11 +60,11 @@ def _schemas() -> dict[str, ToolSchema]:
     }
 
 
-def built_in(name: str, run: Callable[..., Observation], **traits: bool) -> Tool:
+def built_in(name: str, run: Callable[..., Observation], **traits: Any) -> Tool:
     return Tool(_schemas()[name], lambda arguments: run(**arguments), **traits)
 
 
-def free_name(name: str, taken: Sequence[str]) -> str:
+def free_name(name: str, taken: Collection[str]) -> str:
     """As near as providers allow, and as no other tool has."""
     plain = re.sub(r"[^A-Za-z0-9_-]", "_", name)[:64] or "tool"
     return next(

@@ -34,3 +34,7 @@ test:
   description: Run the checking tests.
   takes: {}
   needs: []
+read_back:
+  description: Read a stored tool result by its handle.
+  takes: {handle: {type: string}}
+  needs: [handle]

@@ -3,9 +3,11 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from runner.analysis.bounds import Values
 from runner.analysis.gate import ANSWERED, Scores, with_fallback
@@ -26,6 +28,8 @@ _ALWAYS_READ = (
     "adopted",
     "est_tokens",
     "first_request_tokens",
+    "tool_accuracy",
+    "leaked",
 )
 
 
@@ -42,6 +46,10 @@ class Scored:
         """Higher is better, whichever way the metric runs."""
         values = with_fallback(self.scores)[metric]
         return 1 - values if metric in FAULTS else values
+
+    def only(self, kept: NDArray[np.bool_]) -> "Scored":
+        items, clusters = (list(compress(names, kept)) for names in (self.items, self.clusters))
+        return Scored(self.cells, items, clusters, {name: found[kept] for name, found in self.scores.items()})
 
     @property
     def is_conversation(self) -> bool:

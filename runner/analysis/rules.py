@@ -21,9 +21,11 @@ QUALITIES = (
     "abstained",
     "success",
     "attribution",
+    "tool_accuracy",
+    "answer_accuracy",
 )
 # The same, but lower is better.
-FAULTS = ("stale", "timed_out", "malformed")
+FAULTS = ("stale", "timed_out", "malformed", "hallucinated", "decoy_ranked", "decoy_injected")
 # Lower is better. Their thresholds are shares of the baseline's total.
 COSTS = (
     "context_tokens",

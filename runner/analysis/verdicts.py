@@ -37,7 +37,7 @@ def run_verdicts(connection: Connection, run: Mapping[str, Any]) -> list[dict[st
         row = {"run": run["run"], "point": comparison["candidate"], "baseline_point": comparison["baseline"]}
         try:
             _check_same_work(baseline, candidate, rules)
-            row |= _judge(baseline, candidate, list(points.values()), rules, alpha)
+            row |= _judge_without_leaks(baseline, candidate, list(points.values()), rules, alpha)
         except NotComparable as cause:
             row |= {"verdict": "not_comparable", "reason": f"{cause}."}
         rows.append(row)
@@ -57,6 +57,18 @@ def _check_same_work(baseline: Scored, candidate: Scored, rules: Rules) -> None:
             raise NotComparable(f"the two arms were given different {plural}")
     if first["setting"] != second["setting"]:
         raise NotComparable(f"the baseline was not run with {second['setting'] or 'the same settings'}")
+
+
+def _judge_without_leaks(
+    baseline: Scored, candidate: Scored, everyone: Sequence[Scored], rules: Rules, alpha: float
+) -> dict[str, Any]:
+    is_leaked = (baseline.scores["leaked"] > 0) | (candidate.scores["leaked"] > 0)
+    if not is_leaked.any():
+        return _judge(baseline, candidate, everyone, rules, alpha)
+    if is_leaked.all():
+        raise NotComparable(f"memory leaks all {len(is_leaked):,} items, so none can be judged")
+    row = _judge(baseline.only(~is_leaked), candidate.only(~is_leaked), everyone, rules, alpha)
+    return row | {"reason": f"{row['reason'][:-1]}; leaked items ({is_leaked.sum():,}) are left out."}
 
 
 def _judge(

@@ -57,7 +57,17 @@ SELECT
     max(value) FILTER (metric = 'requests') AS requests,
     max(value) FILTER (metric = 'first_request_tokens') AS first_request_tokens,
     max(value) FILTER (metric = 'est_tokens') AS est_tokens,
-    max(value) FILTER (metric = 'billed_tokens') AS billed_tokens
+    max(value) FILTER (metric = 'billed_tokens') AS billed_tokens,
+    max(value) FILTER (metric = 'tool_accuracy') AS tool_accuracy,
+    max(value) FILTER (metric = 'answer_accuracy') AS answer_accuracy,
+    max(value) FILTER (metric = 'hallucinated') AS hallucinated,
+    max(value) FILTER (metric = 'memory_tokens') AS memory_tokens,
+    max(value) FILTER (metric = 'memory_ms') AS memory_ms,
+    max(value) FILTER (metric = 'episode_recalled') AS episode_recalled,
+    max(value) FILTER (metric = 'hint_injected') AS hint_injected,
+    max(value) FILTER (metric = 'decoy_ranked') AS decoy_ranked,
+    max(value) FILTER (metric = 'decoy_injected') AS decoy_injected,
+    max(value) FILTER (metric = 'leaked') AS leaked
 FROM score_rows
 GROUP BY cell, item;
 
@@ -69,7 +79,7 @@ SELECT
     i.item, i.cluster, i.query, i.tags, i.status, i.error, i.gold, i.ranked,
     s.* EXCLUDE (cell, item),
     m.cost_usd, p.simulated,
-    i.gold_spans, i.hits, i.gold_symbols, i.found_symbols, p.point, p.position
+    i.gold_spans, i.hits, i.gold_symbols, i.found_symbols, p.point, p.position, i.memories
 FROM pins AS p
 JOIN item_rows AS i USING (cell)
 LEFT JOIN item_scores AS s USING (cell, item)
@@ -139,6 +149,7 @@ WITH means AS (
         avg(query_tokens) AS query_tokens,
         avg(COLUMNS(['argument_tokens', 'reply_tokens', 'own_tokens'])),
         avg(COLUMNS(['success', 'attribution', 'adopted', 'malformed', 'tool_calls', 'requests'])),
+        avg(COLUMNS('^(tool_accuracy|answer_accuracy|hallucinated|memory_.*|episode_.*|hint_.*|decoy_.*|leaked)$')),
         if(count(est_tokens) = count(requests), avg(first_request_tokens), NULL) AS first_request_tokens,
         if(count(est_tokens) = count(requests), avg(est_tokens), NULL) AS est_tokens,
         if(count(billed_tokens) = count(requests), avg(billed_tokens), NULL) AS billed_tokens,
@@ -203,6 +214,15 @@ CREATE VIEW replies AS
 SELECT p.run, p.cell, p.label, p.name, p.arm, r.item, r.step, r.request, r.reply, p.point, p.position, p.simulated
 FROM pins AS p JOIN reply_rows AS r USING (cell);
 
+-- What a memory put before the agent, most telling first.
+CREATE VIEW memories AS
+SELECT
+    p.run, p.cell, p.label, p.name, p.arm, p.memory, p.trial, i.item, i.query, i.rank,
+    i.found.id AS memory_id, i.found.channel, i.found.similarity, i.found.text, i.found.documents, i.found.episodes,
+    list_has_any(i.found.documents, i.gold) AS names_gold, p.point, p.position
+FROM pins AS p
+JOIN (SELECT *, unnest(memories) AS found, generate_subscripts(memories, 1) AS rank FROM item_rows) AS i USING (cell);
+
 -- What an arm's prompts would cost as uncached input, at each price that the spec gives.
 CREATE VIEW costs AS
 SELECT
@@ -229,6 +249,7 @@ WITH averaged AS (
         avg(COLUMNS('^(context_tokens|query_tokens|schema_tokens|tokens_per_hit|signal_share)')),
         avg(COLUMNS('^(argument|reply|own|instruction|opening|fixed)_tokens')),
         avg(COLUMNS('^(success|attribution|adopted|malformed|tool_calls|requests|first_request|est_tokens)')),
+        avg(COLUMNS('^(tool_accuracy|answer_accuracy|hallucinated|memory_tokens|episode_.*|hint_.*|decoy_.*|leaked)$')),
         if(count(billed_tokens) = count(*), avg(billed_tokens), NULL) AS billed_tokens,
         whole(cost_usd) / count(*) AS cost_usd,
         avg(COLUMNS('_(ms|mb|bytes)$'))

@@ -6,7 +6,7 @@ import sys
 
 from runner.cli.main import Parser
 
-_MAY_NEED_VERDICTS = re.compile(r"verdict|show|information_schema|duckdb_", re.IGNORECASE)
+_MAY_NEED_VERDICTS = re.compile(r"verdict|rescues|show|information_schema|duckdb_", re.IGNORECASE)
 
 
 def declare(parser: Parser) -> None:

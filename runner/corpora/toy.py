@@ -16,7 +16,7 @@ class Toy:
     def load(self) -> Snapshot:
         collector = Collector(self.include, self.exclude)
         # One data file, so that no formatter, linter or test runner can change or collect its code.
-        for name, text in read_yaml(Path(__file__).with_name("toy.yaml")).value.items():
+        for name, text in read_yaml(Path(__file__).with_name("toy.yaml"), is_ours=True).value.items():
             if collector.wants(name):
                 collector.add(name, len(text), text.encode)
         return collector.snapshot("toy", {})

@@ -20,6 +20,7 @@ from runner.launch.scratch import folder_size, outside_any_repository
 from runner.launch.warm_up import warm_up_queries
 from runner.masking import Masker
 from runner.metering.meter import Meter
+from runner.metering.prompts import output_tokens
 from runner.planning.plan import Cell
 
 # An arm that dies or hangs this often in a row will not recover, and each restart costs an index.
@@ -42,6 +43,7 @@ class Arm:
         self._deadline = time.monotonic() + (cell.settings.cell_timeout or math.inf)
         self._query_timeout = cell.settings.query_timeout or math.inf
         self._retriever = None if cell.point.is_oracle else cell.config["retriever"]
+        self._has_index = self._retriever is not None and not cell.questions.dialogues
         self._process: Process | None = None
         self._deaths = 0
         self._snapshot = cell.snapshot
@@ -53,6 +55,11 @@ class Arm:
         self.costs, self.notes = self._readings.costs, self._readings.notes
         self.meter: Meter | None = None
         self._item: str | None = None
+        # Conversations may run side by side, but the arm answers one call at a time.
+        self._lock = threading.RLock()
+        # What a new process must be told again, and how many there have been.
+        self._taught: list[tuple[str, tuple[Any, ...]]] = []
+        self.lives = 0
 
     @property
     def overhead(self) -> Overhead | None:
@@ -60,11 +67,8 @@ class Arm:
 
     def open(self) -> None:
         self._spawn()
-        if self._retriever is None:
+        if not self._has_index:
             return
-        if "outside" in self.methods:
-            self._outside = outside_any_repository()
-            self._folder = self._outside / "tool"
         self.costs["index_ms"] = self._index()
         sizes = self.overhead.footprint.values() if self.overhead else [folder_size(self._folder)]
         self.costs["index_bytes"] = sum(sizes)
@@ -94,14 +98,31 @@ class Arm:
         self._deaths = 0
         return response.value, response.elapsed_ms
 
+    def ask(self, method: str, *arguments: Any) -> tuple[Any, float]:
+        """A call to the memory or the history policy, and its milliseconds."""
+        response = self._ask(method, *arguments)
+        self._deaths = 0
+        return response.value, response.elapsed_ms
+
+    def teach(self, method: str, *arguments: Any) -> float:
+        """Like a build, it has no limit but the cell's, and a failure ends the cell."""
+        self.revive()
+        self._taught.append((method, arguments))
+        return self._must(method, *arguments).elapsed_ms
+
+    def revive(self) -> None:
+        if self._process is None:
+            self._restart()
+
     @contextmanager
-    def on_behalf_of(self, item: str) -> Iterator[None]:
+    def on_behalf_of(self, item: str | None) -> Iterator[None]:
         """What the arm asks of the model meanwhile is charged to this item."""
-        self._item = item
-        try:
-            yield
-        finally:
-            self._item = None
+        with self._lock:
+            self._item = item
+            try:
+                yield
+            finally:
+                self._item = None
 
     def check(self) -> None:
         if self._cancel.is_set():
@@ -110,6 +131,8 @@ class Arm:
             raise CellFailed(f"the cell took over {self._cell.settings.cell_timeout:g} s (timeout.cell)")
 
     def _serve(self, method: str, given: Any) -> tuple[bool, Any]:
+        if method == "count":
+            return True, output_tokens(given, self._cell.tokenizer.count)
         if self.meter is None:
             return False, "no model is asked in this command"
         account = self.meter.account(self._item)
@@ -122,8 +145,7 @@ class Arm:
         """Give the arm another snapshot. Returns when that was written, and the update's milliseconds."""
         if snapshot is self._snapshot:
             return None
-        if self._process is None:
-            self._restart()
+        self.revive()
         changed, corpus = changed_ids(self._snapshot.corpus, snapshot.corpus), snapshot.corpus
         rows = [_row(corpus[name]) for name in changed if name in corpus]
         self._snapshot, written = snapshot, time.perf_counter()
@@ -154,7 +176,7 @@ class Arm:
     def close(self) -> None:
         if self._process is not None:
             self._readings.read_memory(self._process)
-            if self._outside:
+            if self._outside and self._has_index:
                 self._readings.read_overhead(self._process)
             self._readings.read_caveats(self._process, self._cell.point.choices["retriever"], self.mask)
             if self._process.call("close", (), _CLOSE_SECONDS).outcome != "ok":
@@ -176,13 +198,20 @@ class Arm:
         # Each trial has its own hash seed, so that trials expose an arm that depends on set order.
         self._process = Process(self._log, self._cell.trial, self._cancel)
         self._process.serve = self._serve
-        documents = list(map(_row, self._snapshot.corpus))
+        self.lives += 1
         questions = self._cell.questions
+        # A history reaches the arm event by event, and never before its time.
+        documents = [] if questions.dialogues else list(map(_row, self._snapshot.corpus))
         will_change = len(questions.snapshots) > 1 or bool(questions.brief and questions.brief.runs_code)
         started = self._must("start", documents, self._retriever, self._cell.config["render"], will_change)
         self.costs.setdefault("startup_ms", started.elapsed_ms)
         self.methods = started.value
         self._process.is_watched = "outside" in self.methods
+        if self._process.is_watched and not self._outside:
+            self._outside = outside_any_repository()
+            self._folder = self._outside / "tool"
+        if any(slots := (self._cell.memory, self._cell.history)):
+            self.methods += self._must("equip", *slots, self._folder).value
 
     def _index(self) -> float:
         shutil.rmtree(self._folder, ignore_errors=True)
@@ -197,10 +226,12 @@ class Arm:
     def _restart(self) -> None:
         self._readings.add("restarts", 1)
         self._spawn()
-        if "load" in self.methods and self._snapshot is self._cell.snapshot:
+        if self._has_index and "load" in self.methods and self._snapshot is self._cell.snapshot:
             self._must("load", self._folder)
-        elif self._retriever is not None:
+        elif self._has_index:
             self._index()
+        for method, arguments in self._taught:
+            self._must(method, *arguments)
 
     def _call(self, method: str, arguments: tuple[Any, ...], seconds: float) -> Response:
         assert self._process
@@ -221,8 +252,7 @@ class Arm:
         return response
 
     def _ask(self, method: str, *arguments: Any, seconds: float | None = None) -> Response:
-        if self._process is None:
-            self._restart()
+        self.revive()
         response = self._call(method, arguments, seconds or self._query_timeout)
         if response.outcome == "ok":
             return response

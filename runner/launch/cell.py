@@ -73,7 +73,7 @@ def run_cell(
         facts = {
             **cell.describe(),
             **outcome,
-            "notes": [*cell.questions.notes, *arm.notes],
+            "notes": [*cell.notes, *arm.notes],
             "costs": arm.costs
             | overhead_costs(arm.overhead, cell.tokenizer)
             | {"wall_ms": (time.monotonic() - started) * 1000},

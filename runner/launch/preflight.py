@@ -9,10 +9,12 @@ from runner.contract import Identity
 from runner.errors import InputError
 from runner.launch.process import Process
 from runner.masking import Masker
+from runner.past.timeline import SUPPLY
 from runner.planning.grid import Point
 from runner.planning.options import is_outside
 
 _SECONDS = 150
+_OF_THE_RUNNER = {"memory": SUPPLY, "history": ("metered",)}
 
 # By the `repr` of a retriever's config: its tool's identity, or why the tool is unavailable.
 Tools = dict[str, Identity | str]
@@ -21,9 +23,9 @@ Tools = dict[str, Identity | str]
 def check_adapter_settings(points: Sequence[Point]) -> Tools:
     """A user's class is left to its own cell: building it twice might cost minutes, or start a server."""
     checked = {
-        repr(point.config[slot]): (slot, point)
+        repr(point.config.get(slot)): (slot, point)
         for point in points
-        for slot in ("retriever", "render")
+        for slot in ("retriever", "render", "memory", "history")
         if _is_checked(slot, point)
     }
     tools: Tools = {}
@@ -33,7 +35,10 @@ def check_adapter_settings(points: Sequence[Point]) -> Tools:
         process = Process(Path(scratch, "log"), 0, threading.Event())
         try:
             for key, (slot, point) in checked.items():
-                response = process.call("build", (point.config[slot],), _SECONDS)
+                config = {
+                    n: v for n, v in point.config[slot].items() if n not in _OF_THE_RUNNER.get(slot, ())
+                }
+                response = process.call("build", (config,), _SECONDS)
                 if response.outcome == "error":
                     raise InputError(_complaint(slot, point, response.value.partition(": ")[2]))
                 if response.outcome not in ("ok", "unavailable"):
@@ -52,7 +57,7 @@ def check_adapter_settings(points: Sequence[Point]) -> Tools:
 
 
 def _is_checked(slot: str, point: Point) -> bool:
-    config = point.config[slot]
+    config = point.config.get(slot)
     if not isinstance(config, dict) or not str(config.get("_target_")).startswith("runner.adapters."):
         return False
     return is_outside(config) or any(key.startswith(f"{slot}.") for key in point.overrides)

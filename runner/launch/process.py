@@ -24,7 +24,7 @@ from runner.launch.family import MARK, descendants, helpers, usage
 _HOME = str(Path(__file__).parents[2])
 _BOOT = (
     "import json, sys; home, *path = json.loads(sys.argv[1]); sys.path.insert(0, home); import runner; "
-    "sys.path[:] = path; from runner.launch.worker import serve; serve(int(sys.argv[2]))"
+    "sys.path[:] = path; from runner.launch.serving import serve; serve(int(sys.argv[2]))"
 )
 # How soon a wait notices Ctrl-C, or a dead worker whose children hold its pipe open.
 _POLL_SECONDS = 0.1

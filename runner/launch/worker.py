@@ -1,39 +1,35 @@
-"""The arm's process. It is sent documents and queries, never gold, and times each call into the arm."""
+"""The arm in its process. It is sent documents and queries, never gold, and times each call into the arm."""
 
-import faulthandler
-import fcntl
 import os
 import resource
 import shutil
-import signal
 import sys
-import threading
 import time
-import traceback
-from collections.abc import Callable
-from multiprocessing.connection import Connection
+import weakref
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 from runner.contract import (
-    Broken,
     Corpus,
     Document,
     Hit,
     Identity,
-    Metered,
     Overhead,
     Relation,
     Reply,
-    Unavailable,
+    Search,
 )
 from runner.launch.replies import MAX_RELATED, first_hits, plain_reply, plain_text
 from runner.launch.worker_meter import WorkerMeter
+from runner.launch.worker_slots import HistorySlot, MemorySlot
 from runner.targets import instantiate, is_metered
 
 
 class Worker:
-    def __init__(self, meter: Metered | None = None) -> None:
+    def __init__(self, meter: WorkerMeter) -> None:
         self.elapsed_ms, self._meter = 0.0, meter
 
     def _build(self, config: Any) -> Any:
@@ -63,11 +59,9 @@ class Worker:
         self._corpus = Corpus(Document(*row) for row in documents)
         self._configs, self._will_change = (retriever, renderer), will_change
         self._retriever, self._renderer = self._timed(lambda: [*map(self._build, self._configs)])
-        needs = [(self._renderer, "render")]
-        needs += [(self._retriever, "index"), (self._retriever, "search")] if retriever else []
-        for component, method in needs:
-            if not callable(getattr(component, method, None)):
-                raise TypeError(f"{type(component).__name__} has no {method}() method")
+        _having(self._renderer, "render")
+        if retriever:
+            _having(self._retriever, "index", "search")
         self._is_outside = getattr(self._retriever, "outside", None) is True
         optional = [
             method
@@ -75,6 +69,33 @@ class Worker:
             if hasattr(self._retriever, method)
         ]
         return optional + ["outside"] * self._is_outside
+
+    def equip(self, memory: Any, history: Any, folder: Path) -> list[str]:
+        """Returns the optional methods that the history policy has."""
+        self._folders = (folder.with_name(f"recall{os.getpid()}-{number}") for number in count())
+        if memory:
+            self.memory = MemorySlot(
+                _having(self._build(memory), "learn", "recall"), self._timed, lambda: self._corpus
+            )
+        if not history:
+            return []
+        # A policy reaches the model through its services.
+        build = partial(instantiate, {name: value for name, value in history.items() if name != "metered"})
+        self.history = HistorySlot(build, self._timed, self._meter, self._search_of)
+        return ["read"] * hasattr(_having(build(), "start", "add", "select"), "read")
+
+    def _search_of(self, corpus: Corpus) -> Search:
+        retriever, folder = self._build(self._configs[0]), next(self._folders)
+        folder.mkdir()
+        if self._is_outside:
+            retriever.stage(corpus, folder, True)
+        retriever.index(corpus, folder)
+
+        def search(query: str, k: int) -> Sequence[Hit]:
+            return first_hits(k, retriever.search(query, k)).hits
+
+        weakref.finalize(search, _discard, retriever, folder)
+        return search
 
     def index(self, folder: Path) -> None:
         self._open(self._retriever.index, folder, is_new=True)
@@ -160,43 +181,14 @@ class Worker:
         return int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) * 1024
 
 
-def _end_with_launcher() -> None:
-    """Standard input closes when the launcher dies, even by SIGKILL."""
-    lifeline = os.dup(0)
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-
-    if sys.platform == "linux":
-        # The kernel then kills the group itself. A thread could not, while native code holds the GIL.
-        fcntl.fcntl(lifeline, fcntl.F_SETOWN, -os.getpgrp())
-        fcntl.fcntl(lifeline, fcntl.F_SETSIG, signal.SIGKILL)
-        fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
-        return
-
-    def watch() -> None:
-        os.read(lifeline, 1)
-        os.killpg(0, signal.SIGKILL)
-
-    threading.Thread(target=watch, daemon=True).start()
+def _having(component: Any, *methods: str) -> Any:
+    for method in methods:
+        if not callable(getattr(component, method, None)):
+            raise TypeError(f"{type(component).__name__} has no {method}() method")
+    return component
 
 
-def serve(descriptor: int) -> None:
-    faulthandler.enable()
-    _end_with_launcher()
-    os.set_inheritable(descriptor, False)
-    connection = Connection(descriptor)
-    worker = Worker(WorkerMeter(connection))
-    while True:
-        try:
-            method, arguments = connection.recv()
-        except EOFError:
-            os.killpg(0, signal.SIGKILL)
-        try:
-            outcome, value = "ok", getattr(worker, method)(*arguments)
-        except Unavailable as error:
-            outcome, value = "unavailable", plain_text(error)
-        except Broken as error:
-            outcome, value = "timeout" if error.status == "timeout" else "crash", plain_text(error)
-        except (Exception, SystemExit) as error:
-            traceback.print_exc()
-            outcome, value = "error", plain_text(f"{type(error).__name__}: {error}")
-        connection.send((outcome, value, worker.elapsed_ms))
+def _discard(retriever: Any, folder: Path) -> None:
+    if hasattr(retriever, "close"):
+        retriever.close()
+    shutil.rmtree(folder, ignore_errors=True)

@@ -13,13 +13,16 @@ class WorkerMeter:
     def __init__(self, connection: Connection) -> None:
         self._connection, self._lock = connection, threading.Lock()
 
-    def _ask(self, method: str, given: list[Any]) -> Any:
+    def _ask(self, method: str, given: Any) -> Any:
         with self._lock:
             self._connection.send(("meter", (method, given), 0.0))
             is_done, value = self._connection.recv()
         if not is_done:
             raise Refused(value)
         return value
+
+    def count(self, message: Message) -> Any:
+        return self._ask("count", message)
 
     def embed(self, texts: Sequence[str]) -> Any:
         return self._ask("embed", list(map(plain_text, texts)))

@@ -26,6 +26,8 @@ class Answer:
     text: str
     # What the loop measured itself: timings, and the like.
     measures: Mapping[str, float]
+    # False while the reply is still to be rendered.
+    is_final: bool = True
 
 
 def failed(failure: CallFailed, measures: Mapping[str, float]) -> Answer:

@@ -6,6 +6,7 @@ from runner.launch.arm import Arm
 from runner.loops.converse import converse
 from runner.loops.edit import edit
 from runner.loops.rank import rank
+from runner.loops.remember import remember
 from runner.planning.plan import Cell
 from runner.store.rows import Result
 
@@ -13,4 +14,6 @@ from runner.store.rows import Result
 def results(cell: Cell, arm: Arm) -> Iterator[Result]:
     if cell.questions.brief:
         return converse(cell, arm)
+    if cell.timeline:
+        return remember(cell, arm)
     return edit(cell, arm) if any(item.edit for item in cell.questions.items) else rank(cell, arm)

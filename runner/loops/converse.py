@@ -4,7 +4,7 @@ import threading
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import contextmanager
 from dataclasses import asdict, replace
 from itertools import groupby
 from typing import Any
@@ -17,9 +17,11 @@ from runner.agent.tools import Observation, Tool
 from runner.agent.workspace import Workspace
 from runner.contract import Hit
 from runner.errors import Cancelled
+from runner.history.keeper import Keeper
+from runner.history.policy import Policy, read_back
 from runner.launch.arm import Arm
 from runner.metering.meter import Account
-from runner.metering.prompts import composed
+from runner.metering.prompts import composed, entry
 from runner.planning.plan import Cell
 from runner.store.rows import Result
 from runner.tasks.items import Item
@@ -29,7 +31,7 @@ def converse(cell: Cell, arm: Arm) -> Iterator[Result]:
     meter, brief = arm.meter, cell.questions.brief
     assert meter and brief
     brief.verify(cell, meter.check)
-    desk, failures = _Desk(cell, brief, Retrieval(cell, arm)), list[BaseException]()
+    desk, failures = _Desk(cell, brief, arm), list[BaseException]()
     stopped, check = threading.Event(), meter.check
 
     def check_all() -> None:
@@ -59,8 +61,8 @@ def converse(cell: Cell, arm: Arm) -> Iterator[Result]:
 
 
 class _Desk:
-    def __init__(self, cell: Cell, brief: Brief, retrieval: Retrieval) -> None:
-        self._cell, self._brief, self._retrieval = cell, brief, retrieval
+    def __init__(self, cell: Cell, brief: Brief, arm: Arm) -> None:
+        self._cell, self._brief, self._arm, self._retrieval = cell, brief, arm, Retrieval(cell, arm)
 
     def work(self, item: Item, account: Account) -> Result:
         if isinstance(self._cell.offer, Offer):
@@ -82,17 +84,20 @@ class _Desk:
             return Result(item, "unsupported", "the retriever does not support this question", (), "", {})
         seen = list(filter(None, handed))
         workspace = brief.workspace(item, cell.snapshot_of(item))
-        tools = self._tools(item, workspace, account)
-        with self._talk(account, workspace, tools) as talk:
+        context = "".join(o.text for o in seen)
+        shortlist = brief.shortlist(item, workspace, context if handed else None)
+        tools = [*(shortlist or ()), *self._tools(item, workspace, account)]
+        with self._talk(item, account, workspace, tools) as talk:
             ending = talk.turn(
-                composed("user", context="".join(o.text for o in seen), user=brief.question(item))
+                composed("user", context=context * (shortlist is None), user=brief.question(item))
             )
         seen += talk.observations
         if ending.status == "ok" and (trouble := next((o.trouble for o in seen if o.trouble), None)):
             ending = Ending(ending.answer, "degraded", trouble)
         delivered = "".join(o.text.removesuffix("\n") + "\n" for o in seen if o.text)
         measures = self._measures(item, account, seen, tools)
-        outcome = Outcome(ending, delivered, [hit for o in seen for hit in o.hits], workspace, measures)
+        hits = [hit for o in seen for hit in o.hits]
+        outcome = Outcome(ending, delivered, hits, workspace, measures, talk.messages, tools)
         return replace(brief.score(item, outcome, cell, check), messages=talk.messages)
 
     def _context(self, item: Item, account: Account) -> Observation | None:
@@ -106,20 +111,26 @@ class _Desk:
         tools = [*offer.browsing(workspace), *self._brief.tools(item, workspace, account.meter.check)]
         return tools + self._retrieval.tools(offer, item, workspace, [tool.schema.name for tool in tools])
 
-    def _talk(
-        self, account: Account, workspace: Workspace, tools: Sequence[Tool]
-    ) -> AbstractContextManager[Any]:
+    @contextmanager
+    def _talk(self, item: Item, account: Account, workspace: Workspace, tools: list[Tool]) -> Iterator[Any]:
         cell, brief = self._cell, self._brief
         system = brief.system(cell.settings.k)
         if not isinstance(cell.offer, Offer):
-            session: AbstractContextManager[Any] = cell.offer.session(
-                account, system, workspace, brief.limits
-            )
-            return session
+            with cell.offer.session(account, system, workspace, brief.limits) as session:
+                yield session
+            return
         opening = composed("system", system=system, instructions=self._retrieval.instructions(cell.offer))
-        return nullcontext(
-            Conversation(account, opening, tools, brief.limits, cell.tokenizer, cell.settings.budget)
+        policy = Policy(self._arm, item.id) if cell.history else None
+        keeper = Keeper(cell.tokenizer.count, cell.settings.budget, policy)
+        for message in brief.earlier(item):
+            keeper.add(entry(message))
+        if policy and policy.can_read:
+            tools.append(read_back(policy, item.id, [tool.schema.name for tool in tools]))
+        yield Conversation(
+            account, opening, tools, brief.limits, cell.tokenizer, cell.settings.budget, keeper
         )
+        if policy:
+            policy.close()
 
     def _measures(
         self, item: Item, account: Account, seen: Sequence[Observation], tools: Sequence[Tool]

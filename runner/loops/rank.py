@@ -21,6 +21,12 @@ def rank(cell: Cell, arm: Arm) -> Iterator[Result]:
 
 
 def ask(item: Item, cell: Cell, arm: Arm) -> Answer:
+    found = retrieve(item, cell, arm)
+    return found if found.is_final else rendered(found.reply, cell.snapshot_of(item), arm, found.measures)
+
+
+def retrieve(item: Item, cell: Cell, arm: Arm) -> Answer:
+    """The checked reply, with no text yet."""
     oracle = Oracle(cell.config["render"].get("max_lines")) if cell.point.is_oracle else None
     timings: dict[str, float] = {}
     snapshot, k, step = cell.snapshot_of(item), cell.settings.k, "update_ms"
@@ -38,4 +44,4 @@ def ask(item: Item, cell: Cell, arm: Arm) -> Answer:
             return Answer(_NO_RELATED, "", {})
     except CallFailed as failure:
         return failed(failure, timings | {step: failure.elapsed_ms})
-    return rendered(checked(reply, snapshot, arm.mask), snapshot, arm, timings)
+    return Answer(checked(reply, snapshot, arm.mask), "", timings, is_final=False)

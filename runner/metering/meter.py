@@ -54,7 +54,7 @@ class Account:
     """The requests made for one item or, where that is None, for the index."""
 
     def __init__(self, meter: Meter, item: str | None) -> None:
-        self.meter, self._item = meter, item
+        self.meter, self.item = meter, item
         self.rows: list[Row] = []
         self.turn = "1"
         self._taken: Counter[str] = Counter()
@@ -108,7 +108,7 @@ class Account:
             marked[-1] = replace(marked[-1], ends_prefix=not is_last and self.meter.prompt_cache != "none")
             replies = sum(earlier["purpose"] != "embed" for earlier in self.rows)
             done = checked(
-                speaker.model_for(self._item, replies).complete(marked, described), self.meter.mask, replies
+                speaker.model_for(self.item, replies).complete(marked, described), self.meter.mask, replies
             )
             said = done.message
             facts = {"est_output": output_tokens(said, self.meter.count), "stop": done.stop}
@@ -140,7 +140,7 @@ class Account:
         return [array("f", base64.b64decode(vector)) for vector in packed]
 
     def add(self, row: Mapping[str, Any]) -> None:
-        self.rows.append(dict.fromkeys(COLUMNS) | {**row, "item": self._item, "step": len(self.rows) + 1})
+        self.rows.append(dict.fromkeys(COLUMNS) | {**row, "item": self.item, "step": len(self.rows) + 1})
 
     def _row(self, purpose: str, name: str | None, parts: Mapping[str, int]) -> Row:
         speaker = self.meter.speaker
@@ -189,7 +189,7 @@ class Account:
         return value, row | facts | heard | billed_columns(usage)
 
     def _key(self, name: str) -> str:
-        return json.dumps([self._item, name])
+        return json.dumps([self.item, name])
 
     def _next_key(self, kind: str) -> str:
         self._taken[kind] += 1

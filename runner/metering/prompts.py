@@ -26,6 +26,30 @@ class Entry:
                 self._counts[component] = self._counts.get(component, 0) + count(text)
         return self._counts
 
+    def as_history(self) -> "Entry":
+        """The same message in a later turn. It must have been counted."""
+        if "user" not in self._counts:
+            return self
+        later = Entry(
+            self.message, [("history" if part == "user" else part, text) for part, text in self.parts]
+        )
+        later._counts.update(self._counts)
+        later._counts["history"] = later._counts.pop("user") + self._counts.get("history", 0)
+        return later
+
+    def after(self, notes: str, tokens: int, count: Count) -> "Entry":
+        """With notes of that many tokens at its start."""
+        if not notes:
+            return self
+        gap = "\n" if notes.endswith("\n") else "\n\n"
+        whole = Entry(
+            replace(self.message, text=notes + gap + self.message.text),
+            [("context", notes + gap), *self.parts],
+        )
+        whole._counts.update(self.tokens(count))
+        whole._counts["context"] = whole._counts.get("context", 0) + tokens + count(gap)
+        return whole
+
 
 def entry(message: Message) -> Entry:
     return Entry(message, [(_BY_ROLE[message.role], message.text)])

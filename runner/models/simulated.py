@@ -4,7 +4,8 @@ import json
 from collections.abc import Sequence
 
 from runner.contract import Completion, Message, ToolCall, ToolSchema
-from runner.models.explorer.plans import explore
+from runner.models.explorer.chooser import REQUEST, choose
+from runner.models.explorer.plans import QUESTION, explore
 
 
 class Simulated:
@@ -15,7 +16,9 @@ class Simulated:
         """It keeps no state: the plan is run from its start, and fed the results that the prompt holds."""
         start = max(number for number, message in enumerate(messages) if message.role == "user")
         results = [message.text for message in messages[start:] if message.role == "tool"]
-        plan, used = explore(messages[start].text, tools), 0
+        is_request = REQUEST.search(messages[start].text) and not QUESTION.search(messages[start].text)
+        plan = choose(messages[: start + 1], tools) if is_request else explore(messages[start].text, tools)
+        used = 0
         try:
             calls = next(plan)
             while used + len(calls) <= len(results):

@@ -17,6 +17,7 @@ _LOCATIONS = (
     "corpus.path",
     "corpus.url",
     "corpus.server",
+    "memory.path",
     "task.path",
     "task.topics",
     "task.root",

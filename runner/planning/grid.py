@@ -49,6 +49,9 @@ class Point:
     def is_oracle(self) -> bool:
         return bool(self.value("retriever._target_") == TARGET)
 
+    def has_class(self, slot: str) -> bool:
+        return bool(self.value(f"{slot}._target_"))
+
     def has(self, key: str) -> bool:
         return key in self._values
 

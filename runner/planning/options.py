@@ -34,6 +34,8 @@ TEXT_SETTINGS = {
     "pinned",
     "base_url",
     "embedding",
+    "asked",
+    "priced_as",
 }
 GLOB_SETTINGS = {"include", "exclude"}
 

@@ -66,8 +66,11 @@ def by_component(report: Report) -> Table:
 
 
 def adoption(report: Report) -> Table:
+    """Not where the tools are a catalog's, of which there may be thousands."""
+    choosing = {arm["point"] for arm in report.arms if arm["tool_accuracy"] is not None}
     rows = [
         [name, row["tool"], number(row["rate"], ".0%"), _an_item(row, "calls", ",.2f")]
         for name, row in _each(report, report.adoption)
+        if row["point"] not in choosing
     ]
     return Table(["arm", "tool", "adoption", "calls an item"], rows, 2)

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +29,7 @@ class Report:
     # One row a point, with its trials averaged.
     bills: Sequence[Row] = ()
     adoption: Sequence[Row] = ()
+    contributors: Sequence[Row] = ()
 
     @property
     def settings(self) -> dict[str, list[Row]]:
@@ -72,6 +73,8 @@ def read_report(connection: Connection, details: bool = True, max_items: int = D
             else "context_tokens"
         )
     report = Report(question, verdicts, arms, slices, changes, costs, cells, run, relations, bills, adoption)
+    if details and any(arm["leaked"] is not None for arm in arms):
+        report = replace(report, contributors=records(connection, _sql("contributors")))
     for setting, group in report.settings.items():
         _mark_front(group, [row["hit_metric"] for row in verdicts if row["setting"] == setting])
     return report

@@ -54,7 +54,9 @@ def _each(texts: Iterable[str]) -> str:
 
 def _default_gates(arms: Sequence[Row]) -> Iterator[str]:
     yield from (
-        metric for metric in ("success", "attribution") if any(arm[metric] is not None for arm in arms)
+        metric
+        for metric in ("success", "attribution", "tool_accuracy")
+        if any(arm[metric] is not None for arm in arms)
     )
     arms = [arm for arm in arms if arm["success"] is None]
     if any(arm["recall"] is None and arm["recall_at_10"] is not None for arm in arms):

@@ -1,6 +1,6 @@
 """Tables for what only some tasks and arms measure."""
 
-from runner.report import bills
+from runner.report import bills, memory_tables
 from runner.report.content import Report, Row
 from runner.report.sections import Table, number
 
@@ -11,12 +11,59 @@ def task_tables(report: Report) -> dict[str, Table]:
         "Calls": _calls(report),
         "Freshness": _freshness(report),
         "Absent names": _absent(report),
+        "Routing": _routing(report),
+        "Tool use": _tool_use(report),
+        "Memory": memory_tables.overhead(report),
+        "Memories that carried rescues": memory_tables.contributors(report),
         "Outside tools": _tools(report),
         "First request and whole bill": bills.estimated(report),
         "What the provider billed": bills.billed(report),
         "Tool adoption": bills.adoption(report),
     }
     return {title: table for title, table in tables.items() if table.rows}
+
+
+def _routing(report: Report) -> Table:
+    catalogs = {cell["point"] for cell in report.cells if "tool" in (cell["languages"] or ())}
+    metrics = ("precision_at_5", "recall_at_5", "recall_at_10", "mrr")
+    rows = [
+        [
+            arm["name"],
+            *(number(arm[metric]) for metric in metrics),
+            number(arm["context_tokens"], ",.0f"),
+            *(number(arm[f"latency_p{p}_ms"], ",.2f") for p in (50, 95, 99)),
+        ]
+        for arm in report.arms
+        if arm["point"] in catalogs and arm["mrr"] is not None and arm["tool_accuracy"] is None
+    ]
+    titles = ["precision@5", "recall@5", "recall@10", "MRR", "schema tokens", "p50 ms", "p95 ms", "p99 ms"]
+    return Table(["routing", *titles], rows)
+
+
+def _tool_use(report: Report) -> Table:
+    bills = {bill["point"]: bill for bill in report.bills}
+    rows = [
+        [
+            arm["name"],
+            *(
+                number(arm[metric])
+                for metric in ("evidence", "tool_accuracy", "hallucinated", "answer_accuracy")
+            ),
+            number((bill["est_total"] - bill["est_output"]) / arm["items"], ",.0f"),
+            number(bill["est_cost_usd"] and 1000 * bill["est_cost_usd"] / arm["items"], ",.2f"),
+        ]
+        for arm in report.arms
+        if arm["tool_accuracy"] is not None and (bill := bills.get(arm["point"]))
+    ]
+    titles = [
+        "gold offered",
+        "right tool",
+        "hallucinated",
+        "right answer",
+        "est. prompt tokens",
+        "est. $ per 1,000",
+    ]
+    return Table(["tool use", *titles], rows)
 
 
 def _calls(report: Report) -> Table:

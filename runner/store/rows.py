@@ -3,14 +3,14 @@
 import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Self
 
 import duckdb
 
 from runner.contract import FAILURES as FAILURES
-from runner.contract import Exchange, Hit, Message, Status
+from runner.contract import Exchange, Hit, Message, Recollection, Status
 from runner.digests import bytes_digest, value_digest
 from runner.metering import ledger
 from runner.store.duck import Connection, literal_path, open_duckdb
@@ -35,6 +35,8 @@ TABLES = {
         "context_sha256": "VARCHAR",
         "gold_symbols": "VARCHAR[]",
         "found_symbols": "VARCHAR[]",
+        "memories": "STRUCT(id VARCHAR, channel VARCHAR, similarity DOUBLE, text VARCHAR,"
+        " documents VARCHAR[], episodes VARCHAR[])[]",
     },
     "scores": {"cell": "VARCHAR", "item": "VARCHAR", "metric": "VARCHAR", "value": "DOUBLE"},
     "contexts": {"cell": "VARCHAR", "item": "VARCHAR", "text": "VARCHAR", "characters": "BIGINT"},
@@ -64,7 +66,7 @@ STORED_CHARACTERS = 24_000
 # The columns of `result_digest`. An error's wording may hold a path or an address, so it is left out.
 _DIGESTED = ("item", "cluster", "query", "tags", "status", "gold_spans", "hits", "context_sha256")
 # Digested only where a task fills them, so that older rows keep their digests.
-_SYMBOLS = ("gold_symbols", "found_symbols")
+_LATER = ("gold_symbols", "found_symbols", "memories")
 _MAX_ROW_BYTES = 1 << 26
 _STORED_REPLY = 4 << 20
 
@@ -82,6 +84,7 @@ class Result:
     found_symbols: Sequence[str] | None = None
     exchanges: Sequence[Exchange] = ()
     messages: Sequence[Message] = ()
+    memories: Sequence[Recollection] | None = None
 
 
 def is_timing(metric: str) -> bool:
@@ -91,7 +94,7 @@ def is_timing(metric: str) -> bool:
 def row_digest(item: Mapping[str, Any], scores: Mapping[str, float]) -> str:
     # Twelve digits: the last bit of a logarithm differs between machines.
     values = {metric: f"{value:.12g}" for metric, value in scores.items() if not is_timing(metric)}
-    columns = [*_DIGESTED, *(column for column in _SYMBOLS if item.get(column) is not None)]
+    columns = [*_DIGESTED, *(column for column in _LATER if item.get(column) is not None)]
     return value_digest([[item[column] for column in columns], values])
 
 
@@ -132,6 +135,7 @@ class RowWriter:
             "context_sha256": bytes_digest(context.encode()),
             "gold_symbols": result.gold_symbols,
             "found_symbols": result.found_symbols,
+            "memories": None if result.memories is None else list(map(asdict, result.memories)),
         }
         self._digests.append(row_digest(row, result.scores))
         self._write("items", row)

@@ -85,6 +85,8 @@ class Questions:
     asks_names: bool = False
     # Set where each item is a conversation with a model.
     brief: "Brief | None" = None
+    # Set where the items are asked in the course of given conversations.
+    dialogues: Sequence[Any] = ()
 
     @cached_property
     def digest(self) -> str:

@@ -9,13 +9,13 @@ from runner.models.explorer.names import find_name
 from runner.models.explorer.relations import find_related
 from runner.models.explorer.words import find_by_words
 
-_QUESTION = re.compile(r"(?:\A|\n\n)(?:Question|Issue): ")
+QUESTION = re.compile(r"(?:\A|\n\n)(?:Question|Issue): ")
 _RELATED = re.compile(r"[^`\n]*\b(callers|callees|impact)\b[^`\n]*`(.+)::(.+)`[^\n]*")
 _NAME = re.compile(r"Where is `(.+)` defined\?")
 
 
 def explore(prompt: str, tools: Sequence[ToolSchema]) -> Plan[str]:
-    *context, question = _QUESTION.split(prompt.strip("\n"))
+    *context, question = QUESTION.split(prompt.strip("\n"))
     moves = Moves(tools)
     moves.notes.take("\n\n".join(context) + "\n")
     if related := _RELATED.fullmatch(question):

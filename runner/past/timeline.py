@@ -1,0 +1,144 @@
+"""The items in time order, each with what memory learns just before it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, fields
+from functools import cached_property
+from typing import Any
+
+from runner.contract import Episode
+from runner.corpora.repository import Repository
+from runner.corpora.snapshot import Snapshot
+from runner.digests import value_digest
+from runner.errors import InputError, NotApplicable, whole_number
+from runner.folders import existing_path
+from runner.past.copies import Held
+from runner.past.decoys import decoys
+from runner.past.episodes import Dated, Moment, from_commits, from_file, read_moment
+from runner.tasks.items import Item, Questions
+
+_NO_EPISODES = "memory needs episodes: a corpus with a git history, memory.path, or memory.flywheel=true"
+
+
+@dataclass(frozen=True)
+class Supply:
+    """The settings of a `memory` option that are the runner's, and never reach its class."""
+
+    path: str | None = None
+    size: int = 1000
+    flywheel: bool = False
+    asked: str | None = None
+    decoys: int = 0
+
+    @classmethod
+    def of(cls, config: Mapping[str, Any]) -> "Supply":
+        supply = cls(**{name: config[name] for name in SUPPLY if name in config})
+        whole_number("memory.size", supply.size, 0)
+        whole_number("memory.decoys", supply.decoys, 0)
+        return supply
+
+
+SUPPLY = tuple(field.name for field in fields(Supply))
+
+
+@dataclass(frozen=True)
+class Step:
+    item: Item
+    learn: Sequence[Episode]
+    # Why the item says nothing of memory's worth, if so.
+    leak: str | None
+
+
+@dataclass(frozen=True)
+class Timeline:
+    steps: Sequence[Step]
+    # Each decoy, with the documents that it leads to.
+    decoys: Mapping[str, Sequence[str]]
+    notes: Sequence[str]
+
+    @cached_property
+    def digest(self) -> str:
+        rows = [[step.item.id, [*map(asdict, step.learn)], step.leak] for step in self.steps]
+        return value_digest([rows, self.decoys])
+
+
+def timeline(supply: Supply, questions: Questions, snapshot: Snapshot, seed: int) -> Timeline:
+    if questions.brief or any(item.related or item.edit for item in questions.items):
+        raise NotApplicable("memory needs a task that ranks documents for a query")
+    first = next(iter(questions.snapshots.values()), snapshot)
+    episodes, source = _episodes(supply, first, snapshot)
+    if not episodes and not supply.flywheel:
+        raise NotApplicable(_NO_EPISODES)
+    episodes += decoys(episodes, questions.items, first.corpus, supply.decoys, seed)
+    default = None if supply.asked is None else read_moment("memory.asked", supply.asked)
+    dates = {
+        item.id: read_moment(f"item {item.id!r}: tags.date", item.tags["date"])
+        if "date" in item.tags
+        else default
+        for item in questions.items
+    }
+    # What a snapshot descends from is earlier than any item asked on it, whatever a clock said.
+    is_ancestry = supply.path is None and (bool(questions.snapshots) or not any(dates.values()))
+    steps = list(_steps(questions.items, episodes, None if is_ancestry else dates, supply.flywheel))
+    notes = [f"memory: {len(episodes):,} episodes {source}", *_notes(steps, episodes, first)]
+    return Timeline(steps, {d.episode.id: d.episode.documents for d in episodes if d.is_decoy}, notes)
+
+
+def _episodes(supply: Supply, first: Snapshot, loaded: Snapshot) -> tuple[list[Dated], str]:
+    if supply.path is not None:
+        found = from_file(existing_path("memory.path", supply.path), first)
+        if not any(name in first.corpus for dated in found for name in dated.episode.documents):
+            raise InputError(f"memory.path: no episode of {supply.path} names a document of the corpus")
+        return found, "from a file"
+    if not isinstance(loaded.history, Repository):
+        return [], "to start with"
+    head = first.origin.get("commit", loaded.history.head)
+    return from_commits(loaded.history, head, supply.size), "from earlier commits"
+
+
+def _steps(
+    items: Sequence[Item],
+    episodes: Sequence[Dated],
+    dates: Mapping[str, Moment | None] | None,
+    is_flywheel: bool,
+) -> Iterator[Step]:
+    """Without `dates`, every episode is known to precede every item, and the items are in order."""
+    waiting, held, undated = list(episodes), Held(), None
+    if dates is not None:
+        # Undated items go last, so that what they must be shown reaches no other.
+        items = sorted(items, key=lambda item: (dates[item.id] is None, dates[item.id] or 0))
+        waiting.sort(key=lambda dated: (dated.when is not None, dated.when or 0))
+        undated = next((dated.episode.id for dated in waiting if dated.when is None), None)
+    done: list[Episode] = []
+    for item in items:
+        now = dates and dates[item.id]
+        is_due = [not (now and dated.when) or dated.when.is_before(now) for dated in waiting]
+        due = [dated.episode for dated, flag in zip(waiting, is_due, strict=True) if flag]
+        waiting = [dated for dated, flag in zip(waiting, is_due, strict=True) if not flag]
+        for episode in due:
+            held.add(episode)
+        leak: str | None
+        if copy := held.copy_of(item):
+            leak = f"episode {copy} is a near-copy of its query, with its gold"
+        elif undated:
+            leak = f"episode {undated} has no date"
+        else:
+            leak = (
+                "it has no tags.date, and memory.asked gives none" if dates and episodes and not now else None
+            )
+        yield Step(item, [*done, *due], leak)
+        done = [Episode(item.id, item.query, list(item.qrels))] if is_flywheel and item.gold else []
+        for episode in done:
+            held.add(episode, item.cluster)
+
+
+def _notes(steps: Sequence[Step], episodes: Sequence[Dated], first: Snapshot) -> Iterator[str]:
+    taught = {id(episode) for step in steps for episode in step.learn}
+    if late := sum(id(dated.episode) not in taught for dated in episodes):
+        yield f"memory: {late:,} episodes are not dated before any item, and were withheld"
+    if lost := sum(not any(name in first.corpus for name in dated.episode.documents) for dated in episodes):
+        yield f"memory: {lost:,} episodes name no document that the corpus has"
+    if leaks := [step for step in steps if step.leak]:
+        yield (
+            f"memory leaks {len(leaks):,} of {len(steps):,} items, which the means include and verdicts"
+            f" leave out; the first is {leaks[0].item.id}: {leaks[0].leak}"
+        )

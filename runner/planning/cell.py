@@ -1,0 +1,91 @@
+"""One point of the grid in one trial, with all its inputs."""
+
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from functools import cache, cached_property
+from typing import Any
+
+from runner.contract import Identity
+from runner.corpora.snapshot import Snapshot
+from runner.digests import value_digest
+from runner.metering.tokenizer import Tokenizer
+from runner.models.speaker import Speaker
+from runner.past.timeline import SUPPLY, Timeline
+from runner.planning.grid import Point
+from runner.planning.labels import Names
+from runner.planning.settings import Settings
+from runner.tasks.items import Item, Questions
+
+
+@dataclass(frozen=True, eq=False)
+class Cell:
+    point: Point
+    # The point's number in the grid, which its trials share.
+    number: int
+    names: Names
+    trial: int
+    settings: Settings
+    # The corpus as the arm first indexes it.
+    snapshot: Snapshot
+    questions: Questions
+    # Why the corpus has no such task, if it has none.
+    not_applicable: str | None
+    tokenizer: Tokenizer
+    fingerprint: dict[str, Any]
+    # What is missing, if the arm or the gold needs a program that is not installed.
+    unavailable: str | None = None
+    tool: Identity | None = None
+    # The model, where the task or the arm uses one.
+    speaker: Speaker | None = None
+    # An `Offer` of tools, or an outside agent.
+    offer: Any = None
+    # Set where the arm has a memory.
+    timeline: Timeline | None = None
+
+    @property
+    def memory(self) -> dict[str, Any] | None:
+        """The config of the memory's class, if one is used."""
+        given = self.config["memory"].items() if self.timeline else ()
+        return {name: value for name, value in given if name not in SUPPLY} or None
+
+    @property
+    def history(self) -> dict[str, Any] | None:
+        """The config of the history policy's class, unless history is left whole."""
+        is_used = (self.questions.brief or self.questions.dialogues) and not self.point.is_oracle
+        return self.config["history"] if is_used and self.point.has_class("history") else None
+
+    @property
+    def notes(self) -> list[str]:
+        is_idle = self.point.has_class("history") and not self.history
+        idle = f"history={self.point.choices['history']} has no effect here, where nothing has a history"
+        return [*self.questions.notes, *(self.timeline.notes if self.timeline else ()), *[idle] * is_idle]
+
+    def snapshot_of(self, item: Item) -> Snapshot:
+        return self.snapshot if item.snapshot is None else self.questions.snapshots[item.snapshot]
+
+    @property
+    def config(self) -> dict[str, Any]:
+        return self.point.config
+
+    @cached_property
+    def count_once(self) -> Callable[[str], int]:
+        """For texts that many items share."""
+        return cache(self.tokenizer.count)
+
+    @cached_property
+    def key(self) -> str:
+        return value_digest(self.fingerprint)
+
+    def describe(self) -> dict[str, Any]:
+        """What the manifest says of the cell's inputs."""
+        return {
+            "key": self.key,
+            "fingerprint": self.fingerprint,
+            "corpus": self.snapshot.facts,
+            "items": len(self.questions.items),
+            "snapshots": len(self.questions.snapshots) or 1,
+            "gold_method": self.questions.method,
+            "tokens_estimated": self.tokenizer.is_estimate,
+            **({"tool": asdict(self.tool)} if self.tool else {}),
+            **(self.speaker.describe() if self.speaker else {}),
+        }

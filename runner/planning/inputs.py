@@ -1,0 +1,113 @@
+"""What cells share: corpora, tokenizers, models, items and episodes."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, TypeVar
+
+from runner.catalogs.sizing import sized
+from runner.contract import Corpus
+from runner.corpora.snapshot import Snapshot
+from runner.errors import InputError, NotApplicable
+from runner.metering.tokenizer import Tokenizer
+from runner.models.speaker import Speaker
+from runner.past.slices import with_slices
+from runner.past.timeline import Supply, Timeline, timeline
+from runner.planning.fingerprint import code_digests
+from runner.planning.grid import Point
+from runner.planning.options import SLOTS
+from runner.planning.settings import Settings
+from runner.sources import targets_in
+from runner.targets import instantiate, is_metered
+from runner.tasks.items import Questions
+
+T = TypeVar("T")
+
+_METHODS = {
+    "corpus": "load",
+    "task": "questions",
+    "tokenizer": "count",
+    "model": "complete",
+    "tools": "adopted",
+}
+_COMPONENTS = ("corpus", "task", "tokenizer", "retriever", "render")
+NO_QUESTIONS = Questions([], "none")
+_NO_CORPUS = Snapshot(Corpus([]))
+
+
+class Inputs:
+    """Each corpus, tokenizer and set of items is loaded once, however many cells use it."""
+
+    def __init__(self, is_sliced: bool = False) -> None:
+        self._loaded: dict[str, Any] = {}
+        # Whether items get the tags that show where memory helps.
+        self._is_sliced = is_sliced
+
+    def _once(self, key: object, load: Callable[[], T]) -> T:
+        if repr(key) not in self._loaded:
+            self._loaded[repr(key)] = load()
+        loaded: T = self._loaded[repr(key)]
+        return loaded
+
+    def code(self, point: Point) -> dict[str, str]:
+        for group in (*_COMPONENTS, *(slot for slot in ("memory", "history") if point.config.get(slot))):
+            config = point.config.get(group)
+            if not isinstance(config, dict) or not isinstance(config.get("_target_"), str):
+                raise InputError(f"{group}={point.choices[group]} names no class; give it a _target_")
+        return self._once([*targets_in(point.config)], partial(code_digests, point.config))
+
+    def snapshot(self, point: Point) -> Snapshot:
+        snapshot: Snapshot = self._once(point.config["corpus"], lambda: build("corpus", point).load())
+        return snapshot
+
+    def tokenizer(self, point: Point) -> Tokenizer:
+        tokenizer: Tokenizer = self._once(point.config["tokenizer"], lambda: build("tokenizer", point))
+        return tokenizer
+
+    def speaker(self, point: Point, questions: Questions) -> Speaker | None:
+        if point.is_oracle and questions.brief and (reference := questions.brief.reference()):
+            return Speaker(reference, "reference")
+        if not (
+            questions.brief
+            or questions.dialogues
+            or any(is_metered(point.config.get(slot)) for slot in SLOTS)
+        ):
+            return None
+        key = (point.config.get("model"), point.choices["model"])
+        return self._once(key, lambda: Speaker(build("model", point), point.choices["model"]))
+
+    def questions(self, point: Point, settings: Settings) -> tuple[Questions, str | None]:
+        """With the reason, if the corpus has no such task. `Unavailable` says what the gold needs."""
+
+        def load() -> tuple[Questions, str | None]:
+            task = build("task", point)
+            snapshot = _NO_CORPUS if getattr(task, "brings_documents", False) else self.snapshot(point)
+            try:
+                questions = sized(task.questions(snapshot, settings.seed), snapshot, settings.seed)
+            except NotApplicable as reason:
+                return NO_QUESTIONS, str(reason)
+            questions = questions.sample(settings.limit, settings.seed)
+            is_sliced = self._is_sliced and not questions.dialogues
+            return with_slices(questions, snapshot) if is_sliced else questions, None
+
+        return self._once((point.config["corpus"], point.config["task"], settings.seed, settings.limit), load)
+
+    def timeline(self, point: Point, questions: Questions, seed: int) -> Timeline | None:
+        if not point.has_class("memory") or point.is_oracle or not questions.items:
+            return None
+        supply = Supply.of(point.config["memory"])
+        return self._once(
+            (supply, id(questions)), lambda: timeline(supply, questions, self.snapshot(point), seed)
+        )
+
+
+def build(group: str, point: Point) -> Any:
+    config = point.config.get(group)
+    if not isinstance(config, dict) or "_target_" not in config:
+        raise InputError(f"{group}={point.choices[group]} names no class; give it a _target_")
+    try:
+        component = instantiate(config)
+    except (TypeError, AttributeError, ImportError, SyntaxError) as error:
+        raise InputError(f"{group}={point.choices[group]}: {error}") from error
+    if not hasattr(component, _METHODS[group]):
+        raise InputError(f"{group}={point.choices[group]}: {config['_target_']} has no {_METHODS[group]}()")
+    return component

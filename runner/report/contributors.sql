@@ -1,0 +1,6 @@
+-- The three memories that carried most of each arm's rescues.
+SELECT name, channel, min(text) AS text, count(*) AS rescues, avg(similarity) AS similarity
+FROM rescues
+GROUP BY point, name, channel, memory_id
+QUALIFY row_number() OVER (PARTITION BY point ORDER BY count(*) DESC, avg(similarity) DESC, memory_id) <= 3
+ORDER BY point, count(*) DESC, avg(similarity) DESC, memory_id

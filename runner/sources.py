@@ -74,7 +74,7 @@ def target_code(target: str) -> dict[str, str]:
                 # Our adapters keep their tree-sitter queries beside them.
                 found |= {f"{name}:{q.name}": _source_digest(q) for q in path.parent.glob("*.scm")}
             if path.suffix == ".py":
-                pending += _imports(name, path)
+                pending += _imports(name, path.name == "__init__.py", path.read_bytes())
     return found
 
 
@@ -98,14 +98,15 @@ def _modules(dotted: str) -> Iterator[tuple[str, Path]]:
         folders = [folder / part for folder in folders if (folder / part).is_dir()]
 
 
-def _imports(name: str, path: Path) -> list[str]:
+@cache
+def _imports(name: str, is_package: bool, source: bytes) -> list[str]:
     try:
         with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(path.read_bytes())
+            tree = ast.parse(source)
     except (SyntaxError, ValueError):
         # The arm's own process will report it.
         return []
-    package = name.split(".") if path.name == "__init__.py" else name.split(".")[:-1]
+    package = name.split(".") if is_package else name.split(".")[:-1]
     imported = []
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):

@@ -1,3 +1,4 @@
+import copy
 import functools
 import gc
 import hashlib
@@ -19,6 +20,7 @@ from runner.cli.main import main
 from runner.downloads.packages import package_file
 from runner.errors import InputError
 from runner.metering.vocabularies import CARRIER
+from runner.planning import grid
 from support import need, write
 
 settings.register_profile(
@@ -32,6 +34,24 @@ def closed_port():
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))
         yield f"http://127.0.0.1:{reserved.getsockname()[1]}"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def composed_once():
+    """Hydra takes a fifth of most tests, and the same files always give it the same config."""
+    compose, known = grid._compose, {}
+
+    def remembered(chosen, options):
+        key = repr([chosen, [(g, n, o.body, o.package) for g in options for n, o in options[g].items()]])
+        if key not in known:
+            known[key] = compose(chosen, options)
+        return copy.deepcopy(known[key])
+
+    # Full collections would walk every imported module again and again.
+    gc.freeze()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(grid, "_compose", remembered)
+        yield
 
 
 @pytest.fixture(autouse=True)

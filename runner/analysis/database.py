@@ -1,10 +1,11 @@
 """An in-memory DuckDB with the views over some runs. There is no database file to lock."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from runner.analysis.definitions import definitions
 from runner.analysis.money import load_costs
 from runner.analysis.pins import COLUMNS, pin_row
 from runner.errors import one_line
@@ -30,6 +31,7 @@ _RUNS = {
     **dict.fromkeys(("run", "created", "spec", "question", "ctxbench"), "VARCHAR"),
     **dict.fromkeys(("rules", "source"), "JSON"),
 }
+_OF_THE_GATE = ("cells", "memories", "point_scores", "setup_costs")
 _PRICES = {"run": "VARCHAR", "priced_as": "VARCHAR", "input": "DOUBLE", "output": "DOUBLE"}
 _VERDICTS = {
     **dict.fromkeys(("run", "verdict", "reason", "hit_metric"), "VARCHAR"),
@@ -43,10 +45,15 @@ _VERDICTS = {
 }
 
 
-def connect(run: str | None = None, outputs: Path | None = None, verdicts: bool = True) -> Connection:
+def connect(
+    run: str | None = None,
+    outputs: Path | None = None,
+    verdicts: bool = True,
+    views: Collection[str] | None = None,
+) -> Connection:
     """The views over the latest run, a named one, or `all`. A damaged cell is named and left out.
 
-    `verdicts=False` saves running the gate, and leaves that view out.
+    `verdicts=False` saves running the gate, and leaves that view out. With `views`, others may be absent.
     """
     outputs = outputs or output_folder()
     runs = _read_runs(run, outputs)
@@ -64,7 +71,7 @@ def connect(run: str | None = None, outputs: Path | None = None, verdicts: bool 
             outputs / "cells" / cell / file for cell, found in manifests.items() if file in found["files"]
         ]
         _attach(connection, name, TABLES[table], paths)
-    create_views(connection, runs, manifests, verdicts)
+    create_views(connection, runs, manifests, verdicts, views=views)
     return connection
 
 
@@ -74,6 +81,7 @@ def create_views(
     manifests: Mapping[str, Record],
     verdicts: bool = True,
     rates: Sequence[Record] | None = None,
+    views: Collection[str] | None = None,
 ) -> None:
     """On a connection that already has the tables of rows."""
     pins = [
@@ -86,20 +94,15 @@ def create_views(
     load_table(connection, "runs", _RUNS, runs)
     load_table(connection, "price_rows", _PRICES, prices)
     load_costs(connection, runs, rates)
-    connection.execute(_sql("ledger"))
-    connection.execute(_sql("views"))
+    wanted = None if views is None else [*views, *_OF_THE_GATE * verdicts]
+    connection.execute(definitions(("ledger", "views", "gate_input"), wanted))
     if verdicts:
         from runner.analysis.verdicts import run_verdicts
 
-        connection.execute(_sql("gate_input"))
         load_table(
             connection, "verdict_rows", _VERDICTS, [row for r in runs for row in run_verdicts(connection, r)]
         )
-        connection.execute(_sql("verdicts"))
-
-
-def _sql(name: str) -> str:
-    return Path(__file__).with_name(f"{name}.sql").read_text(encoding="utf-8")
+        connection.execute(definitions(["verdicts"], None))
 
 
 def _read_runs(name: str | None, outputs: Path) -> list[Record]:

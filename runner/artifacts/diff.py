@@ -22,7 +22,7 @@ DEFAULT_TOLERANCES = {
 _NOISE = 1e-9
 _MUST_MATCH = {"corpus_digest": "corpora", "items_digest": "items", "tokenizer_digest": "tokenizers"}
 
-Arm = Mapping[str, Any]
+Arm = dict[str, Any]
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Opens whichever a user names: a stored run or an artifact."""
 
 import os
+from collections.abc import Collection
 
 from runner.analysis.database import connect
 from runner.artifacts.verify import open_verified
@@ -9,12 +10,12 @@ from runner.folders import existing_path
 from runner.store.duck import Connection
 
 
-def open_results(name: str | None, verdicts: bool = True) -> Connection:
+def open_results(name: str | None, verdicts: bool = True, views: Collection[str] | None = None) -> Connection:
     if name is None or not (os.path.isfile(name) or "/" in name or name.endswith((".json", ".gz"))):
-        return connect(name, verdicts=verdicts)
+        return connect(name, None, verdicts, views)
     path = existing_path("artifact", name)
     # An output folder stands for its latest run.
-    return connect(outputs=path.absolute(), verdicts=verdicts) if path.is_dir() else open_verified(path)
+    return connect(None, path.absolute(), verdicts, views) if path.is_dir() else open_verified(path)
 
 
 def one_run(name: str | None) -> str | None:

@@ -9,7 +9,7 @@ from runner.folders import output_folder
 from runner.planning.experiment import Experiment
 from runner.planning.options import Options
 from runner.planning.paying import spending_cap
-from runner.report.content import read_report
+from runner.report.content import BRIEF_VIEWS, read_report
 from runner.report.tables import format_rows
 from runner.report.text import brief
 from runner.store.cells import find_reusable
@@ -26,7 +26,7 @@ def run_experiment(experiment: Experiment, options: Options, dry_run: bool) -> i
         return 0
     with shown_progress(len(sweep.cells)) as progress:
         run = run_sweep(sweep, output_folder(), progress)
-    with connect(run["run"]) as connection:
+    with connect(run["run"], views=BRIEF_VIEWS) as connection:
         report = read_report(connection, details=False)
     sys.stdout.write(brief(report))
     log.info("run %s; for the full report: python -m runner report --out report.html", run["run"])

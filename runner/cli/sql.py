@@ -5,8 +5,11 @@ import re
 import sys
 
 from runner.cli.main import Parser
+from runner.errors import InputError
 
-_MAY_NEED_VERDICTS = re.compile(r"verdict|rescues|show|information_schema|duckdb_", re.IGNORECASE)
+_READS_ANY_VIEW = re.compile(
+    r"show|describe|pragma|export|information_schema|duckdb_|sqlite_|pg_", re.IGNORECASE
+)
 
 
 def declare(parser: Parser) -> None:
@@ -26,8 +29,17 @@ def run(arguments: argparse.Namespace) -> int:
     from runner.store.duck import query
 
     sql = decode(sys.stdin.buffer.read()) or "" if arguments.query == "-" else storable(arguments.query)
+    words = None if _READS_ANY_VIEW.search(sql) else set(re.findall(r"\w+", sql.lower()))
     # The gate is run only for a query that could reach its view.
-    with open_results(arguments.run, verdicts=bool(_MAY_NEED_VERDICTS.search(sql))) as connection:
-        names, rows = query(connection, sql)
+    needs_gate = words is None or bool(re.search("verdict|rescues", sql, re.IGNORECASE))
+    with open_results(arguments.run, needs_gate, words) as connection:
+        try:
+            names, rows = query(connection, sql)
+        except InputError as error:
+            if words is None or "Catalog Error" not in str(error):
+                raise
+            # Only with every view there can DuckDB suggest the nearest.
+            with open_results(arguments.run) as whole:
+                names, rows = query(whole, sql)
     sys.stdout.write(format_rows(names, rows, arguments.format or "table"))
     return 0

@@ -12,6 +12,8 @@ Row = dict[str, Any]
 
 SHOWN_CHARACTERS = 4000
 DEFAULT_MAX_ITEMS = 25
+# What a report without details reads.
+BRIEF_VIEWS = ("arms", "cells", "results", "bill", "adoption")
 
 
 @dataclass(frozen=True)

@@ -78,11 +78,11 @@ def rate(scenario, n, outcome):
 
 @pytest.mark.parametrize("scenario", SCENARIOS)
 def test_an_arm_at_its_margin_rarely_passes_and_is_rarely_condemned(scenario):
-    assert np.mean([check.gain - check.threshold for check in checks(scenario, 1000)]) == pytest.approx(
-        0, abs=0.002
-    )
-    assert max(rate(scenario, n, "met") for n in SIZES) <= ALLOWED
-    assert max(rate(scenario, n, "missed") for n in SIZES) <= ALLOWED
+    for n in SIZES:
+        drawn = [(check.outcome(ALPHA), check.gain - check.threshold) for check in checks(scenario, n)]
+        outcomes, excess = zip(*drawn, strict=True)
+        assert max(map(outcomes.count, ("met", "missed"))) <= ALLOWED * SIMULATIONS
+    assert np.mean(excess) == pytest.approx(0, abs=0.002)
 
 
 @pytest.mark.parametrize("candidates", [1, 4, 20])

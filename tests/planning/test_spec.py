@@ -178,7 +178,10 @@ def test_the_schema_knows_every_metric_and_verdict(cli):
     cli.sweep("arm=grep", "limit=1")
     row = cli.sql(f"SELECT {', '.join([*COSTS, *QUALITIES, *FAULTS])} FROM results")[0]
     of_other_tasks = {"recall", "precision", "f1", "abstained", "update_ms", "queryable_ms", *FAULTS}
-    of_other_tasks |= {"success", "attribution", *COSTS[COSTS.index("first_request_tokens") :]}
+    of_other_tasks |= {
+        *QUALITIES[QUALITIES.index("success") :],
+        *COSTS[COSTS.index("first_request_tokens") :],
+    }
     assert {metric for metric, value in row.items() if value is None} == of_other_tasks
 
 

@@ -49,6 +49,8 @@ class Log:
         self.size = 0
         # The user's message that starts each turn.
         self.openers: dict[int, Unit] = {}
+        # And the assistant's last words in each.
+        self.closers: dict[int, Unit] = {}
         # The first unit of the present conversation.
         self.start = 0
         self._callers: dict[str, Unit] = {}
@@ -68,6 +70,8 @@ class Log:
             unit.stand_ins[event.id] = stand_in
         if message.role == "user":
             self.openers[event.turn] = unit
+        elif unit.is_talk:
+            self.closers[event.turn] = unit
         self._callers |= {call.id: unit for call in message.calls}
         self.size += 1
         return unit

@@ -42,17 +42,30 @@ class Packing:
         self.used += tokens
         return True
 
-    def take_newest(self, spare: float = 0) -> None:
+    def take_newest(self) -> None:
         """The agent must see what it has just asked for, however long that is."""
         for unit in self._log.since(self._asking.turn)[:1]:
-            self.take([unit], 1 - spare)
+            self.take([unit], 1)
 
-    def take_recent(self, units: Iterable[Unit]) -> None:
+    def take_recent(self, units: Iterable[Unit], spare: float = 0) -> None:
         """Newest first, each with the user's message that led to it, until one does not fit."""
         for unit in units:
             opener = self._log.openers.get(unit.turn)
-            if (opener and not self.take([opener], 0.25)) or not self.take([unit]):
+            if (opener and not self.take([opener], 0.25, spare=spare)) or not self.take([unit], spare=spare):
                 break
+
+    def take_window(self, turns: int, leaving: float = 0) -> None:
+        """Earlier turns leave that share of the budget free, and the present turn half of it."""
+        spare = (self._budget or 0) * leaving
+        self.take_newest()
+        self.take_recent(self._log.since(self._asking.turn), spare / 2)
+        self.take_recent(self._log.since(self._asking.turn - turns), spare)
+
+    def reserve(self, tokens: int) -> bool:
+        """Room for notes, if there is that much."""
+        fits = tokens <= self.room
+        self.used += tokens * fits
+        return fits
 
     @property
     def events(self) -> int:

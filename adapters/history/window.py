@@ -19,6 +19,5 @@ class Window:
 
     def select(self, asking: Asking) -> Selection:
         packing = Packing(self._log, asking, self._services, asking.budget)
-        packing.take_newest()
-        packing.take_recent(self._log.since(asking.turn - self._turns))
+        packing.take_window(self._turns)
         return packing.selection()

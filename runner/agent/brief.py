@@ -49,6 +49,14 @@ class Brief:
     def question(self, item: "Item") -> str:
         raise NotImplementedError
 
+    def turns(self, item: "Item") -> Sequence["Item"]:
+        """The item as each of the user's turns asks it."""
+        return [item]
+
+    def after_turn(self, item: "Item", turn: int, workspace: Workspace, check: Check) -> dict[str, float]:
+        """Scores for a turn that has just ended."""
+        return {}
+
     def score(self, item: "Item", outcome: Outcome, cell: "Cell", check: Check) -> "Result":
         raise NotImplementedError
 

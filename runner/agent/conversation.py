@@ -7,9 +7,12 @@ from itertools import count
 from runner.agent.limits import Limits
 from runner.agent.tools import Observation, Tool, use
 from runner.contract import Message, Refused, Status, ToolCall
-from runner.history.keeper import Keeper
+from runner.history.cache import PrefixCache
+from runner.history.keeper import Keeper, Prompt
+from runner.history.measures import history_scores, prefixed, recalled_turns
 from runner.launch.arm import CallFailed
 from runner.metering.budget import Ruler
+from runner.metering.ledger import Row
 from runner.metering.meter import Account
 from runner.metering.prompts import Entry, entry
 from runner.metering.tokenizer import Tokenizer
@@ -35,11 +38,15 @@ class Conversation:
         tokenizer: Tokenizer,
         budget: int | None,
         keeper: Keeper | None = None,
+        cache: PrefixCache | None = None,
     ) -> None:
         self._account, self._limits, self._tokenizer, self._budget = account, limits, tokenizer, budget
         self._tools = {tool.schema.name: tool for tool in tools}
         self._system, self._keeper = system, keeper or Keeper(tokenizer.count)
+        self._cache = cache
         self.observations: list[Observation] = []
+        # Of the latest request, where a cache is simulated.
+        self.history_scores: dict[str, float] = {}
 
     @property
     def messages(self) -> list[Message]:
@@ -53,11 +60,11 @@ class Conversation:
             try:
                 prompt = keeper.prompt(account.item, "interpret" if step else "route")
                 entries = [self._system, *prompt.entries]
-                if limit := self._limits.reached(
-                    account, sum(account.prompt_tokens(entries, schemas).values())
-                ):
+                tokens = sum(account.prompt_tokens(entries, schemas).values())
+                if limit := self._limits.reached(account, tokens):
                     return Ending(status="degraded", reason=limit)
-                reply = account.complete(entries, schemas, is_last=is_last and not schemas)
+                more = self._measure(prompt, tokens)
+                reply = account.complete(entries, schemas, is_last=is_last and not schemas, more=more)
             except Refused as refusal:
                 return Ending(status="error", reason=account.meter.mask(str(refusal)))
             except CallFailed as failure:
@@ -69,6 +76,19 @@ class Conversation:
                 self.observations.append(seen := self._observe(call))
                 keeper.add(entry(Message("tool", seen.text, call_id=call.id)))
         return Ending(reply.text)
+
+    def _measure(self, prompt: Prompt, tokens: int) -> Row:
+        """The ledger's columns for the history."""
+        columns: Row = {"recalled": recalled_turns(self._keeper, prompt)}
+        if self._cache is None:
+            return columns
+        fixed = tokens - sum(prompt.parts.values())
+        shared = [tool.schema for tool in self._tools.values() if not tool.is_the_policys]
+        plain = sum(self._account.prompt_tokens([self._system], shared).values())
+        self.history_scores = history_scores(self._keeper, prompt, plain) | prefixed(
+            {"prompt_tokens": tokens}
+        )
+        return columns | self._cache.split(tokens, fixed + prompt.shared)
 
     def _observe(self, call: ToolCall) -> Observation:
         if call.name in self._tools and self._tools[call.name].changes_files:

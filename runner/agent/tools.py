@@ -44,10 +44,12 @@ class Tool:
     changes_files: bool = False
     # Its id, where it is a tool of the corpus.
     document: str | None = None
+    # True where a history policy brings it, so that plain concatenation would not pay for it.
+    is_the_policys: bool = False
 
 
 @cache
-def _schemas() -> dict[str, ToolSchema]:
+def schemas() -> dict[str, ToolSchema]:
     declared = read_yaml(Path(__file__).with_name("tools.yaml"), is_ours=True).value
     return {
         name: ToolSchema(
@@ -61,7 +63,7 @@ def _schemas() -> dict[str, ToolSchema]:
 
 
 def built_in(name: str, run: Callable[..., Observation], **traits: Any) -> Tool:
-    return Tool(_schemas()[name], lambda arguments: run(**arguments), **traits)
+    return Tool(schemas()[name], lambda arguments: run(**arguments), **traits)
 
 
 def free_name(name: str, taken: Collection[str]) -> str:

@@ -95,7 +95,7 @@ def create_views(
     load_table(connection, "price_rows", _PRICES, prices)
     load_costs(connection, runs, rates)
     wanted = None if views is None else [*views, *_OF_THE_GATE * verdicts]
-    connection.execute(definitions(("ledger", "views", "gate_input"), wanted))
+    connection.execute(definitions(("ledger", "views", "history", "gate_input"), wanted))
     if verdicts:
         from runner.analysis.verdicts import run_verdicts
 

@@ -95,7 +95,10 @@ def _default_gates(pair: _Pair) -> dict[str, float]:
         )
     if is_scored("recall"):
         return {"recall": DEFAULT_MARGIN}
-    return _delivery_gates(pair) | ({"stale": DEFAULT_MARGIN} if is_scored("stale") else {})
+    others = dict.fromkeys(
+        filter(is_scored, ("stale", "revoked", "answer_accuracy", "survival")), DEFAULT_MARGIN
+    )
+    return others if is_scored("survival") and not is_scored("evidence") else _delivery_gates(pair) | others
 
 
 def _delivery_gates(pair: _Pair) -> dict[str, float]:

@@ -8,14 +8,15 @@ WITH by_item AS (
     SELECT
         p.point, m.metric, i.item, i.cluster, min(i.position) AS position,
         -- A trial whose usage is unknown leaves the item's unknown.
-        if(m.metric IN ('billed_tokens', 'cost_usd'), whole(coalesce(s.value, u.cost_usd)) / count(*),
+        if(m.metric IN ('billed_tokens', 'cost_usd', 'est_cached_usd'),
+            whole(coalesce(s.value, if(m.metric = 'cost_usd', u.cost_usd, u.est_cached_usd))) / count(*),
             avg(if(m.metric = 'answered', answered(i.status, i.ranked, i.context_sha256), s.value))) AS score
     FROM pins AS p
     JOIN item_rows AS i USING (cell)
     CROSS JOIN (SELECT unnest(metrics) AS metric) AS m
     LEFT JOIN score_rows AS s ON s.cell = i.cell AND s.item = i.item AND s.metric = m.metric
     LEFT JOIN item_costs AS u
-        ON u.run = p.run AND u.position = p.position AND u.item = i.item AND m.metric = 'cost_usd'
+        ON u.run = p.run AND u.position = p.position AND u.item = i.item AND m.metric LIKE '%usd'
     WHERE p.run = run_id
     GROUP BY p.point, m.metric, i.item, i.cluster
 )

@@ -13,7 +13,7 @@ SELECT
     billed_prompt + billed_output AS billed_total,
     r.purpose = 'main' AND r.step = min(r.step) FILTER (r.purpose = 'main')
         OVER (PARTITION BY p.run, p.position, r.item, r.turn) AS is_first,
-    c.cost_usd, c.est_cost_usd
+    c.cost_usd, c.est_cost_usd, c.est_cached_usd
 FROM pins AS p
 JOIN request_rows AS r USING (cell)
 LEFT JOIN request_costs AS c
@@ -28,7 +28,7 @@ SELECT
 FROM pins AS p JOIN ledger AS l USING (run, position)
 ORDER BY p.run, p.position, l.item NULLS FIRST, l.step;
 
--- A provider charges nothing for a request that it refuses.
+-- A provider charges nothing for a request that it refuses, or is never sent.
 CREATE VIEW charges AS
 SELECT * REPLACE (
     if(is_free, 0, billed_input) AS billed_input,
@@ -39,10 +39,12 @@ SELECT * REPLACE (
     if(is_free, 0, billed_total) AS billed_total,
     if(is_free AND est_cost_usd IS NOT NULL, 0, cost_usd) AS cost_usd
 )
-FROM (SELECT *, status IN ('overflow', 'refused') AND NOT simulated AS is_free FROM ledger);
+FROM (SELECT *, status IN ('overflow', 'refused', 'replayed') AND NOT simulated AS is_free FROM ledger);
 
 CREATE VIEW item_costs AS
-SELECT run, position, item, whole(cost_usd) AS cost_usd FROM charges GROUP BY ALL;
+SELECT run, position, item, whole(cost_usd) AS cost_usd, whole(est_cached_usd) AS est_cached_usd
+FROM charges
+GROUP BY ALL;
 
 CREATE MACRO share(part, is_counted) AS if(count(part) = count(*), coalesce(sum(part) FILTER (is_counted), 0), NULL);
 
@@ -88,7 +90,11 @@ WITH totals AS (
         share(cost_usd, purpose = 'main') AS main_usd,
         share(cost_usd, purpose = 'extract') AS extract_usd,
         share(cost_usd, purpose = 'embed') AS embed_usd,
-        whole(cost_usd) AS cost_usd
+        whole(cost_usd) AS cost_usd,
+        sum(est_cache_read) AS est_cache_read,
+        sum(est_cache_write) AS est_cache_write,
+        whole(est_cached_usd) AS est_cached_usd,
+        list(DISTINCT priced_as ORDER BY priced_as) FILTER (priced_as IS NOT NULL) AS priced_as
     FROM charges
     GROUP BY run, position
 )

@@ -1,11 +1,11 @@
 """Prices each request when results are opened, so that new prices need no new run."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, fields
+from dataclasses import fields
 from typing import Any
 
 from runner.billing.prices import Rate, find_rate
-from runner.metering.ledger import billed_usage, estimated_usage
+from runner.metering.ledger import REPLAYED, billed_usage, cached_usage, estimated_usage
 from runner.store.duck import Connection, load_table, records
 
 Record = Mapping[str, Any]
@@ -22,7 +22,7 @@ def load_costs(connection: Connection, runs: Sequence[Record], rates: Sequence[R
     load_table(
         connection,
         "request_costs",
-        _KEY | dict.fromkeys([*_RATE, "cost_usd", "est_cost_usd"], "DOUBLE"),
+        _KEY | dict.fromkeys([*_RATE, "cost_usd", "est_cost_usd", "est_cached_usd"], "DOUBLE"),
         costs,
     )
 
@@ -37,14 +37,18 @@ def _costs(
     # The table has no price for a simulation, though a spec may.
     priceable = (
         "FROM request_rows WHERE cell IN (SELECT cell FROM pins WHERE run = ? AND provider IS NOT NULL)"
-        " AND (NOT simulated OR list_contains(?, model_name))"
+        " AND (NOT simulated OR priced_as IS NOT NULL OR list_contains(?, model_name))"
     )
     for row in records(connection, priceable, [run["run"], ["", *run["prices"]]]):
         row["run"], billed, estimated = run["run"], billed_usage(row), estimated_usage(row)
         if fixed is None:
             prompt = usage.prompt if (usage := billed or estimated) else 0
-            rate = find_rate([row["served_model"], row["model_name"]], run["prices"], prompt, row["started"])
+            is_unsent = row["priced_as"] and (row["simulated"] or row["status"] == REPLAYED)
+            names = [row["priced_as"]] if is_unsent else [row["served_model"], row["model_name"]]
+            rate = find_rate(names, run["prices"], prompt, row["started"])
         else:
             rate = fixed.get(_key(row))
         if rate:
-            yield row | asdict(rate) | {"cost_usd": rate.cost(billed), "est_cost_usd": rate.cost(estimated)}
+            usages = {"cost_usd": billed, "est_cost_usd": estimated}
+            usages |= {"est_cached_usd": cached_usage(row)} if row["priced_as"] else {}
+            yield row | vars(rate) | {name: rate.cost(usage) for name, usage in usages.items()}

@@ -30,6 +30,10 @@ _ALWAYS_READ = (
     "first_request_tokens",
     "tool_accuracy",
     "leaked",
+    "survival",
+    "revoked",
+    "answer_accuracy",
+    "est_cached_usd",
 )
 
 

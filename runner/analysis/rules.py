@@ -23,9 +23,10 @@ QUALITIES = (
     "attribution",
     "tool_accuracy",
     "answer_accuracy",
+    "survival",
 )
 # The same, but lower is better.
-FAULTS = ("stale", "timed_out", "malformed", "hallucinated", "decoy_ranked", "decoy_injected")
+FAULTS = ("stale", "timed_out", "malformed", "hallucinated", "decoy_ranked", "decoy_injected", "revoked")
 # Lower is better. Their thresholds are shares of the baseline's total.
 COSTS = (
     "context_tokens",
@@ -37,6 +38,8 @@ COSTS = (
     "est_tokens",
     "billed_tokens",
     "cost_usd",
+    "last_turn_tokens",
+    "est_cached_usd",
 )
 
 DEFAULT_IMPROVEMENT = 0.10

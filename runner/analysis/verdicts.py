@@ -134,8 +134,14 @@ def _tool_caveats(baseline: Scored, candidate: Scored, break_even: int | None) -
 def _model_caveats(
     decision: Decision, baseline: Scored, candidate: Scored, saving: float | None
 ) -> Iterator[str]:
-    if decision.checks[0].metric == "first_request_tokens" and saving is not None:
+    if decision.checks[0].metric in ("first_request_tokens", "last_turn_tokens") and saving is not None:
         yield f"the whole bill is {percent(abs(saving))} {'lower' if saving >= 0 else 'higher'}"
+    before, after = (float(point.scores["est_cached_usd"].sum()) for point in (baseline, candidate))
+    if before > 0 and after >= 0 and decision.checks[0].metric != "est_cached_usd":
+        change = f"{percent(abs(1 - after / before))} {'less' if after <= before else 'more'}"
+        yield f"under a simulated cache it costs {change}"
+    if any(check.metric == "survival" for check in decision.checks):
+        yield "survival is a proxy"
     if 0 < (rate := float(candidate.scores["adopted"].mean())) < 1:
         yield f"the agent called the tool under test on {percent(rate)} of the items"
     if (cell := candidate.cells[0])["simulated"]:

@@ -6,7 +6,7 @@ CREATE VIEW cells AS
 SELECT
     * EXCLUDE (position, overrides),
     -- With k covering most of the corpus, any arm finds the gold.
-    k * 2 > corpus_documents AND task <> 'calls' AS trivial,
+    k * 2 > corpus_documents AND corpus_documents > 0 AND task <> 'calls' AS trivial,
     overrides,
     position
 FROM pins
@@ -67,7 +67,10 @@ SELECT
     max(value) FILTER (metric = 'hint_injected') AS hint_injected,
     max(value) FILTER (metric = 'decoy_ranked') AS decoy_ranked,
     max(value) FILTER (metric = 'decoy_injected') AS decoy_injected,
-    max(value) FILTER (metric = 'leaked') AS leaked
+    max(value) FILTER (metric = 'leaked') AS leaked,
+    max(value) FILTER (metric = 'revoked') AS revoked,
+    max(value) FILTER (metric = 'survival') AS survival,
+    max(value) FILTER (metric = 'last_turn_tokens') AS last_turn_tokens
 FROM score_rows
 GROUP BY cell, item;
 
@@ -78,7 +81,7 @@ SELECT
     p.tokenizer, p.cache, p.model, p.launcher, p.trial, p.k, p.budget,
     i.item, i.cluster, i.query, i.tags, i.status, i.error, i.gold, i.ranked,
     s.* EXCLUDE (cell, item),
-    m.cost_usd, p.simulated,
+    m.cost_usd, m.est_cached_usd, p.simulated,
     i.gold_spans, i.hits, i.gold_symbols, i.found_symbols, p.point, p.position, i.memories
 FROM pins AS p
 JOIN item_rows AS i USING (cell)
@@ -107,7 +110,7 @@ WITH by_cluster AS (
     FROM score_rows JOIN item_rows USING (cell, item)
     WHERE metric IN (
         'acc_at_1', 'acc_at_5', 'recall_at_10', 'mrr', 'ndcg_at_10', 'evidence', 'context_tokens', 'recall', 'f1',
-        'success', 'attribution', 'first_request_tokens', 'est_tokens'
+        'success', 'attribution', 'first_request_tokens', 'est_tokens', 'survival', 'revoked'
     )
     GROUP BY cell, metric, cluster
 ),
@@ -150,6 +153,7 @@ WITH means AS (
         avg(COLUMNS(['argument_tokens', 'reply_tokens', 'own_tokens'])),
         avg(COLUMNS(['success', 'attribution', 'adopted', 'malformed', 'tool_calls', 'requests'])),
         avg(COLUMNS('^(tool_accuracy|answer_accuracy|hallucinated|memory_.*|episode_.*|hint_.*|decoy_.*|leaked)$')),
+        avg(COLUMNS(['revoked', 'survival', 'last_turn_tokens'])),
         if(count(est_tokens) = count(requests), avg(first_request_tokens), NULL) AS first_request_tokens,
         if(count(est_tokens) = count(requests), avg(est_tokens), NULL) AS est_tokens,
         if(count(billed_tokens) = count(requests), avg(billed_tokens), NULL) AS billed_tokens,
@@ -183,7 +187,7 @@ bounds AS (
     PIVOT intervals
     ON metric IN (
         'acc_at_1', 'acc_at_5', 'recall_at_10', 'mrr', 'ndcg_at_10', 'evidence', 'context_tokens', 'recall', 'f1',
-        'success', 'attribution', 'first_request_tokens', 'est_tokens'
+        'success', 'attribution', 'first_request_tokens', 'est_tokens', 'survival', 'revoked'
     )
     USING max(low) AS low, max(high) AS high
     GROUP BY cell
@@ -196,11 +200,14 @@ SELECT
     b.* EXCLUDE (cell),
     c.index_ms, c.load_ms, c.cpu_ms, c.peak_memory_mb, c.index_bytes, c.schema_tokens,
     c.instruction_tokens, c.opening_tokens, c.fixed_tokens,
-    u.cost_usd, c.simulated, c.provider,
+    u.cost_usd, u.est_cached_usd, c.simulated, c.provider,
     c.tokens_estimated, c.contended, c.trivial, c.point, c.position
 FROM cells AS c
 LEFT JOIN (
-    SELECT run, position, whole(cost_usd) / count(*) AS cost_usd FROM item_costs WHERE item IS NOT NULL GROUP BY ALL
+    SELECT run, position, whole(cost_usd) / count(*) AS cost_usd, whole(est_cached_usd) / count(*) AS est_cached_usd
+    FROM item_costs
+    WHERE item IS NOT NULL
+    GROUP BY ALL
 ) AS u USING (run, position)
 LEFT JOIN means AS m USING (cell)
 LEFT JOIN bounds AS b USING (cell)
@@ -250,6 +257,7 @@ WITH averaged AS (
         avg(COLUMNS('^(argument|reply|own|instruction|opening|fixed)_tokens')),
         avg(COLUMNS('^(success|attribution|adopted|malformed|tool_calls|requests|first_request|est_tokens)')),
         avg(COLUMNS('^(tool_accuracy|answer_accuracy|hallucinated|memory_tokens|episode_.*|hint_.*|decoy_.*|leaked)$')),
+        avg(COLUMNS('^(revoked|survival|last_turn_tokens|est_cached_usd)')),
         if(count(billed_tokens) = count(*), avg(billed_tokens), NULL) AS billed_tokens,
         whole(cost_usd) / count(*) AS cost_usd,
         avg(COLUMNS('_(ms|mb|bytes)$'))

@@ -10,11 +10,11 @@ from runner.store.duck import Connection, records
 
 TOKENS = "context_tokens"
 # Their tolerances are shares of what they were.
-RELATIVE = (TOKENS, "first_request_tokens", "est_tokens")
+RELATIVE = (TOKENS, "first_request_tokens", "est_tokens", "last_turn_tokens")
 # Shares of the items, where more is worse.
 _FAULTS = ("errors", "unsupported")
 DEFAULT_TOLERANCES = {
-    **dict.fromkeys((*QUALITIES, "stale"), 0.005),
+    **dict.fromkeys((*QUALITIES, "stale", "revoked"), 0.005),
     **dict.fromkeys(RELATIVE, 0.02),
     **dict.fromkeys(_FAULTS, 0.0),
 }

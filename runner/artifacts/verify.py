@@ -48,7 +48,9 @@ def _row_problems(artifact: Mapping[str, Any]) -> Iterator[str]:
 def _scores_follow(item: Mapping[str, Any]) -> bool:
     qrels = stored_qrels(item)
     ranked = list(dict.fromkeys(hit["document"] for hit in item["hits"]))
-    expected = {} if item["status"] == "unsupported" else ranking_scores(ranked, qrels)
+    # A history's hits are in the order of the conversation, which is no ranking.
+    is_ranking = item["status"] != "unsupported" and "history.events" not in item["scores"]
+    expected = ranking_scores(ranked, qrels) if is_ranking else {}
     if item.get("found_symbols") is not None:
         expected = set_scores(item["found_symbols"], item["gold_symbols"])
     return (

@@ -8,7 +8,7 @@ from typing import Any
 
 from runner.contract import Usage
 from runner.errors import InputError
-from runner.metering.ledger import BILLED, PURPOSES, REFUSED, billed_usage
+from runner.metering.ledger import BILLED, PURPOSES, REFUSED, REPLAYED, billed_usage
 from runner.metering.replies import Heard, reply_body
 from runner.metering.usage import read_usage
 from runner.metering.wire import field_of, listed, messages_of, text_of
@@ -102,7 +102,7 @@ class _Reader:
             raise ValueError("a billed count is not a whole number of tokens")
         if (purpose := row.get("purpose") or "main") not in PURPOSES:
             raise ValueError(f"the purpose {purpose!r:.40} is none of {', '.join(PURPOSES)}")
-        if row.get("status") not in REFUSED:
+        if row.get("status") not in (*REFUSED, REPLAYED):
             turn = " ".join(str(row[name]) for name in ("item", "turn") if row.get(name) is not None)
             models = (text_of(row.get("served_model")), text_of(row.get("model_name")))
             when, is_simulated = text_of(row.get("started")), row.get("simulated") is True

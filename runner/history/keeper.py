@@ -27,7 +27,7 @@ class Prompt:
 
 class Keeper:
     def __init__(self, count: Count, budget: int | None = None, policy: Policy | None = None) -> None:
-        self._count, self._budget, self.policy = count, budget, policy
+        self._count, self.budget, self.policy = count, budget, policy
         self.events: list[Event] = []
         self.places: dict[str, int] = {}
         self.turn = 0
@@ -46,6 +46,15 @@ class Keeper:
         self._opener: int | None = None
         self._sent: Sequence[Entry] = ()
         self._sent_tokens = 0
+
+    @property
+    def present(self) -> int:
+        """How many of the events belong to this conversation."""
+        return len(self._whole)
+
+    @property
+    def plain_tokens(self) -> int:
+        return self._parts.total()
 
     def add(self, said: Entry, name: str | None = None, sensitivity: str = "") -> None:
         message, place = said.message, len(self.events)
@@ -81,12 +90,12 @@ class Keeper:
         self, item: str | None, phase: Literal["route", "interpret", "answer"], probe: Entry | None = None
     ) -> Prompt:
         """A `probe` is a question on the side, which leaves the history as it was."""
-        asked = probe or (None if self._opener is None else self._entries[self._opener])
         if self.policy is None:
-            return self._unabridged(asked, probe)
+            return self.unabridged(probe)
+        asked = self._asked(probe)
         query = "".join(text for part, text in asked.parts if part == "user") if asked else ""
         selection = self.policy.select(
-            item, self._log, Asking(query, self.turn + bool(probe), self._budget, phase)
+            item, self._log, Asking(query, self.turn + bool(probe), self.budget, phase)
         )
         entries, used = self._abridged(selection, probe)
         parts: Counter[str] = Counter()
@@ -99,9 +108,13 @@ class Keeper:
         self._sent = self._sent if probe else entries
         return Prompt(entries, parts, used, sum(map(self._size, entries[:length])), selection)
 
-    def _unabridged(self, asked: Entry | None, probe: Entry | None) -> Prompt:
+    def _asked(self, probe: Entry | None) -> Entry | None:
+        return probe or (None if self._opener is None else self._entries[self._opener])
+
+    def unabridged(self, probe: Entry | None = None) -> Prompt:
         total, shared, parts = self._parts.total(), self._sent_tokens, self._parts.copy()
         if probe is None:
+            asked = self._asked(None)
             self._sent_tokens = total
             return Prompt(self._whole, parts, total - (self._size(asked) if asked else 0), shared)
         parts["history"] += parts.pop("user", 0)
@@ -115,10 +128,10 @@ class Keeper:
         kept = [(place, self._sent_as(k)) for k in selection.kept if (place := self.places[k.id]) != opener]
         notes = self._count(selection.notes) if selection.notes else 0
         used = notes + sum(self._size(said) for _, said in kept)
-        if self._budget is not None and used > self._budget:
-            cause = f"it chose {used:,} tokens, and the budget is {self._budget:,}"
+        if self.budget is not None and used > self.budget:
+            cause = f"it chose {used:,} tokens, and the budget is {self.budget:,}"
             raise CallFailed("error", f"the history policy broke a rule: {cause}", 0)
-        asked = probe or (self._entries[opener] if self._opener is not None else None)
+        asked = self._asked(probe)
         middle = [asked.after(selection.notes, notes, self._count)] if asked else []
         return [
             *(said.as_history() for place, said in kept if place < opener),

@@ -16,7 +16,7 @@ class Policy:
         # How much of the log the arm's process has been told, and which process that was.
         self._told, self._life = 0, arm.lives
         self.can_read = "read" in arm.methods
-        self.elapsed_ms = 0.0
+        self.elapsed_ms, self.selections = 0.0, 0
 
     def select(self, item: str | None, log: Sequence[Event | None], asking: Asking) -> Selection:
         """None in the log starts a conversation. Any model that the policy asks is charged to `item`."""
@@ -26,6 +26,7 @@ class Policy:
             self._told, self._life = len(log), self._arm.lives
             found, elapsed_ms = self._arm.ask("history.select", self._key, news, asking)
         self.elapsed_ms += elapsed_ms
+        self.selections += 1
         return cast(Selection, found)
 
     def read(self, item: str, handle: str) -> str:
@@ -45,5 +46,5 @@ def read_back(policy: Policy, item: str, taken: Sequence[str]) -> Tool:
         except CallFailed as failure:
             return Observation("error: it cannot be read", trouble=f"the history policy: {failure}")
 
-    tool = built_in("read_back", run)
+    tool = built_in("read_back", run, is_the_policys=True)
     return replace(tool, schema=replace(tool.schema, name=free_name("read_back", taken)))

@@ -58,7 +58,16 @@ def run_cell(
                 if speaker := cell.speaker:
                     kept = held.enter_context(open_journal(journal)) if speaker.is_paid else Journal()
                     count, policy = cell.tokenizer.count, cell.settings.prompt_cache
-                    arm.meter = Meter(speaker, count, policy, cap or Cap(), kept, arm.mask.secrets, arm.check)
+                    arm.meter = Meter(
+                        speaker,
+                        count,
+                        policy,
+                        cap or Cap(),
+                        kept,
+                        arm.mask.secrets,
+                        arm.check,
+                        cell.priced_as,
+                    )
                 outcome = _measure(cell, arm, RowWriter(cell_id, scratch, arm.mask), stage, advance)
         except Unavailable as error:
             outcome = {"status": "unavailable", "reason": one_line(error)}

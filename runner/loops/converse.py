@@ -15,11 +15,13 @@ from runner.agent.offer import Offer
 from runner.agent.retrieval import Retrieval
 from runner.agent.tools import Observation, Tool
 from runner.agent.workspace import Workspace
-from runner.contract import Hit
+from runner.contract import FAILURES, Hit
 from runner.errors import Cancelled
+from runner.history.cache import PrefixCache
 from runner.history.keeper import Keeper
 from runner.history.policy import Policy, read_back
 from runner.launch.arm import Arm
+from runner.metering.ledger import last_turn_score
 from runner.metering.meter import Account
 from runner.metering.prompts import composed, entry
 from runner.planning.plan import Cell
@@ -88,17 +90,42 @@ class _Desk:
         shortlist = brief.shortlist(item, workspace, context if handed else None)
         tools = [*(shortlist or ()), *self._tools(item, workspace, account)]
         with self._talk(item, account, workspace, tools) as talk:
-            ending = talk.turn(
-                composed("user", context=context * (shortlist is None), user=brief.question(item))
-            )
+            ending, checks = self._hold(item, talk, account, workspace, context * (shortlist is None), seen)
         seen += talk.observations
         if ending.status == "ok" and (trouble := next((o.trouble for o in seen if o.trouble), None)):
             ending = Ending(ending.answer, "degraded", trouble)
         delivered = "".join(o.text.removesuffix("\n") + "\n" for o in seen if o.text)
-        measures = self._measures(item, account, seen, tools)
+        measures = self._measures(item, account, seen, tools) | checks
         hits = [hit for o in seen for hit in o.hits]
         outcome = Outcome(ending, delivered, hits, workspace, measures, talk.messages, tools)
         return replace(brief.score(item, outcome, cell, check), messages=talk.messages)
+
+    def _hold(
+        self,
+        item: Item,
+        talk: Any,
+        account: Account,
+        workspace: Workspace,
+        context: str,
+        seen: list[Observation],
+    ) -> tuple[Ending, dict[str, float]]:
+        """Each turn, until one fails. The ending is the last turn's, or the first that went wrong."""
+        brief, endings, scores = self._brief, list[Ending](), dict[str, float]()
+        for number, asked in enumerate(turns := brief.turns(item), 1):
+            account.turn = str(number)
+            if number > 1:
+                found = self._context(asked, account) if self._cell.offer.inject else None
+                context = found.text if found else ""
+                seen += filter(None, [found])
+            said = composed("user", context=context, user=brief.question(asked))
+            endings.append(talk.turn(said, is_last=number == len(turns)))
+            if endings[-1].status in FAILURES:
+                endings = endings[-1:]
+                break
+            scores |= brief.after_turn(item, number, workspace, account.meter.check)
+        if self._cell.questions.telling:
+            scores |= getattr(talk, "history_scores", {}) | last_turn_score(account.rows)
+        return next((ending for ending in endings if ending.status != "ok"), endings[-1]), scores
 
     def _context(self, item: Item, account: Account) -> Observation | None:
         found = account.remember("context", lambda: (seen := self._retrieval.context(item)) and asdict(seen))
@@ -126,8 +153,11 @@ class _Desk:
             keeper.add(entry(message))
         if policy and policy.can_read:
             tools.append(read_back(policy, item.id, [tool.schema.name for tool in tools]))
+        cache = (
+            PrefixCache(telling, cell.settings.prompt_cache) if (telling := cell.questions.telling) else None
+        )
         yield Conversation(
-            account, opening, tools, brief.limits, cell.tokenizer, cell.settings.budget, keeper
+            account, opening, tools, brief.limits, cell.tokenizer, cell.settings.budget, keeper, cache
         )
         if policy:
             policy.close()

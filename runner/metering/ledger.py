@@ -14,6 +14,8 @@ PROMPT = ("system", "schemas", "instructions", "user", "history", "context", "to
 BILLED = tuple(field.name for field in fields(Usage))
 # A provider charges nothing for these, so their lack of usage leaves a total whole.
 REFUSED = ("overflow", "refused")
+# Counted, and never sent.
+REPLAYED = "replayed"
 LEDGER_SCORES = ("requests", "first_request_tokens", "est_tokens", "billed_tokens")
 
 COLUMNS = {
@@ -35,6 +37,11 @@ COLUMNS = {
     "started": "VARCHAR",
     "latency_ms": "DOUBLE",
     **dict.fromkeys(("request_sha256", "reply_sha256"), "VARCHAR"),
+    # Where a prefix cache is simulated: what it reads and writes of the prompt, and whose prices apply.
+    **dict.fromkeys(("est_cache_read", "est_cache_write"), "BIGINT"),
+    "priced_as": "VARCHAR",
+    # The earlier turns that a history policy brought back.
+    "recalled": "INTEGER[]",
 }
 
 
@@ -54,12 +61,24 @@ def estimated_usage(row: Mapping[str, Any]) -> Usage | None:
     return None if None in counts else Usage(sum(filter(None, counts)), row.get("est_output"))
 
 
+def cached_usage(row: Mapping[str, Any]) -> Usage | None:
+    """As the simulated cache splits it."""
+    usage, read, written = estimated_usage(row), row["est_cache_read"] or 0, row["est_cache_write"] or 0
+    return usage and Usage(usage.input - read - written, usage.output, read, written)
+
+
 def total_tokens(usage: Usage | None) -> int | None:
     return None if usage is None or usage.output is None else usage.prompt + usage.output
 
 
 def _is_free(row: Mapping[str, Any]) -> bool:
-    return row["status"] in REFUSED and not row["simulated"]
+    return row["status"] in (*REFUSED, REPLAYED) and not row["simulated"]
+
+
+def last_turn_score(rows: Sequence[Mapping[str, Any]]) -> dict[str, float]:
+    main = [row for row in rows if row["purpose"] == "main"]
+    usage = next((estimated_usage(row) for row in main if row["turn"] == main[-1]["turn"]), None)
+    return {"last_turn_tokens": usage.prompt} if usage else {}
 
 
 def ledger_scores(rows: Sequence[Mapping[str, Any]]) -> dict[str, float]:

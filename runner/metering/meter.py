@@ -17,7 +17,7 @@ from runner.digests import value_digest
 from runner.errors import CellFailed, NoReply
 from runner.metering.cap import Cap
 from runner.metering.journal import Journal
-from runner.metering.ledger import COLUMNS, PROMPT, Row, billed_columns
+from runner.metering.ledger import COLUMNS, PROMPT, REPLAYED, Row, billed_columns
 from runner.metering.prompts import Count, Entry, entry, estimate, output_tokens, schema_text, with_nonce
 from runner.models.completions import checked
 from runner.models.speaker import Speaker
@@ -38,6 +38,8 @@ class Meter:
     mask: Callable[[str], str] = str
     # Raises once the cell must stop.
     check: Callable[[], None] = lambda: None
+    # Set where a prefix cache is simulated.
+    priced_as: str | None = None
 
     def __post_init__(self) -> None:
         self._accounts: dict[str | None, Account] = {}
@@ -95,11 +97,13 @@ class Account:
         tools: Sequence[ToolSchema] = (),
         purpose: str = "main",
         is_last: bool = False,
+        more: Row | None = None,
     ) -> Message:
         speaker, parts = self.meter.speaker, self.prompt_tokens(entries, tools)
         row = self._row(purpose, speaker.name, parts) | {
             "messages": len(entries),
             "offered": [t.name for t in tools],
+            **(more or {}),
         }
         messages = [found.message for found in entries]
 
@@ -123,6 +127,11 @@ class Account:
         said = self._request(key, row, speaker.max_output, ask)
         return Message(**said | {"calls": [ToolCall(**call) for call in said["calls"]]})
 
+    def replay(self, parts: Mapping[str, int], more: Row) -> Row:
+        """The row of a request that is counted, and not sent."""
+        self.add(self._row("main", self.meter.speaker.name, parts) | {"status": REPLAYED, **more})
+        return self.rows[-1]
+
     def extract(self, messages: Sequence[Message]) -> str:
         return self.complete(list(map(entry, messages)), purpose="extract", is_last=True).text
 
@@ -145,6 +154,8 @@ class Account:
     def _row(self, purpose: str, name: str | None, parts: Mapping[str, int]) -> Row:
         speaker = self.meter.speaker
         who = {"provider": speaker.provider, "model_name": name, "simulated": speaker.is_simulated}
+        if self.meter.priced_as:
+            who["priced_as"] = self.meter.priced_as if speaker.is_simulated or purpose == "main" else name
         estimates = {f"est_{part}": tokens for part, tokens in parts.items()} | {"est_output": 0}
         return {"turn": self.turn, "purpose": purpose, "status": "ok", **who, **estimates}
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from runner.contract import Completion, Message, ToolCall, ToolSchema
 from runner.models.explorer.chooser import REQUEST, choose
+from runner.models.explorer.extractor import ASKS_FOR_TRIPLES, triples
 from runner.models.explorer.plans import QUESTION, explore
 
 
@@ -14,6 +15,8 @@ class Simulated:
 
     def complete(self, messages: Sequence[Message], tools: Sequence[ToolSchema]) -> Completion:
         """It keeps no state: the plan is run from its start, and fed the results that the prompt holds."""
+        if not tools and messages[0].role == "system" and ASKS_FOR_TRIPLES.search(messages[0].text):
+            return Completion(Message("assistant", triples(messages[-1].text)))
         start = max(number for number, message in enumerate(messages) if message.role == "user")
         results = [message.text for message in messages[start:] if message.role == "tool"]
         is_request = REQUEST.search(messages[start].text) and not QUESTION.search(messages[start].text)

@@ -16,6 +16,9 @@ from runner.planning.labels import Names
 from runner.planning.settings import Settings
 from runner.tasks.items import Item, Questions
 
+# A simulation has no price of its own.
+_STAND_IN = "claude-sonnet-4-5"
+
 
 @dataclass(frozen=True, eq=False)
 class Cell:
@@ -53,6 +56,20 @@ class Cell:
         """The config of the history policy's class, unless history is left whole."""
         is_used = (self.questions.brief or self.questions.dialogues) and not self.point.is_oracle
         return self.config["history"] if is_used and self.point.has_class("history") else None
+
+    @property
+    def priced_as(self) -> str | None:
+        """Where a prefix cache is simulated: whose prices apply, unless a log names its own model."""
+        if not (self.questions.telling and self.speaker):
+            return None
+        return self.questions.telling.priced_as or (
+            _STAND_IN if self.speaker.is_simulated else self.speaker.name
+        )
+
+    @property
+    def answers_probes(self) -> bool:
+        """The simulated model knows code and tools, and cannot answer a question about a conversation."""
+        return self.speaker is not None and self.speaker.provider != "simulated"
 
     @property
     def notes(self) -> list[str]:

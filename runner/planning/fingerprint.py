@@ -19,6 +19,7 @@ _LOCATIONS = (
     "corpus.server",
     "memory.path",
     "task.path",
+    "task.tools_path",
     "task.topics",
     "task.root",
     "tokenizer.path",

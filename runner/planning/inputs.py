@@ -31,7 +31,7 @@ _METHODS = {
 }
 _COMPONENTS = ("corpus", "task", "tokenizer", "retriever", "render")
 NO_QUESTIONS = Questions([], "none")
-_NO_CORPUS = Snapshot(Corpus([]))
+NO_CORPUS = Snapshot(Corpus([]))
 
 
 class Inputs:
@@ -80,7 +80,7 @@ class Inputs:
 
         def load() -> tuple[Questions, str | None]:
             task = build("task", point)
-            snapshot = _NO_CORPUS if getattr(task, "brings_documents", False) else self.snapshot(point)
+            snapshot = NO_CORPUS if getattr(task, "brings_documents", False) else self.snapshot(point)
             try:
                 questions = sized(task.questions(snapshot, settings.seed), snapshot, settings.seed)
             except NotApplicable as reason:
@@ -94,6 +94,8 @@ class Inputs:
     def timeline(self, point: Point, questions: Questions, seed: int) -> Timeline | None:
         if not point.has_class("memory") or point.is_oracle or not questions.items:
             return None
+        if questions.dialogues:
+            raise NotApplicable("a conversation has no past tasks to remember; see the history group")
         supply = Supply.of(point.config["memory"])
         return self._once(
             (supply, id(questions)), lambda: timeline(supply, questions, self.snapshot(point), seed)

@@ -27,6 +27,7 @@ TEXT_SETTINGS = {
     "package",
     "sha256",
     "name",
+    "tools_path",
     "topics",
     "root",
     "split",

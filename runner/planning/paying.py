@@ -1,13 +1,14 @@
 """Before any request is paid for: the opt-ins, an estimate, and the cap."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from runner.agent.offer import Offer
 from runner.contract import Usage
 from runner.errors import InputError
 from runner.metering.cap import Cap
+from runner.models.speaker import Speaker
 from runner.planning.plan import Cell
 from runner.targets import is_metered
 
@@ -15,7 +16,7 @@ log = logging.getLogger(__name__)
 
 # What the estimate assumes of a conversation with tools, and of each reply.
 _REQUESTS, _SCHEMA_TOKENS, _OUTPUT_TOKENS = 5, 400, 200
-_UNLIMITED_BUDGET = 8000
+_UNLIMITED_BUDGET, _EXTRACTED_TOKENS = 8000, 2000
 
 
 def check_opt_ins(cells: Sequence[Cell]) -> None:
@@ -73,6 +74,7 @@ def _estimate(cell: Cell) -> list[tuple[str, Usage, int]]:
     parts = []
     if is_metered(cell.config["retriever"]):
         parts.append((cell.speaker.embedding_name, Usage(1000, 0), cell.snapshot.facts["bytes"] // 4000 + 1))
+    parts += _of_dialogues(cell, cell.speaker)
     if brief:
         context = (cell.settings.budget or _UNLIMITED_BUDGET) // 2
         asked = count(brief.system(cell.settings.k)) + sum(count(brief.question(i)) for i in items) // len(
@@ -83,5 +85,24 @@ def _estimate(cell: Cell) -> list[tuple[str, Usage, int]]:
         grown = (requests - 1) * (context + _OUTPUT_TOKENS) // 2
         prompt = asked + context * cell.offer.inject + _SCHEMA_TOKENS * has_tools + grown
         output = min(_OUTPUT_TOKENS, cell.speaker.max_output)
-        parts.append((cell.speaker.name, Usage(prompt, output), requests * len(items)))
+        turns = sum(len(brief.turns(item)) for item in items)
+        # Each turn sends the earlier ones again, as far as a policy lets it.
+        earlier = (turns // len(items) - 1) * grown
+        prompt += min(earlier, 2 * context) if cell.history else earlier
+        parts.append((cell.speaker.name, Usage(prompt, output), requests * turns))
     return parts
+
+
+def _of_dialogues(cell: Cell, speaker: Speaker) -> Iterator[tuple[str, Usage, int]]:
+    """Only probes with an answer are sent, and what the policy asks."""
+    history = cell.history or {}
+    for dialogue in cell.questions.dialogues:
+        tokens = sum(len(said.message.text) for said in dialogue.events) // 4
+        turns = sum(said.message.role == "user" for said in dialogue.events) or 1
+        prompt = min(tokens, cell.settings.budget or tokens) if history else tokens
+        probes = sum(bool(stop.probe and stop.probe.answer) for stop in dialogue.stops)
+        yield speaker.name, Usage(prompt + _SCHEMA_TOKENS, _OUTPUT_TOKENS), probes
+        if history.get("extract") == "model":
+            yield speaker.name, Usage(min(tokens // turns, _EXTRACTED_TOKENS), _OUTPUT_TOKENS), turns
+        if history.get("embed"):
+            yield speaker.embedding_name, Usage(_OUTPUT_TOKENS // 4, 0), 2 * turns

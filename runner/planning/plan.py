@@ -15,7 +15,7 @@ from runner.models.speaker import Speaker
 from runner.planning.cell import Cell as Cell
 from runner.planning.fingerprint import fingerprint
 from runner.planning.grid import Point
-from runner.planning.inputs import NO_QUESTIONS, build
+from runner.planning.inputs import NO_CORPUS, NO_QUESTIONS, build
 from runner.planning.inputs import Inputs as Inputs
 from runner.planning.labels import Names
 from runner.planning.overrides import MAX_CELLS
@@ -57,7 +57,8 @@ def _with_inputs(point: Point, number: int, names: Names, settings: Settings, in
         (questions, not_applicable), unavailable = inputs.questions(point, settings), None
     except Unavailable as reason:
         questions, not_applicable, unavailable = NO_QUESTIONS, None, str(reason)
-    snapshot = next(iter(questions.snapshots.values()), None) or inputs.snapshot(point)
+    own = NO_CORPUS if questions.dialogues else next(iter(questions.snapshots.values()), None)
+    snapshot = own or inputs.snapshot(point)
     tokenizer = inputs.tokenizer(point)
     digests = {"corpus": snapshot.digest, "items": questions.digest, "tokenizer": tokenizer.digest}
     return Cell(
@@ -97,6 +98,8 @@ def _with_model(cell: Cell, inputs: Inputs, prices: Mapping[str, Any]) -> Cell:
     point, brief = cell.point, cell.questions.brief
     if speaker := inputs.speaker(point, cell.questions):
         cell = _keyed(replace(cell, speaker=speaker), model=speaker.digest)
+    if cell.questions.dialogues and point.is_oracle:
+        return replace(cell, not_applicable="here history=full is the ceiling, and there is no oracle")
     if not (brief and speaker):
         is_offered = point.value("tools.offer") or point.value("tools.command")
         misfit = f"tools={point.choices['tools']} needs a task such as explore" if is_offered else None

@@ -31,7 +31,9 @@ def _cell_warnings(cell: Row) -> Iterator[str]:
         yield "timings are contended: cells ran side by side (force=true jobs=1 times them again)"
     if cell["tokens_estimated"]:
         yield f"tokens are estimates ({cell['tokenizer']}), not counts"
-    if cell["provider"] == "simulated":
+    if cell["provider"] == "simulated" and not cell["corpus_documents"]:
+        yield "simulated: requests are counted, not sent; with less context an agent might act otherwise"
+    elif cell["provider"] == "simulated":
         yield "simulated: a fixed procedure stood in for a model, and a real one may act otherwise"
     yield from cell["notes"]
 
@@ -59,6 +61,12 @@ def _run_warnings(report: Report) -> Iterator[str]:
             yield f"{name}: {missing:,g} requests came without usage, so its bill is unknown"
         elif bill["cost_usd"] is None:
             yield f"no price is known for {served}; a spec's prices can give one"
+    for bill in (bill for bill in report.bills if bill["priced_as"]):
+        models = " and ".join(bill["priced_as"])
+        is_priced = bill["est_cached_usd"] is not None
+        yield f"priced as {models}" if is_priced else f"a price is missing for {models}; see task.priced_as"
+    for ratio in filter(None, (row["logged_ratio"] for row in report.histories)):
+        yield f"the provider's own count of the logged prompts is {ratio:.2f} times ours, and so is its bill"
     if slips := [f"{arm['name']} ({arm['malformed']:.0%})" for arm in report.arms if arm["malformed"]]:
         yield f"conversations with a malformed tool call: {'; '.join(slips)}"
     for setting, arms in report.settings.items():

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import count
 
 from runner.report.content import Row
 from runner.scoring.evidence import BUDGETS
@@ -25,6 +26,7 @@ class Series:
     # Each is a line from one point to another.
     whiskers: Sequence[tuple[Point, Point]] = ()
     hollow: bool = False
+    has_dots: bool = True
 
 
 @dataclass(frozen=True)
@@ -94,11 +96,38 @@ def budget_chart(arms: Sequence[Row]) -> Chart | None:
             hollow=arm["is_oracle"],
         )
         for n, arm in enumerate(arms, 1)
-        if arm["evidence"] is not None
+        if arm[f"evidence_at_{BUDGETS[0]}"] is not None
     ]
     ticks = [(x(budget), _short(budget)) for budget in BUDGETS]
     return (
         Chart("budget in tokens", "evidence", ticks, series, labels=list(_labels(series))) if series else None
+    )
+
+
+def growth_chart(arms: Sequence[Row], growth: Sequence[Row]) -> Chart | None:
+    drawn = [(n, arm, [r for r in growth if r["point"] == arm["point"]]) for n, arm in enumerate(arms, 1)]
+    if not (rows := [row for _, _, found in drawn for row in found]):
+        return None
+    last, most = max(row["turn"] for row in rows), max(row["tokens"] for row in rows)
+    across, up = _round_step(last), _round_step(most)
+    top = up * math.ceil(max(1, most) / up)
+
+    def x(turn: float) -> float:
+        return round(LEFT + turn / float(last) * (RIGHT - LEFT), 1)
+
+    series = [
+        Series(n, arm["arm_label"], [(x(r["turn"]), _y(r["tokens"] / top)) for r in found], has_dots=False)
+        for n, arm, found in drawn
+        if found
+    ]
+    x_ticks = [(x(turn), f"{turn:,}") for turn in range(0, last + 1, across)]
+    y_ticks = [(_y(tokens / top), _short(tokens)) for tokens in range(0, top + 1, up)]
+    return Chart("turn", "first request, est. tokens", x_ticks, series, y_ticks=y_ticks)
+
+
+def _round_step(most: float) -> int:
+    return int(
+        next(step * 10**power for power in count() for step in (1, 2, 5) if step * 10**power * 6 >= most)
     )
 
 

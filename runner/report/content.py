@@ -13,7 +13,7 @@ Row = dict[str, Any]
 SHOWN_CHARACTERS = 4000
 DEFAULT_MAX_ITEMS = 25
 # What a report without details reads.
-BRIEF_VIEWS = ("arms", "cells", "results", "bill", "adoption")
+BRIEF_VIEWS = ("arms", "cells", "results", "bill", "adoption", "histories")
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,9 @@ class Report:
     bills: Sequence[Row] = ()
     adoption: Sequence[Row] = ()
     contributors: Sequence[Row] = ()
+    histories: Sequence[Row] = ()
+    # One row a point and turn.
+    growth: Sequence[Row] = ()
 
     @property
     def settings(self) -> dict[str, list[Row]]:
@@ -75,6 +78,9 @@ def read_report(connection: Connection, details: bool = True, max_items: int = D
             else "context_tokens"
         )
     report = Report(question, verdicts, arms, slices, changes, costs, cells, run, relations, bills, adoption)
+    if any(arm["last_turn_tokens"] is not None for arm in arms):
+        growth = records(connection, _sql("growth")) if details else []
+        report = replace(report, histories=records(connection, _sql("histories")), growth=growth)
     if details and any(arm["leaked"] is not None for arm in arms):
         report = replace(report, contributors=records(connection, _sql("contributors")))
     for setting, group in report.settings.items():
@@ -102,7 +108,7 @@ def _mark_front(arms: Sequence[Row], deciding: Sequence[str]) -> None:
     """An arm is on the Pareto front if no other has as much quality for as few tokens."""
     with_intervals = [
         name
-        for name in (*deciding, "success", "recall", "evidence")
+        for name in (*deciding, "success", "recall", "evidence", "survival")
         if any(a.get(f"{name}_low") is not None for a in arms)
     ]
     quality = with_intervals[0] if with_intervals else "recall_at_10"

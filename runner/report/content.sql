@@ -9,7 +9,7 @@ SELECT
     tag, value, setting, point, arm_label,
     count(DISTINCT item) AS items,
     avg(COLUMNS(['acc_at_1', 'recall_at_10', 'evidence', 'recall', 'precision', 'context_tokens'])),
-    avg(COLUMNS(['success', 'coverage', 'attribution', 'est_tokens']))
+    avg(COLUMNS(['success', 'coverage', 'attribution', 'est_tokens', 'revoked', 'survival', 'answer_accuracy']))
 FROM tagged
 GROUP BY tag, value, setting, point, arm_label
 QUALIFY count(DISTINCT value) OVER (PARTITION BY setting, tag) BETWEEN 2 AND 20

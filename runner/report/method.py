@@ -13,6 +13,7 @@ ABOUT = {
     "components": "Mean tokens an item, misses included, as if each were a request of its own with all of a "
     "tool's schemas. These arms held no conversation.",
     "requests": "Mean tokens an item over all its requests, by our count. What is sent again counts again.",
+    "growth": "The first request of each turn: its mean tokens, and in brackets its messages.",
     "local": "What each arm costs on this machine, apart from tokens.",
     "slices": "Descriptive only: slices have no verdicts.",
     "changes": "An item is a hit where it scores at least 0.5. Rescued items are the baseline's misses "
@@ -28,7 +29,7 @@ def method(report: Report) -> dict[str, str]:
         "Rule": _rule(Rules.from_record(report.run), len(report.verdicts), report.arms)
         if report.verdicts
         else "",
-        "Corpus": _each(map(_corpus, cells)),
+        "Corpus": _each(_corpus(cell) for cell in cells if cell["corpus_documents"]),
         "Items": _each(f"{c['task']}: {c['items']:,} items, gold from {c['gold_method']}" for c in cells),
         "Work": _each(
             f"k={c['k']}, budget={c['budget'] or 'none'}, seed={c['seed']}, cache={c['cache']}" for c in cells
@@ -61,13 +62,19 @@ def _default_gates(arms: Sequence[Row]) -> Iterator[str]:
     arms = [arm for arm in arms if arm["success"] is None]
     if any(arm["recall"] is None and arm["recall_at_10"] is not None for arm in arms):
         yield "evidence (or recall_at_10 where that is NULL)"
-    yield from (metric for metric in ("recall", "stale") if any(arm[metric] is not None for arm in arms))
+    elif any(arm["evidence"] is not None for arm in arms):
+        yield "evidence"
+    yield from (
+        metric
+        for metric in ("recall", "stale", "revoked", "answer_accuracy", "survival")
+        if any(arm[metric] is not None for arm in arms)
+    )
 
 
 def _rule(rules: Rules, candidates: int, arms: Sequence[Row]) -> str:
     rules = (
         rules.for_conversations()
-        if all(arm["success"] is not None for arm in arms if arm["status"] == "ok")
+        if all(arm["cost"] == "est_tokens" for arm in arms if arm["status"] == "ok")
         else rules
     )
     gates = dict.fromkeys(_default_gates(arms), DEFAULT_MARGIN) if rules.gates is None else rules.gates

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from runner.report import bills, charts, sections
+from runner.report import bills, charts, history_tables, sections
 from runner.report.content import Report
 from runner.report.method import ABOUT, method
 from runner.report.task_tables import task_tables
@@ -20,6 +20,7 @@ def page(report: Report) -> str:
     )
     environment.filters["number"] = sections.number
     environment.globals |= {"bills": bills, "charts": charts, "sections": sections, "about": ABOUT}
+    environment.globals["history_tables"] = history_tables
     return environment.get_template("page.html").render(
         report=report, method=method(report), task_tables=task_tables(report)
     )

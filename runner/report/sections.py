@@ -40,6 +40,14 @@ def _tokens_title(arms: Sequence[Row]) -> str:
 
 def _qualities(report: Report) -> dict[str, str]:
     """Each column's title and metric: those of rankings, of sets, or of both."""
+    if report.histories and all(arm["success"] is None for arm in report.arms):
+        named = {
+            "evidence": "evidence",
+            "revoked": "revoked",
+            "answer": "answer_accuracy",
+            "survival (proxy)": "survival",
+        }
+        return {title: m for title, m in named.items() if any(arm[m] is not None for arm in report.arms)}
     ranks, sets = (any(arm[metric] is not None for arm in report.arms) for metric in ("acc_at_1", "recall"))
     columns = (
         {"acc@1": "acc_at_1", "recall@10": "recall_at_10", "evidence": "evidence"}
@@ -86,9 +94,8 @@ def quality(arms: Sequence[Row]) -> Table:
         low, high = (number(arm[f"{metric}_{end}"], style) for end in ("low", "high"))
         return number(arm[metric], style) + ("" if low == "-" else f" ({low} to {high})")
 
-    metrics = list(
-        dict.fromkeys([arms[0]["quality"], "acc_at_1" if all(arm["f1"] is None for arm in arms) else "f1"])
-    )
+    second = next((m for m in ("f1", "acc_at_1", "revoked") if any(a[m] is not None for a in arms)), None)
+    metrics = list(dict.fromkeys(filter(None, [arms[0]["quality"], second])))
     rows = [
         [
             arm["arm_label"],
@@ -102,7 +109,7 @@ def quality(arms: Sequence[Row]) -> Table:
 
 
 def by_budget(arms: Sequence[Row]) -> Table | None:
-    if all(arm["evidence"] is None for arm in arms):
+    if all(arm[f"evidence_at_{BUDGETS[0]}"] is None for arm in arms):
         return None
     return _table(arms, "arm_label", {f"{budget:,}": (f"evidence_at_{budget}", ".3f") for budget in BUDGETS})
 

@@ -1,6 +1,6 @@
 """Tables for what only some tasks and arms measure."""
 
-from runner.report import bills, memory_tables
+from runner.report import bills, history_tables, memory_tables
 from runner.report.content import Report, Row
 from runner.report.sections import Table, number
 
@@ -16,6 +16,9 @@ def task_tables(report: Report) -> dict[str, Table]:
         "Memory": memory_tables.overhead(report),
         "Memories that carried rescues": memory_tables.contributors(report),
         "Outside tools": _tools(report),
+        "Against the baseline": history_tables.changes(report),
+        "History": history_tables.pipeline(report),
+        "Graph memory": history_tables.graph(report),
         "First request and whole bill": bills.estimated(report),
         "What the provider billed": bills.billed(report),
         "Tool adoption": bills.adoption(report),

@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
-from runner.report import bills, sections
+from runner.report import bills, history_tables, sections
 from runner.report.content import Report
 from runner.report.escaping import for_markdown, for_terminal
 from runner.report.method import ABOUT, method
@@ -82,6 +82,9 @@ def _details(report: Report, style: Style) -> Iterator[str]:
                 yield from (name and style.heading(3, name), style.table(table)) if table else ()
 
     settings = report.settings.items()
+    yield from section(
+        "Context growth by turn", "growth", {s: history_tables.growth(report, arms) for s, arms in settings}
+    )
     yield from section(
         "Quality against tokens", "quality", {s: sections.quality(arms) for s, arms in settings}
     )

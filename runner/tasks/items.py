@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from runner.contract import Hit, Relation
 from runner.corpora.snapshot import Snapshot, changed_ids
+from runner.dialogues.dialogue import Dialogue, Telling
 from runner.digests import seeded_order, value_digest
 from runner.gold.outline import Outline
 
@@ -86,7 +87,9 @@ class Questions:
     # Set where each item is a conversation with a model.
     brief: "Brief | None" = None
     # Set where the items are asked in the course of given conversations.
-    dialogues: Sequence[Any] = ()
+    dialogues: Sequence[Dialogue] = ()
+    # Set where requests are priced under a simulated cache.
+    telling: Telling | None = None
 
     @cached_property
     def digest(self) -> str:
@@ -99,6 +102,7 @@ class Questions:
                     {name: name in after and after[name].text + after[name].schema for name in changed}
                 )
             )
+        rows += [dialogue.digest for dialogue in self.dialogues]
         return value_digest(rows + ([self.brief.digest] if self.brief else []))
 
     def sample(self, clusters: int | None, seed: int) -> "Questions":
@@ -108,7 +112,9 @@ class Questions:
         kept = set(seeded_order({item.cluster for item in self.items}, seed, "limit")[:clusters])
         items = [item for item in self.items if item.cluster in kept]
         used = {item.snapshot for item in items} | {item.edit.before for item in items if item.edit}
-        return replace(self, items=items, snapshots={n: s for n, s in self.snapshots.items() if n in used})
+        snapshots, ids = {n: s for n, s in self.snapshots.items() if n in used}, {item.id for item in items}
+        dialogues = [dialogue for dialogue in self.dialogues if dialogue.stops[0].item in ids]
+        return replace(self, items=items, snapshots=snapshots, dialogues=dialogues)
 
 
 def _digested(item: Item) -> dict[str, Any]:

@@ -1,50 +1,28 @@
 """Bugs for an agent to fix. Tests decide, in a checkout made for each run of them."""
 
 import json
-import re
-import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from runner.agent.brief import Brief, Check, Outcome
-from runner.agent.checkout import checked_out
 from runner.agent.limits import Limits
 from runner.agent.tools import Misuse, Observation, Tool, built_in
 from runner.agent.workspace import Workspace
-from runner.contract import FAILURES, Corpus, Document, Hit, Message, ToolCall
-from runner.corpora.globs import Globs
+from runner.contract import FAILURES, Corpus, Hit, Message, ToolCall
 from runner.corpora.snapshot import Snapshot, changed_ids
 from runner.digests import value_digest
-from runner.errors import CellFailed, InputError, one_line, seconds
+from runner.errors import CellFailed, InputError, one_line
 from runner.folders import existing_path
 from runner.metering.budget import Ruler
 from runner.models.recorded import Script
 from runner.planning.plan import Cell
-from runner.reading.records import Record
 from runner.scoring.evidence import evidence_scores
 from runner.scoring.ranking import ranking_scores
 from runner.store.rows import Result
+from runner.tasks.checking import Tester, changed, guarded
 from runner.tasks.items import Gold, Item, Questions
-from runner.tasks.swe_file import Bug, Change, read_bugs, words
-
-# Beside test files, these can change what a test command does without fixing anything.
-_HARNESS = (
-    *(
-        "*customize.py",
-        "*.pth",
-        "pytest.ini",
-        ".pytest.ini",
-        "pytest.toml",
-        "tox.ini",
-        "setup.cfg",
-        "pyproject.toml",
-    ),
-    *("/pytest*", "/_pytest*", "/unittest*", "package.json", "Makefile", "jest.config.*", "vitest.config.*"),
-)
-# A run's duration would make two equal conversations differ.
-_DURATION = re.compile(r" in \d+\.\d+ ?s\b")
-_SHOWN_CHARACTERS = 6000
+from runner.tasks.swe_file import Bug, Change, read_bugs
 
 
 @dataclass(frozen=True)
@@ -63,10 +41,10 @@ class Swe:
         bugs, items, snapshots = {}, [], {}
         for record, bug in read_bugs(ours if self.path is None else existing_path("task.path", self.path)):
             try:
-                snapshots[bug.id] = broken = _changed(Workspace(snapshot, lambda path: False), bug.bug)
+                snapshots[bug.id] = broken = changed(Workspace(snapshot, lambda path: False), bug.bug)
                 tests = [Change(path, "", "") for path in bug.tests if path not in broken.corpus]
-                _changed(Workspace(broken, lambda path: False), tests)
-                _changed(_workspace(bug, broken), bug.fix)
+                changed(Workspace(broken, lambda path: False), tests)
+                changed(_workspace(bug, broken), bug.fix)
             except Misuse as error:
                 if self.path is None:
                     raise InputError(
@@ -75,32 +53,13 @@ class Swe:
                 raise record.error(f"task {bug.id!r} does not fit the corpus: {error}") from error
             bugs[bug.id] = bug
             items.append(Item(bug.id, bug.issue, _gold(bug, broken.corpus), bug.cluster, snapshot=bug.id))
-        prefix = words(Record("task", {"prefix": self.prefix}), "prefix")
-        runner = _Tester(
-            prefix,
-            self.python or ("python" if prefix else sys.executable),
-            seconds("task.timeout", self.timeout) or 0,
-        )
+        runner = Tester.of(self.prefix, self.python, self.timeout)
         brief = _Fixing(Limits(self.max_steps, self.max_tokens, self.max_usd), self.prompts, bugs, runner)
         return Questions(items, "tests", snapshots=snapshots, brief=brief)
 
 
 def _workspace(bug: Bug, snapshot: Snapshot) -> Workspace:
-    globs = Globs([*_HARNESS, *bug.protect])
-    # A script that the command names is part of the check too.
-    named = {*bug.tests, *(word.removeprefix("./").partition("::")[0] for word in bug.command)}
-
-    def is_protected(path: str) -> bool:
-        overlaps = any(f"{path}/".startswith(f"{name}/") or name.startswith(f"{path}/") for name in bug.tests)
-        return path in named or overlaps or Document(path, "").is_test or globs.selects(path)
-
-    return Workspace(snapshot, is_protected)
-
-
-def _changed(workspace: Workspace, changes: Sequence[Change]) -> Snapshot:
-    for change in changes:
-        workspace.edit(**asdict(change))
-    return workspace.snapshot
+    return guarded(snapshot, [bug], bug.protect)
 
 
 def _gold(bug: Bug, corpus: Corpus) -> tuple[Gold, ...]:
@@ -114,34 +73,12 @@ def _gold(bug: Bug, corpus: Corpus) -> tuple[Gold, ...]:
     return tuple(gold)
 
 
-@dataclass(frozen=True)
-class _Tester:
-    prefix: Sequence[str]
-    python: str
-    seconds: float
-
-    def run(self, bug: Bug, corpus: Corpus, check: Check) -> tuple[bool, str]:
-        """Whether the tests pass, and the end of what they print."""
-        with checked_out(corpus, bug.tests) as checkout:
-            places = {"{python}": self.python, "{root}": str(checkout.root)}
-            argv = [
-                re.sub("{python}|{root}", lambda m: places[m[0]], w) for w in (*self.prefix, *bug.command)
-            ]
-            ran = checkout.run(argv, self.seconds, check, {"PYTHONDONTWRITEBYTECODE": "1"})
-        passes = ran.code == 0 and re.search(bug.expect or "", ran.output, re.MULTILINE) is not None
-        stopped = f"stopped at the limit of output, or of time ({self.seconds:g} s)"
-        verdict = (
-            "passed" if passes else stopped if ran.code is None else f"failed, with exit code {ran.code}"
-        )
-        return passes, f"{verdict}\n{_DURATION.sub('', ran.output)[-_SHOWN_CHARACTERS:]}"
-
-
 @dataclass
 class _Fixing(Brief):
     limits: Limits
     prompts: Mapping[str, str]
     bugs: Mapping[str, Bug]
-    tester: _Tester
+    tester: Tester
     _verified: set[str] = field(default_factory=set)
 
     def __post_init__(self) -> None:
@@ -174,7 +111,7 @@ class _Fixing(Brief):
             bug, broken = self.bugs[item.id], cell.snapshot_of(item)
             if self.tester.run(bug, broken.corpus, check)[0]:
                 raise CellFailed(f"task {bug.id!r} passes its tests untouched, so they check nothing")
-            passes, said = self.tester.run(bug, _changed(_workspace(bug, broken), bug.fix).corpus, check)
+            passes, said = self.tester.run(bug, changed(_workspace(bug, broken), bug.fix).corpus, check)
             if not passes:
                 raise CellFailed(
                     f"task {bug.id!r} fails even with its reference fix: {one_line(said)[-400:]}"

@@ -53,26 +53,32 @@ def _bug(record: Record, name: str) -> Bug:
     fields = record.fields
     if extra := fields.keys() - set(_FIELDS):
         raise record.error(unknown("key", min(extra), _FIELDS))
-    planted = _changes(record, "bug")
-    fix = _changes(record, "fix") or [Change(c.path, c.new, c.old) for c in reversed(planted)]
+    planted = changes(record, "bug")
+    fix = changes(record, "fix") or [Change(c.path, c.new, c.old) for c in reversed(planted)]
     issue, command = (record.text("issue") or "").strip(), words(record, "command")
     if missing := next(
         (key for key, value in (("issue", issue), ("command", command), ("fix", fix)) if not value), None
     ):
         raise record.error(f"task {name!r} has no {missing!r}")
-    tests = fields.get("tests") or {}
-    if not isinstance(tests, dict) or not all(isinstance(text, str) for text in tests.values()):
-        raise record.error("'tests' must map paths to the text of each file")
-    if bad := next((path for path in tests if not is_plain_path(inside(path))), None):
-        raise record.error(f"tests: {bad!r} is no path inside the corpus")
+    tests, cluster = files(record, "tests"), record.text("cluster") or name
+    return Bug(name, issue, planted, fix, tests, command, expected(record), words(record, "protect"), cluster)
+
+
+def files(record: Record, key: str) -> dict[str, str]:
+    given = record.fields.get(key) or {}
+    if not isinstance(given, dict) or not all(isinstance(text, str) for text in given.values()):
+        raise record.error(f"{key!r} must map paths to the text of each file")
+    if bad := next((path for path in given if not is_plain_path(inside(path))), None):
+        raise record.error(f"{key}: {bad!r} is no path inside the corpus")
+    return {inside(path): text for path, text in given.items()}
+
+
+def expected(record: Record) -> str | None:
     try:
         re.compile(record.text("expect") or "")
     except re.error as error:
         raise record.error(f"'expect' is no regular expression: {error}") from error
-    files, cluster = {inside(path): text for path, text in tests.items()}, record.text("cluster") or name
-    return Bug(
-        name, issue, planted, fix, files, command, record.text("expect"), words(record, "protect"), cluster
-    )
+    return record.text("expect")
 
 
 def words(record: Record, key: str) -> list[str]:
@@ -87,7 +93,7 @@ def words(record: Record, key: str) -> list[str]:
     return found
 
 
-def _changes(record: Record, key: str) -> list[Change]:
+def changes(record: Record, key: str) -> list[Change]:
     given: Any = record.fields.get(key) or []
     entries = given if isinstance(given, list) else [given]
     for entry in entries:

@@ -1,7 +1,6 @@
 """A catalog's requests, end to end: the agent must choose a tool, call it rightly, and report its result."""
 
 import json
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -19,6 +18,7 @@ from runner.digests import seeded_number, seeded_order, value_digest
 from runner.errors import InputError, NotApplicable, whole_number
 from runner.metering.wire import schema_of
 from runner.planning.cell import Cell
+from runner.scoring.probes import states
 from runner.scoring.ranking import ranking_scores
 from runner.store.rows import Result
 from runner.tasks.items import Item, Questions
@@ -150,14 +150,8 @@ class _Using(Brief):
         }
         if canned := self.canned.get(item.gold[0].document):
             scores["success"] = scores["answer_accuracy"] = float(
-                _states(outcome.ending.answer, canned.answer)
+                states(outcome.ending.answer, canned.answer)
             )
         return Result(
             item, outcome.ending.status, outcome.ending.reason, list(map(Hit, ranked)), text, scores
         )
-
-
-def _states(answer: str, expected: str) -> bool:
-    """As a whole word or number, however its thousands are marked."""
-    plain = re.sub(r"(?<=\d),(?=\d{3})", "", answer)
-    return re.search(rf"(?<![\w.]){re.escape(expected)}(?!\w|\.\d)", plain, re.IGNORECASE) is not None

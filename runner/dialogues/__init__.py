@@ -1,0 +1,1 @@
+"""Conversations that have already been held: generated, labelled, or logged by an agent."""

@@ -1,0 +1,29 @@
+"""The figures of one prompt's history. They are stored as scores, under a prefix."""
+
+from collections.abc import Mapping
+
+from runner.history.keeper import Keeper, Prompt
+
+PREFIX = "history."
+
+
+def history_scores(keeper: Keeper, prompt: Prompt, fixed: int, asked: int = 0) -> dict[str, float]:
+    """`fixed` is what every policy pays for system prompt and schemas, and `asked` a probe's tokens."""
+    facts = prompt.selection.facts if prompt.selection else {}
+    measured = {
+        "events": keeper.present,
+        "included": len(prompt.entries) - bool(asked),
+        "plain_tokens": fixed + keeper.plain_tokens + asked,
+    }
+    if prompt.selection and keeper.budget:
+        return prefixed({**facts, **measured, "budget_use": prompt.history_tokens / keeper.budget})
+    return prefixed({**facts, **measured})
+
+
+def prefixed(figures: Mapping[str, float]) -> dict[str, float]:
+    return {PREFIX + name: float(value) for name, value in figures.items()}
+
+
+def recalled_turns(keeper: Keeper, prompt: Prompt) -> list[int] | None:
+    kept = prompt.selection.kept if prompt.selection else ()
+    return sorted({keeper.events[keeper.places[found.id]].turn for found in kept if found.via}) or None

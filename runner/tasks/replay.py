@@ -1,0 +1,52 @@
+"""An agent's own transcripts, turn by turn: every policy meets the very same work."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import ClassVar
+
+from runner.corpora.snapshot import Snapshot
+from runner.dialogues.dialogue import Dialogue
+from runner.dialogues.transcripts import read_transcript
+from runner.errors import InputError, whole_number
+from runner.reading.text import storable
+from runner.tasks.conversation import PROXY, files_in, telling
+from runner.tasks.items import Item, Questions
+
+
+@dataclass(frozen=True)
+class Replay:
+    path: str
+    overhead: int | None = None
+    logged_breaks: bool = True
+    priced_as: str | None = None
+    cache_min: int = 1024
+    cache_expiry: float | None = 300
+    brings_documents: ClassVar[bool] = True
+
+    def questions(self, snapshot: Snapshot, seed: int) -> Questions:
+        told = replace(
+            telling(self.priced_as, self.cache_min, self.cache_expiry),
+            logged_breaks=self.logged_breaks,
+            overhead=None if self.overhead is None else whole_number("task.overhead", self.overhead, 0),
+            is_private=True,
+        )
+        dialogues: list[Dialogue] = []
+        items, names, skipped = list[Item](), set[str](), 0
+        for path in files_in(self.path, (".jsonl", ".json")):
+            found = read_transcript(path, name := _name(path, names))
+            skipped += not found
+            dialogues += found
+            stops = (stop for dialogue in found for stop in dialogue.stops)
+            items += (Item(s.item, f"turn {s.item.rpartition('/')[2]}", (), name) for s in stops)
+        if not items:
+            known = "a log of Claude Code, Codex or pi, or messages in OpenAI's form"
+            raise InputError(f"{self.path}: no reply of a model was found; expected {known}")
+        notes = [PROXY, *[f"{skipped:,} files hold no reply of a model, and are left out"] * bool(skipped)]
+        return Questions(items, "the next action (a proxy)", notes, dialogues=dialogues, telling=told)
+
+
+def _name(path: Path, taken: set[str]) -> str:
+    stem = storable(path.stem)
+    name = next(found for n in range(1, len(taken) + 2) if (found := stem + f" ({n})" * (n > 1)) not in taken)
+    taken.add(name)
+    return name

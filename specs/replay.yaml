@@ -3,8 +3,8 @@ version: 1
 question: What would each history policy have saved on these transcripts, and what would it have lost?
 grid:
   history: [full, window, budgeted, recall, graph]
-# It needs your transcripts: task.path=session.jsonl, or a folder of them
-set: {task: replay, budget: 16000}
+# On your own transcripts: task.path=session.jsonl, or a folder of them
+set: {task: replay, task.path: generated, budget: 16000}
 baseline: {history: full}
 primary: {metric: est_cached_usd, improve_by: 0.10}
 gates:

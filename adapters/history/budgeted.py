@@ -24,7 +24,7 @@ class Budgeted:
         self,
         phases: Mapping[str, float] = _PHASES,
         firewall: int | None = 500,
-        duplicate: float = 0.9,
+        duplicate: float = 0.8,
         expire: int | None = 10,
         withhold: Sequence[str] = (),
         redact: Sequence[str] = (),

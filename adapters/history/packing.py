@@ -8,6 +8,9 @@ from runner.contract import Asking, Kept, Selection, Services
 from .cutting import shortened
 from .log import Log, Unit
 
+# Of a message this short, little would be left to understand.
+_SHORT = 200
+
 
 class Packing:
     def __init__(self, log: Log, asking: Asking, services: Services, budget: int | None) -> None:
@@ -26,8 +29,14 @@ class Packing:
         return unit.number in self._taken or unit is self._free
 
     def fitted(self, unit: Unit, share: float) -> Unit | None:
-        """The unit, shortened if it would take more than that share of the budget."""
-        return unit if self._budget is None else shortened(unit, int(self._budget * share), self._services)
+        """The unit, shortened if it is long and would take more than that share of the budget."""
+        if self._budget is None or unit.tokens <= min(self._budget, _SHORT):
+            return unit
+        return shortened(unit, int(self._budget * share), self._services)
+
+    def text_of(self, unit: Unit) -> str:
+        """As it will be sent, if it will."""
+        return self._taken[unit.number][0].text if unit.number in self._taken else unit.text * (unit in self)
 
     def take(
         self, units: Iterable[Unit], share: float = 0.5, via: str | None = None, spare: float = 0

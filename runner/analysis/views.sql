@@ -6,7 +6,7 @@ CREATE VIEW cells AS
 SELECT
     * EXCLUDE (position, overrides),
     -- With k covering most of the corpus, any arm finds the gold.
-    k * 2 > corpus_documents AND corpus_documents > 0 AND task <> 'calls' AS trivial,
+    k * 2 > corpus_documents AND corpus_documents > 0 AND task NOT IN ('calls', 'scenario') AS trivial,
     overrides,
     position
 FROM pins

@@ -48,6 +48,17 @@ class Stop:
     probe: Probe | None = None
 
 
+def turn_stops(name: str, events: Sequence[Said]) -> list[Stop]:
+    """One at the end of each turn that has a reply."""
+    stops, turn, has_reply = [], 0, False
+    for place, said in enumerate([*events, Said("", Message("user"))]):
+        if said.message.role == "user":
+            stops += [Stop(f"{name}/{turn}", place)] * has_reply
+            turn, has_reply = turn + 1, False
+        has_reply |= said.request is not None
+    return stops
+
+
 @dataclass(frozen=True)
 class Dialogue:
     id: str

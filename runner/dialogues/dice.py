@@ -60,6 +60,6 @@ class Dice:
 
     def work(self, kind: Any) -> tuple[str, dict[str, str], list[str]]:
         """A tool, its arguments, and the pieces of its result."""
-        blocks = int(self.fill(kind.get("count", "<8-37>")))
+        blocks = int(self.fill(kind.get("count", "<12-56>")))
         arguments = {name: self.fill(text) for name, text in kind["arguments"].items()}
         return kind["tool"], arguments, [self.fill(self.one(kind["blocks"])) for _ in range(blocks)]

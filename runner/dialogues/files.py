@@ -44,8 +44,10 @@ def read_conversations(paths: Sequence[Path]) -> list[Dialogue]:
 
 
 def _conversations(path: Path, is_alone: bool) -> Iterator[tuple[str, Record]]:
-    read = read_yaml_records if path.suffix.lower() in (".yaml", ".yml") else read_json
-    found = list(read(path, "events"))
+    is_yaml = path.suffix.lower() in (".yaml", ".yml")
+    found = list(
+        read_yaml_records(path, "events") if is_yaml else read_json(path, "events", "role", "probes")
+    )
     if not found:
         raise InputError(f"{path}: no conversations")
     if "events" not in found[0].fields and found[0].fields.keys() & {"type", "role"}:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from runner.contract import Message, ToolSchema, Usage
-from runner.dialogues.dialogue import Dialogue, Request, Said, Stop
+from runner.dialogues.dialogue import Dialogue, Request, Said, turn_stops
 from runner.errors import InputError
 from runner.metering.prompts import call_text
 from runner.metering.usage import read_usage
@@ -75,13 +75,9 @@ class _Thread:
             self.add(Message("user", "\n".join(filter(None, texts))))
 
     def dialogue(self, name: str) -> Dialogue:
-        stops, turn, has_reply = [], 0, False
-        for place, said in enumerate([*self.events, Said("", Message("user"))]):
-            if said.message.role == "user":
-                stops += [Stop(f"{name}/{turn}", place)] * has_reply
-                turn, has_reply = turn + 1, False
-            has_reply |= said.request is not None
-        return Dialogue(name, self.events, stops, "\n\n".join(self.system), self.tools)
+        return Dialogue(
+            name, self.events, turn_stops(name, self.events), "\n\n".join(self.system), self.tools
+        )
 
 
 class _Reader:

@@ -63,7 +63,7 @@ class Recorded(Script):
 def _records(given: str) -> Iterable[Record]:
     path = existing_path("model.path", given)
     if not path.is_dir():
-        return read_json(path, "item")
+        return read_json(path, "item", "role")
     if not (path / "messages.parquet").exists():
         raise InputError(f"model.path: {given} is a folder, and not a cell that held conversations")
     return (record(given, row) for row in parquet_records(path / "messages.parquet"))

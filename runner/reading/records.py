@@ -76,12 +76,12 @@ def read_jsonl(path: Path) -> Iterator[Record]:
     return (record(f"{path}, line {line}", value) for line, value in json_values(path))
 
 
-def _wrapped_list(value: Any, field: str) -> str | None:
+def _wrapped_list(value: Any, *fields: str) -> str | None:
     """The key of the one list of records in a value such as `{"queries": [...]}`.
 
-    A value that has `field` is a record itself, whatever lists it holds.
+    A value that has one of `fields` is a record itself, whatever lists it holds.
     """
-    if not isinstance(value, dict) or field in map(str.lower, map(str.strip, value)):
+    if not isinstance(value, dict) or {*fields} & {name.strip().lower() for name in value}:
         return None
     lists = [
         name
@@ -91,10 +91,10 @@ def _wrapped_list(value: Any, field: str) -> str | None:
     return lists[0] if len(lists) == 1 else None
 
 
-def read_json(path: Path, field: str) -> Iterator[Record]:
-    """JSON Lines, a JSON list, or an object that wraps one. Every record should have `field`."""
+def read_json(path: Path, field: str, *others: str) -> Iterator[Record]:
+    """JSON Lines, a JSON list, or an object that wraps one. Every record should have one of these fields."""
     for line, value in json_values(path):
-        entries = value[key] if (key := _wrapped_list(value, field)) else value
+        entries = value[key] if (key := _wrapped_list(value, field, *others)) else value
         if isinstance(entries, list):
             yield from (record(f"{path}, entry {number}", entry) for number, entry in enumerate(entries, 1))
         else:

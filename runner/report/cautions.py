@@ -35,6 +35,8 @@ def _cell_warnings(cell: Row) -> Iterator[str]:
         yield "simulated: requests are counted, not sent; with less context an agent might act otherwise"
     elif cell["provider"] == "simulated":
         yield "simulated: a fixed procedure stood in for a model, and a real one may act otherwise"
+    elif cell["provider"] == "recorded" and cell["history"] != "full":
+        yield "a recording says the same whatever it is sent, so it shows a policy's cost and not its quality"
     yield from cell["notes"]
 
 

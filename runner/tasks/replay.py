@@ -1,16 +1,20 @@
 """An agent's own transcripts, turn by turn: every policy meets the very same work."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import ClassVar
 
 from runner.corpora.snapshot import Snapshot
-from runner.dialogues.dialogue import Dialogue
+from runner.dialogues.dialogue import Dialogue, turn_stops
 from runner.dialogues.transcripts import read_transcript
 from runner.errors import InputError, whole_number
 from runner.reading.text import storable
-from runner.tasks.conversation import PROXY, files_in, telling
+from runner.tasks.conversation import PROXY, files_in, generated, telling
 from runner.tasks.items import Item, Questions
+
+# In place of a path, for a first look.
+_GENERATED, _SAMPLES = "generated", 10
 
 
 @dataclass(frozen=True)
@@ -31,9 +35,8 @@ class Replay:
             is_private=True,
         )
         dialogues: list[Dialogue] = []
-        items, names, skipped = list[Item](), set[str](), 0
-        for path in files_in(self.path, (".jsonl", ".json")):
-            found = read_transcript(path, name := _name(path, names))
+        items, skipped = list[Item](), 0
+        for name, found in self._transcripts(seed):
             skipped += not found
             dialogues += found
             stops = (stop for dialogue in found for stop in dialogue.stops)
@@ -43,6 +46,15 @@ class Replay:
             raise InputError(f"{self.path}: no reply of a model was found; expected {known}")
         notes = [PROXY, *[f"{skipped:,} files hold no reply of a model, and are left out"] * bool(skipped)]
         return Questions(items, "the next action (a proxy)", notes, dialogues=dialogues, telling=told)
+
+    def _transcripts(self, seed: int) -> Iterator[tuple[str, list[Dialogue]]]:
+        if self.path == _GENERATED and not Path(self.path).exists():
+            for made in generated(_SAMPLES, seed, ""):
+                yield made.id, [replace(made, stops=turn_stops(made.id, made.events))]
+            return
+        names: set[str] = set()
+        for path in files_in(self.path, (".jsonl", ".json")):
+            yield (name := _name(path, names)), read_transcript(path, name)
 
 
 def _name(path: Path, taken: set[str]) -> str:

@@ -17,7 +17,7 @@ from .statements import Sentence, Triple, read, sentences, settings, summary_of,
 _WEIGHTS = {"user": 1.0, "assistant": 0.7, "tool": 0.5}
 # Beside the share of the query's terms that a statement holds.
 _PAGERANK, _COMMUNITY, _MEANING = 0.4, 0.05, 0.6
-_RESTART, _TOLERANCE = 0.4, 2e-3
+_RESTART, _TOLERANCE = 0.4, 5e-3
 # A statement without a value is seldom the answer.
 _VALUELESS = 0.6
 _STANDING, _TELLING_TERMS = 300, 3
@@ -105,7 +105,7 @@ class Memory:
                 max(reached.values(), default=1),
                 {network.labels.get(term) for term in asked} - {None},
             )
-            for statement, rank in reached.items():
+            for statement, rank in (pair for pair in reached.items() if not pair[0].sentence.is_bulk):
                 together = sum(network.labels.get(term) in near for term in statement.terms) / len(
                     statement.terms
                 )

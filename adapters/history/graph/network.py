@@ -11,6 +11,8 @@ from .statements import Sentence
 # A common term leads only to its newest statements. A rare one, which finds an old fact, leads to all.
 _REACH = 64
 _SWEEPS = 2
+# A source of more tokens is sent only on good grounds.
+SMALL = 400
 # A value in more statements than this is a name in common use, and ties none to another.
 _GIVERS = 4
 

@@ -8,7 +8,7 @@ import re
 from collections import defaultdict
 from itertools import product
 
-from .network import Network, Statement
+from .network import SMALL, Network, Statement
 from .statements import terms_of
 
 # Shares of the shorter statement's terms, by rarity, that the other has too.
@@ -34,10 +34,12 @@ def link(new: Statement, network: Network) -> int:
     named = [old for value in new.values for old in network.naming(value) if old.unit is not new.unit]
     for old in dict.fromkeys([*related, *named]):
         # An echo revises nothing. The user, though, may take a fact back in any words.
-        if is_cued or new.weight == 1 or any(value not in old.values for value in new.values):
+        is_news = is_cued or new.weight == 1 or any(value not in old.values for value in new.values)
+        is_revoked = is_news and not old.revoked_by and _revokes(new, old, is_cued)
+        if is_revoked or (is_news and (new.unit.is_talk or new.unit.tokens <= SMALL)):
             old.revisions.append(new)
-            if not old.revoked_by and _revokes(new, old, is_cued):
-                old.revoked_by, revoked = new, revoked + 1
+        if is_revoked:
+            old.revoked_by, revoked = new, revoked + 1
     return revoked
 
 

@@ -112,7 +112,7 @@ def _triples(clause: str) -> Iterator[Triple]:
 
 
 def settings(text: str) -> list[Sentence]:
-    """The lines of a tool's result that state something. Code and listings are full of values, and state none."""
+    """The lines of a tool's result that state something. Code is full of values, and states none."""
     lines = (line for line in text.split("\n") if len(line) < _LINE and not _CODE.search(line))
     return [sentence for line in islice(dict.fromkeys(lines), _MOST) for sentence in read(line)]
 

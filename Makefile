@@ -29,8 +29,16 @@ lint: $(DEVELOPMENT)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-bench: $(DEVELOPMENT)
-	$(BIN)/python tests/benchmarks/main_sweep.py
+# What ctxbench is timed against, in an environment of its own. Without npm, codegraph is left out.
+.venv/rivals/installed: | $(DEVELOPMENT)
+	$(BIN)/python -m venv .venv/rivals
+	.venv/rivals/bin/pip install --quiet inspect_ai code-review-graph==2.3.9
+	! command -v npm || npm install --prefix .venv/rivals --ignore-scripts @colbymchenry/codegraph@1.6.1
+	@touch $@
+
+bench: .venv/rivals/installed
+	PATH="$(CURDIR)/.venv/rivals/bin:$(CURDIR)/.venv/rivals/node_modules/.bin:$$PATH" \
+		$(BIN)/python tests/benchmarks/run.py $(ONLY)
 
 regression: install
 	$(BIN)/python -m runner run smoke
@@ -54,5 +62,5 @@ install: .venv/installed
 	@touch $@
 
 $(DEVELOPMENT): .venv/installed
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev,live,lsp,mcp,$(EXTRAS)]"
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dask,dev,live,lsp,mcp,$(EXTRAS)]"
 	@touch $@

@@ -6,7 +6,7 @@ import importlib.util
 import re
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ from runner.errors import InputError
 # These read results or hold the systems under test; none of them measures.
 _NOT_MEASURING = {"adapters", "analysis", "artifacts", "billing", "cli", "conf", "report", "specs"}
 _ADAPTERS = "runner.adapters"
+_INSTALLED = {"site-packages", "dist-packages"}
 # New prices must not make anyone pay for a cell again.
 _PRICE_TABLE = "genai-prices"
 
@@ -66,7 +67,7 @@ def target_code(target: str) -> dict[str, str]:
             is_measuring = top == "runner" and not name.startswith(_ADAPTERS)
             if name in found or is_measuring or top in sys.stdlib_module_names:
                 continue
-            if top not in (home, "runner") and {"site-packages", "dist-packages"} & set(path.parts):
+            if top not in (home, "runner") and _INSTALLED & set(path.parts):
                 found[top] = _installed_version(top)
                 break
             found[name] = _source_digest(path)
@@ -76,6 +77,19 @@ def target_code(target: str) -> dict[str, str]:
             if path.suffix == ".py":
                 pending += _imports(name, path.name == "__init__.py", path.read_bytes())
     return found
+
+
+def own_files(targets: Iterable[str]) -> dict[str, bytes]:
+    """The user's modules that these need and no package installs, by their paths from an import root."""
+    files = {}
+    for name in (
+        name for target in targets if not target.startswith("runner.") for name in target_code(target)
+    ):
+        for module, path in _modules(name):
+            if not module.startswith(_ADAPTERS) and not _INSTALLED & set(path.parts):
+                depth = module.count(".") + 1 + (path.name == "__init__.py")
+                files["/".join(path.parts[-depth:])] = path.read_bytes()
+    return files
 
 
 def _modules(dotted: str) -> Iterator[tuple[str, Path]]:

@@ -11,6 +11,7 @@ from typing import Any
 from runner.errors import InputError
 from runner.launch.local import Progress, launch
 from runner.launch.preflight import check_adapter_settings
+from runner.metering.cap import Cap
 from runner.planning.comparisons import Comparison, pair_up, required_points
 from runner.planning.experiment import Experiment
 from runner.planning.grid import expand
@@ -20,6 +21,7 @@ from runner.planning.paying import check_opt_ins, spending_cap
 from runner.planning.plan import Cell, plan
 from runner.provenance import sources
 from runner.store.cells import StoredCell, find_reusable
+from runner.store.pruning import in_use
 from runner.store.runs import write_run
 
 log = logging.getLogger(__name__)
@@ -65,6 +67,11 @@ def run_sweep(sweep: Sweep, outputs: Path, progress: Progress) -> dict[str, Any]
         outputs.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"cannot use {outputs} as the output folder: {error.strerror}") from error
+    with in_use(outputs):
+        return _run(sweep, outputs, progress, cap)
+
+
+def _run(sweep: Sweep, outputs: Path, progress: Progress, cap: Cap) -> dict[str, Any]:
     experiment, source = sweep.experiment, sources(outputs)
     launched = launch(sweep.cells, outputs, progress, cap)
     if cap.spent.tokens:

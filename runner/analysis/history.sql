@@ -4,7 +4,7 @@
 CREATE VIEW turns AS
 WITH totals AS (
     SELECT
-        run, position, cell, item, try_cast(turn AS INTEGER) AS turn,
+        run, position, cell, item, try_cast(split_part(turn, ' ', 1) AS INTEGER) AS turn,
         any_value(est_input) FILTER (is_first) AS first_request_tokens,
         any_value(messages) FILTER (is_first) AS first_request_messages,
         count(*) AS requests,
@@ -13,7 +13,7 @@ WITH totals AS (
         whole(billed_total) AS billed_tokens,
         list_sort(list_distinct(flatten(list(recalled)))) AS recalled
     FROM charges
-    WHERE try_cast(turn AS INTEGER) IS NOT NULL AND item IS NOT NULL
+    WHERE turn <> 'probe' AND item IS NOT NULL
     GROUP BY ALL
 )
 SELECT

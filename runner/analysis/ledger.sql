@@ -11,7 +11,7 @@ SELECT
     est_input + est_output AS est_total,
     billed_input + billed_cache_read + billed_cache_write AS billed_prompt,
     billed_prompt + billed_output AS billed_total,
-    r.purpose = 'main' AND r.step = min(r.step) FILTER (r.purpose = 'main')
+    r.purpose = 'main' AND r.turn NOT LIKE '% (continued)' AND r.step = min(r.step) FILTER (r.purpose = 'main')
         OVER (PARTITION BY p.run, p.position, r.item, r.turn) AS is_first,
     c.cost_usd, c.est_cost_usd, c.est_cached_usd
 FROM pins AS p

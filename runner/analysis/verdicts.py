@@ -141,7 +141,9 @@ def _model_caveats(
         change = f"{percent(abs(1 - after / before))} {'less' if after <= before else 'more'}"
         yield f"under a simulated cache it costs {change}"
     if any(check.metric == "survival" for check in decision.checks):
-        yield "survival is a proxy"
+        yield "survival is a proxy" + ", and more items help only if they are of other conversations" * (
+            decision.verdict == "inconclusive"
+        )
     if 0 < (rate := float(candidate.scores["adopted"].mean())) < 1:
         yield f"the agent called the tool under test on {percent(rate)} of the items"
     if (cell := candidate.cells[0])["simulated"]:

@@ -83,6 +83,8 @@ class Source:
 def by_id(tools: Sequence[Listed], taken: Mapping[str, Listed] | None = None) -> dict[str, Listed]:
     """A tool's id is its name, or `server/name` where names collide. Those already `taken` keep theirs."""
     found = dict(taken or {})
+    # A list that was saved twice holds no second tool.
+    tools = list({repr(tool): tool for tool in tools}.values())
     names = Counter([*(tool.id or tool.schema.name for tool in tools), *found])
     for tool in tools:
         name = tool.id or tool.schema.name
@@ -106,6 +108,10 @@ def _described(schema: Any, depth: int) -> Iterator[str]:
     """Each parameter's name, description and choices, without JSON Schema's own words."""
     if not isinstance(schema, dict) or depth > _MAX_DEPTH:
         return
+    for key in ("$defs", "definitions", "anyOf", "oneOf", "allOf"):
+        parts = schema.get(key)
+        for part in parts.values() if isinstance(parts, dict) else parts if isinstance(parts, list) else ():
+            yield from _described(part, depth + 1)
     properties = schema.get("properties")
     for name, inner in properties.items() if isinstance(properties, dict) else ():
         details = inner if isinstance(inner, dict) else {}

@@ -57,8 +57,9 @@ def _borrowed(catalog: Catalog, seed: int) -> list[Listed]:
     if (catalog.size or 0) <= len(catalog.tools):
         return []
     found: list[Listed] = []
-    # A copy of one of the catalog's own would be a right answer that is scored as a wrong one.
-    seen = {(tool.schema.name, tool.schema.description) for tool in catalog.tools.values()}
+    # A namesake of one of the catalog's own may be a right answer, and would be scored as a wrong one.
+    own = {tool.schema.name for tool in catalog.tools.values()}
+    seen = set()
     for name in catalog.distractors:
         try:
             tools = _NAMED.get(name, Tools(str(name))).read().tools
@@ -67,7 +68,7 @@ def _borrowed(catalog: Catalog, seed: int) -> list[Listed]:
                 f"corpus.distractors: {error}; corpus.distractors=[] uses only synthetic ones"
             ) from error
         for tool in (tools[key] for key in seeded_order(tools, seed, "distractors")):
-            if (twin := (tool.schema.name, tool.schema.description)) not in seen:
+            if (twin := (tool.schema.name, tool.schema.description)) not in seen and twin[0] not in own:
                 seen.add(twin)
                 found.append(tool)
     return found

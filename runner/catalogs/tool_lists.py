@@ -1,6 +1,7 @@
 """The user's own tools: saved lists in any of their usual shapes, or a running MCP server's."""
 
 import json
+import logging
 import os
 import re
 import shlex
@@ -16,12 +17,25 @@ from runner.errors import InputError
 from runner.folders import existing_path
 from runner.launch.process import Process
 from runner.masking import Masker
-from runner.metering.wire import listed, schema_of, text_of
+from runner.metering.wire import field_of, listed, schema_of, text_of
 from runner.planning.options import TOOL
 from runner.reading.records import json_values
 from runner.reading.yaml_file import read_yaml
 
+log = logging.getLogger(__name__)
+
 _ENDINGS = (".json", ".jsonl", ".yaml", ".yml")
+_DESCRIBING = {"function", "inputSchema", "input_schema", "parameters"}
+_ENVELOPES = (
+    "result",
+    "servers",
+    "mcpServers",
+    "functions",
+    "functionDeclarations",
+    "function_declarations",
+    "toolSpec",
+)
+_OF_A_SERVER = ("tools", "error", "command", "url")
 _MAX_DEPTH = 8
 _SECONDS = 120
 
@@ -90,6 +104,8 @@ def read_tools(path: Path) -> list[Listed]:
             raise InputError(f"{file}: {error}") from error
         if not found:
             raise InputError(f"{file}: no tools; expected an MCP tools/list reply or an OpenAI tools array")
+        if any(text_of(field_of(values[-1], *trail, "nextCursor")) for trail in ((), ("result",))):
+            log.warning("%s ends with a nextCursor, so it is only part of its server's list", file)
         tools += found
     if not tools:
         raise InputError(f"the corpus is empty: {path} has no JSON or YAML file")
@@ -104,19 +120,29 @@ def tools_in(value: Any, server: str = "", about: str = "", depth: int = 0) -> I
             if depth and not isinstance(entry, dict):
                 raise ValueError(f"entry {number} of a list is no tool: {entry!r:.60}")
             yield from tools_in(entry, server, about, depth + 1)
-    elif not isinstance(value, dict):
+    elif not isinstance(value, dict) or "protocolVersion" in value:
         return
     elif isinstance(value.get("tools"), list | dict):
-        named = (text_of(value.get(key)) for key in ("server_name", "server", "name"))
+        named = (text_of(value.get(key)) for key in ("server_name", "server_label", "server", "name"))
         said = text_of(value.get("description") or value.get("instructions"))
         yield from tools_in(value["tools"], next(filter(None, named), server), said or about, depth + 1)
-    elif value.keys() & {"name", "function", "description", "inputSchema", "parameters", "type"}:
+    elif value.keys() & _DESCRIBING or _is_bare_tool(value):
         yield _tool(value, server, about)
+    elif value.keys() & {"command", "url"}:
+        raise ValueError("it says how to start a server, and lists no tools; give that as corpus.server")
+    elif value.keys() & {"error", "tools"}:
+        log.warning("leaving out a server that lists no tools: %s", text_of(value.get("name")) or server)
     else:
-        # A reply's envelope, or servers by their names.
+        # An envelope, or servers by their names.
         for key, inner in value.items():
-            is_envelope = key in ("result", "servers", "mcpServers", "functions")
-            yield from tools_in(inner, server if is_envelope else key, about, depth + 1)
+            yield from tools_in(inner, server if key in _ENVELOPES else key, about, depth + 1)
+
+
+def _is_bare_tool(value: dict[str, Any]) -> bool:
+    return bool(value.keys() & {"name", "type", "description"}) and not value.keys() & {
+        *_ENVELOPES,
+        *_OF_A_SERVER,
+    }
 
 
 def _tool(entry: dict[str, Any], server: str, about: str) -> Listed:
@@ -124,4 +150,5 @@ def _tool(entry: dict[str, Any], server: str, about: str) -> Listed:
     if not schema.name.strip() or (schema.name == "function" and "name" not in entry):
         raise ValueError(f"a tool has no name: {json.dumps(entry)[:80]}")
     namespace = text_of(entry.get("server") or entry.get("namespace")) or server
-    return Listed(schema, namespace, about, list(map(text_of, listed(entry.get("tags")))))
+    tags = [*map(text_of, listed(entry.get("tags"))), text_of(entry.get("title"))]
+    return Listed(schema, namespace, about, list(filter(None, tags)))

@@ -25,6 +25,7 @@ COMMANDS = {
     "diff": "check one run or artifact against another for regressions",
     "bill": "total the tokens and money in usage logs",
     "tap": "record an outside agent's usage through a local proxy",
+    "prune": "delete old runs and the cells that only they need",
     "list": "show the options of each group, the specs or the runs",
     "doctor": "try an arm, and show each call, reply and hit",
     "fetch": "download corpora and vocabularies ahead of time",

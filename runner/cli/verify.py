@@ -27,7 +27,7 @@ def _store(folder: Path) -> tuple[list[str], str]:
     from runner.store.verify import verify_store
 
     found = verify_store(folder)
-    return found.problems, f"every file matches its hash (cells: {found.cells}, runs: {found.runs})"
+    return found.problems, f"every file in use matches its hash (cells: {found.cells}, runs: {found.runs})"
 
 
 def _artifact(path: Path) -> tuple[list[str], str]:

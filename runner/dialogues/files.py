@@ -10,9 +10,10 @@ from typing import Any
 from runner.contract import Message, ToolCall
 from runner.dialogues.dialogue import Dialogue, Probe, Request, Said, Stop
 from runner.digests import value_digest
-from runner.errors import InputError, unknown
+from runner.errors import InputError, nearest, unknown
 from runner.metering.wire import messages_of
 from runner.reading.records import Record, read_json, read_yaml_records, record
+from runner.scoring.probes import whole_text
 
 _ROLES = {
     **{role: role for role in ("system", "user", "assistant", "tool", "tool_call")},
@@ -73,6 +74,13 @@ def _entries(found: Record, key: str) -> list[Record]:
     return [e if isinstance(e, Record) else record(f"{place} {n}", e) for n, e in enumerate(given, 1)]
 
 
+def _check_keys(found: Record, known: Sequence[str]) -> None:
+    """Other keys are the user's own notes, but a mistyped one would lose its labels."""
+    for key in sorted(found.fields.keys() - set(known)):
+        if (close := nearest(key, known, 0.8)) and close not in found.fields:
+            raise found.error(f"unknown key {key!r}; did you mean {close!r}?")
+
+
 def _texts(found: Record, key: str) -> list[str]:
     given: Any = found.fields.get(key)
     entries = given if isinstance(given, list) else [given]
@@ -89,6 +97,7 @@ class _Draft:
     unanswered: list[str] = field(default_factory=list)
 
     def add(self, name: str, found: Record, prefix: str) -> None:
+        _check_keys(found, ("id", "events", "probes", "follows"))
         start, self.unanswered = len(self.events), []
         for number, event in enumerate(_entries(found, "events"), 1):
             self._event(prefix + (event.text("id") or f"e{number}"), event, prefix, start)
@@ -142,6 +151,8 @@ class _Draft:
         self._put(Said(name, message, request, found.text("sensitivity") or ""), found)
 
     def _probe(self, item: str, found: Record, prefix: str, start: int) -> None:
+        _check_keys(found, ("id", "query", "question", "gold", "revoked", "after", "answer", "outdated"))
+
         def named(key: str) -> list[str]:
             names = [prefix + name if prefix + name in self.ends else name for name in _texts(found, key)]
             if missing := next((name for name in names if name not in self.ends), None):
@@ -160,6 +171,10 @@ class _Draft:
             raise found.error("'after' must name an event of the probe's own conversation")
         if late := next((name for name in (*gold, *revoked) if self.ends[name] > after), None):
             raise found.error(f"{late!r} comes after the probe is asked")
+        if mute := next(
+            (n for n in gold if not whole_text(self.events[self.ends[n] - 1].message).strip()), None
+        ):
+            raise found.error(f"the gold {mute!r} has no text")
         if both := next((name for name in gold if name in revoked), None):
             raise found.error(f"{both!r} is both gold and revoked")
         if any(stop.item == item for stop in self.stops):

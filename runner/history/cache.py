@@ -5,6 +5,10 @@ from datetime import UTC, datetime
 from runner.dialogues.dialogue import Request, Telling
 from runner.metering.ledger import Row
 
+_ALL = 1 << 62
+# A provider caches in blocks, so even a whole hit leaves out the end of the prompt before.
+_MOST_OF_IT = 0.9
+
 
 class PrefixCache:
     def __init__(self, telling: Telling, policy: str = "conversation") -> None:
@@ -13,23 +17,31 @@ class PrefixCache:
         self._used: datetime | None = None
         # A log that never shows a hit may come from a provider that does not report them.
         self._has_hit = False
+        self._logged = 0
 
     def split(self, tokens: int, shared: int, request: Request | None = None) -> Row:
         """The ledger's columns for a prompt that starts with `shared` tokens of the one before it."""
-        is_lost, least = request is not None and self._is_lost(request), self._telling.cache_min
-        read = shared if self._is_warm and not is_lost and shared >= least else 0
+        least = self._telling.cache_min
+        read = min(shared, self._still_held(request)) if request else shared
+        read *= self._is_warm and read >= least
         self._is_warm = self._is_on and tokens >= least
         return {"est_cache_read": read, "est_cache_write": (tokens - read) * self._is_warm}
 
-    def _is_lost(self, request: Request) -> bool:
-        before, expiry, usage = self._used, self._telling.cache_expiry, request.usage
+    def _still_held(self, request: Request) -> int:
+        """The most tokens that can be read."""
+        before, expiry, usage, logged = self._used, self._telling.cache_expiry, request.usage, self._logged
         self._used = _moment(request.when) or before
         if usage and usage.prompt:
-            self._has_hit |= bool(usage.cache_read or usage.cache_write)
-            # The log knows better than the clock: a provider may keep a prompt for longer.
+            self._has_hit, self._logged = (
+                self._has_hit or bool(usage.cache_read or usage.cache_write),
+                usage.prompt,
+            )
+            # The log knows better than the clock: a provider may keep a prompt for longer, or only its start.
             if self._telling.logged_breaks and self._has_hit:
-                return not usage.cache_read
-        return bool(expiry and before and self._used and (self._used - before).total_seconds() > expiry)
+                return _ALL if usage.cache_read >= max(1, _MOST_OF_IT * logged) else usage.cache_read
+        return (
+            0 if expiry and before and self._used and (self._used - before).total_seconds() > expiry else _ALL
+        )
 
 
 def _moment(when: str | None) -> datetime | None:

@@ -13,8 +13,8 @@ def broken_rule(
     partners: Mapping[str, Sequence[str]],
 ) -> str | None:
     """`places` has each event's index, and `partners` the events that must go with it."""
-    if stray := next((k.id for k in kept if k.id not in places), None):
-        return f"it kept {stray[:60]!r}, which is no event"
+    if any(found.id not in places for found in kept):
+        return "it kept an id that is no event's"
     for first, second in pairwise(kept):
         if places[first.id] >= places[second.id]:
             return f"it put {first.id} before {second.id}"

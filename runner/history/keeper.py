@@ -11,6 +11,8 @@ from runner.history.policy import Policy
 from runner.launch.arm import CallFailed
 from runner.metering.prompts import Count, Entry, entry
 
+BROKEN = "the history policy broke a rule"
+
 
 @dataclass(frozen=True)
 class Prompt:
@@ -123,14 +125,14 @@ class Keeper:
 
     def _abridged(self, selection: Selection, probe: Entry | None) -> tuple[list[Entry], int]:
         if broken := broken_rule(selection.kept, self.events, self.places, self._partners):
-            raise CallFailed("error", f"the history policy broke a rule: {broken}", 0)
+            raise CallFailed("error", f"{BROKEN}: {broken}", 0)
         opener = len(self.events) if probe or self._opener is None else self._opener
         kept = [(place, self._sent_as(k)) for k in selection.kept if (place := self.places[k.id]) != opener]
         notes = self._count(selection.notes) if selection.notes else 0
         used = notes + sum(self._size(said) for _, said in kept)
         if self.budget is not None and used > self.budget:
             cause = f"it chose {used:,} tokens, and the budget is {self.budget:,}"
-            raise CallFailed("error", f"the history policy broke a rule: {cause}", 0)
+            raise CallFailed("error", f"{BROKEN}: {cause}", 0)
         asked = self._asked(probe)
         middle = [asked.after(selection.notes, notes, self._count)] if asked else []
         return [

@@ -1,10 +1,15 @@
 """The figures of one prompt's history. They are stored as scores, under a prefix."""
 
+import re
 from collections.abc import Mapping
 
 from runner.history.keeper import Keeper, Prompt
 
 PREFIX = "history."
+_KNOWN = re.compile(
+    "events|included|(plain|prompt)_tokens|budget_use|dropped_(budget|expired|sensitive|duplicate)|artifacts"
+    "|(raw|summary)_bytes|redacted|triples|terms|communities|summaries|revoked|quarantined"
+)
 
 
 def history_scores(keeper: Keeper, prompt: Prompt, fixed: int, asked: int = 0) -> dict[str, float]:
@@ -22,6 +27,11 @@ def history_scores(keeper: Keeper, prompt: Prompt, fixed: int, asked: int = 0) -
 
 def prefixed(figures: Mapping[str, float]) -> dict[str, float]:
     return {PREFIX + name: float(value) for name, value in figures.items()}
+
+
+def without_own_facts(scores: Mapping[str, float]) -> dict[str, float]:
+    """A policy could name a figure after a word of a private transcript."""
+    return {n: v for n, v in scores.items() if not n.startswith(PREFIX) or _KNOWN.fullmatch(n[len(PREFIX) :])}
 
 
 def recalled_turns(keeper: Keeper, prompt: Prompt) -> list[int] | None:

@@ -11,7 +11,7 @@ from runner.history.keeper import Keeper, Prompt
 from runner.history.measures import history_scores, prefixed, recalled_turns
 from runner.history.survival import Survival
 from runner.launch.arm import CallFailed
-from runner.metering.ledger import Row
+from runner.metering.ledger import CONTINUED, Row
 from runner.metering.meter import Account
 from runner.metering.prompts import Entry, entry
 
@@ -47,22 +47,27 @@ class Teller:
         is_probed = any(stop.probe for stop in dialogue.stops)
         self._survival = None if is_probed else Survival(dialogue.system)
         self._told = 0
+        # The latest turn that had a request, and who paid for its first.
+        self._begun: tuple[int, Account | None] = -1, None
         self.last_turn_tokens: int | None = None
 
     def tell(self, until: int, tally: Tally) -> None:
-        events, row = self._dialogue.events, None
+        events, row, visible, logged = self._dialogue.events, None, 0, 0
         for place, said in enumerate(events[self._told : until], self._told):
             if said.is_fresh:
                 self.keeper.begin()
                 if self._survival:
                     self._survival.begin()
             if said.request:
-                row = self._request(place, said.request, tally)
+                row, visible = self._request(place, said.request, tally), 0
+                logged = (said.request.usage.output or 0) if said.request.usage else 0
             self.keeper.add(entry(said.message), said.id, said.sensitivity)
             if self._survival:
                 self._survival.add(said.message)
             if row and said.message.role == "assistant":
-                row["est_output"] += self.keeper.events[-1].tokens
+                visible += self.keeper.events[-1].tokens
+                # Only the log knows of hidden reasoning, which every policy pays for alike.
+                row["est_output"] = max(visible, logged)
         self._told = max(self._told, until)
 
     def prompt(
@@ -99,7 +104,9 @@ class Teller:
     def _request(self, place: int, request: Request, tally: Tally) -> Row:
         account, events = tally.account, self._dialogue.events
         is_first = not place or events[place - 1].message.role == "user"
-        account.turn = str(self.keeper.turn)
+        if self._begun[0] != self.keeper.turn:
+            self._begun = self.keeper.turn, account
+        account.turn = str(self.keeper.turn) + CONTINUED * (self._begun[1] is not account)
         if request.usage and request.usage.prompt:
             self._compare(request.usage.prompt, tally)
         prompt = self.prompt(tally, "route" if is_first else "interpret")

@@ -14,6 +14,7 @@ from runner.contract import Document, Hit, Overhead, Refused, Relation, Reply, S
 from runner.corpora.snapshot import Snapshot, changed_ids
 from runner.errors import Cancelled
 from runner.errors import CellFailed as CellFailed
+from runner.launch.indexes import SharedIndex
 from runner.launch.process import Process, Response
 from runner.launch.readings import Readings
 from runner.launch.scratch import folder_size, outside_any_repository
@@ -37,7 +38,10 @@ class CallFailed(Exception):
 
 
 class Arm:
-    def __init__(self, cell: Cell, scratch: Path, log: Path, cancel: threading.Event) -> None:
+    def __init__(
+        self, cell: Cell, scratch: Path, log: Path, cancel: threading.Event, shared: SharedIndex | None = None
+    ) -> None:
+        self._shared = shared
         self._cell, self._log, self._cancel = cell, log, cancel
         self._folder = scratch / "index"
         self._deadline = time.monotonic() + (cell.settings.cell_timeout or math.inf)
@@ -69,7 +73,11 @@ class Arm:
         self._spawn()
         if not self._has_index:
             return
-        self.costs["index_ms"] = self._index()
+        shared = self._shared if "load" in self.methods and not self._outside else None
+        if shared:
+            self._take(shared)
+        else:
+            self.costs["index_ms"] = self._index(self._folder)
         sizes = self.overhead.footprint.values() if self.overhead else [folder_size(self._folder)]
         self.costs["index_bytes"] = sum(sizes)
         if len(self._cell.questions.snapshots) > 1 and "update" not in self.methods:
@@ -77,14 +85,26 @@ class Arm:
         if not self._cell.settings.warm:
             return
         if "load" in self.methods:
-            self.close()
-            self._spawn()
+            if not shared:
+                self.close()
+                self._spawn()
             self.costs["load_ms"] = self._must("load", self._folder).elapsed_ms
         else:
             self.notes.append("the retriever has no load(), so it was warmed up in the process that indexed")
         for query in warm_up_queries(self._cell):
             with suppress(CallFailed):
                 self.search(query, self._cell.settings.k)
+
+    def _take(self, shared: SharedIndex) -> None:
+        def build(folder: Path) -> dict[str, float]:
+            index_ms = self._index(folder)
+            self.close()
+            self._spawn()
+            return self.costs | {"index_ms": index_ms}
+
+        costs, is_earlier = shared.copy_to(self._folder, build)
+        self.costs.update(costs)
+        self.notes.extend(["warm cells of one sweep share an index, and report its one build"] * is_earlier)
 
     def search(self, query: str, k: int, is_text: bool = False) -> tuple[Reply, float]:
         is_name = self._cell.questions.asks_names and not is_text
@@ -213,10 +233,10 @@ class Arm:
         if any(slots := (self._cell.memory, self._cell.history)):
             self.methods += self._must("equip", *slots, self._folder).value
 
-    def _index(self) -> float:
-        shutil.rmtree(self._folder, ignore_errors=True)
-        self._folder.mkdir()
-        elapsed_ms = self._must("index", self._folder).elapsed_ms
+    def _index(self, folder: Path) -> float:
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir()
+        elapsed_ms = self._must("index", folder).elapsed_ms
         assert self._process
         self._readings.read_memory(self._process)
         if self._outside and (problem := self._readings.read_overhead(self._process)):
@@ -229,7 +249,7 @@ class Arm:
         if self._has_index and "load" in self.methods and self._snapshot is self._cell.snapshot:
             self._must("load", self._folder)
         elif self._has_index:
-            self._index()
+            self._index(self._folder)
         for method, arguments in self._taught:
             self._must(method, *arguments)
 

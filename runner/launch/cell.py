@@ -14,6 +14,7 @@ from typing import Any
 from runner.contract import Unavailable
 from runner.errors import one_line
 from runner.launch.arm import Arm, CellFailed
+from runner.launch.indexes import SharedIndex
 from runner.launch.overhead import overhead_costs
 from runner.loops.choice import results
 from runner.masking import Masker
@@ -37,6 +38,7 @@ def run_cell(
     cancel: threading.Event,
     advance: Callable[[], None],
     cap: Cap | None = None,
+    index: SharedIndex | None = None,
 ) -> StoredCell:
     started, cell_id = time.monotonic(), new_cell_id(cell.key)
     (outputs / "work").mkdir(parents=True, exist_ok=True)
@@ -47,7 +49,7 @@ def run_cell(
     ):
         scratch, stage = Path(work), Path(work, "cell")
         stage.mkdir()
-        arm = Arm(cell, scratch, scratch / LOG, cancel)
+        arm = Arm(cell, scratch, scratch / LOG, cancel, index)
         outcome: dict[str, Any]
         try:
             if cell.not_applicable:

@@ -1,7 +1,7 @@
-"""The local launcher: reuses finished cells and runs the rest, `jobs` at a time."""
+"""The launcher: reuses finished cells, and runs the rest on a cluster or here, `jobs` at a time."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from functools import partial
 from itertools import groupby
@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Protocol
 
 from runner.launch.cell import run_cell
+from runner.launch.indexes import shared_indexes
 from runner.metering.cap import Cap
 from runner.planning.plan import Cell
 from runner.store.cells import StoredCell, find_reusable
@@ -35,27 +36,52 @@ def launch(
             progress.finished(cell, found, reused=True)
         else:
             pending.setdefault(cell.key, cell)
-    jobs = max(1, min(len(pending), *(cell.settings.jobs for cell in cells)))
+
+    def finished(cell: Cell, found: StoredCell) -> None:
+        stored[cell.key] = found
+        progress.finished(cell, found, reused=False)
+
+    (outputs / "work").mkdir(parents=True, exist_ok=True)
+    if cluster := cells[0].settings.cluster:
+        from runner.cluster.dispatch import dispatch
+
+        for done in dispatch([*pending.values()], cluster, outputs, progress.started):
+            finished(*done)
+    _run_here([cell for key, cell in pending.items() if key not in stored], outputs, progress, cap, finished)
+    for cell in cells:
+        if pending.get(cell.key, cell) is not cell:
+            progress.finished(cell, stored[cell.key], reused=True)
+    return [(stored[cell.key], pending.get(cell.key) is not cell) for cell in cells]
+
+
+def _run_here(
+    cells: list[Cell],
+    outputs: Path,
+    progress: Progress,
+    cap: Cap | None,
+    finished: Callable[[Cell, StoredCell], None],
+) -> None:
+    jobs = max(1, min([len(cells), *(cell.settings.jobs for cell in cells)]))
     cancel = threading.Event()
 
     def run(cell: Cell) -> None:
         progress.started(cell)
-        stored[cell.key] = run_cell(cell, outputs, jobs > 1, cancel, partial(progress.advanced, cell), cap)
-        progress.finished(cell, stored[cell.key], reused=False)
+        finished(
+            cell,
+            run_cell(
+                cell, outputs, jobs > 1, cancel, partial(progress.advanced, cell), cap, indexes.get(cell)
+            ),
+        )
 
     # Threads only wait and score; each arm has a process of its own.
-    with ThreadPoolExecutor(jobs) as pool:
+    with shared_indexes(cells, outputs / "work") as indexes, ThreadPoolExecutor(jobs) as pool:
         try:
-            for future in as_completed([pool.submit(run, cell) for cell in _rotated([*pending.values()])]):
+            for future in as_completed([pool.submit(run, cell) for cell in _rotated(cells)]):
                 future.result()
         except BaseException:
             cancel.set()
             pool.shutdown(cancel_futures=True)
             raise
-    for cell in cells:
-        if pending.get(cell.key, cell) is not cell:
-            progress.finished(cell, stored[cell.key], reused=True)
-    return [(stored[cell.key], pending.get(cell.key) is not cell) for cell in cells]
 
 
 def _rotated(cells: list[Cell]) -> list[Cell]:

@@ -16,7 +16,7 @@ from runner.launch.worker import Worker
 from runner.launch.worker_meter import WorkerMeter
 
 
-def _end_with_launcher() -> None:
+def end_with_launcher() -> None:
     """Standard input closes when the launcher dies, even by SIGKILL."""
     lifeline = os.dup(0)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
@@ -37,7 +37,7 @@ def _end_with_launcher() -> None:
 
 def serve(descriptor: int) -> None:
     faulthandler.enable()
-    _end_with_launcher()
+    end_with_launcher()
     os.set_inheritable(descriptor, False)
     connection = Connection(descriptor)
     worker = Worker(WorkerMeter(connection))

@@ -85,6 +85,8 @@ class Worker:
         return ["read"] * hasattr(_having(build(), "start", "add", "select"), "read")
 
     def _search_of(self, corpus: Corpus) -> Search:
+        if self._configs[0] is None:
+            raise TypeError("this history policy needs an arm with a retriever, and the oracle has none")
         retriever, folder = self._build(self._configs[0]), next(self._folders)
         folder.mkdir()
         if self._is_outside:

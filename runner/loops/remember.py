@@ -60,9 +60,9 @@ def _rates(recall: Recall, shown: Sequence[Recollection], unaided: Reply, cell: 
     channels, decoys = {memory.channel for memory in shown}, cell.timeline.decoys
     rates = {"episode_recalled": float("episode" in channels), "hint_injected": float("skill" in channels)}
     if decoys:
-        misled = [memory for memory in recall.memories if decoys.keys() & memory.episodes]
         added = {hit.document for hit in recall.hits} - {hit.document for hit in unaided.hits}
-        planted = {d for m in misled for name in m.episodes for d in decoys.get(name, ()) if d in m.documents}
+        planted = {d for m in recall.memories for d in m.documents} & set().union(*decoys.values())
         rates["decoy_ranked"] = float(bool(added & planted))
-        rates["decoy_injected"] = float(any(memory in shown for memory in misled))
+        # The placebo parts a decoy from its document, so it is followed by the document.
+        rates["decoy_injected"] = float(any(planted.intersection(memory.documents) for memory in shown))
     return rates

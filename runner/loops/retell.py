@@ -3,17 +3,17 @@
 from collections.abc import Iterator
 
 from runner.agent.tools import schemas, use
-from runner.contract import Hit, Message, Refused, Status
+from runner.contract import Hit, Kept, Message, Refused, Status
 from runner.dialogues.dialogue import Dialogue, Probe
 from runner.history.cache import PrefixCache
-from runner.history.keeper import Keeper, Prompt
-from runner.history.measures import prefixed
+from runner.history.keeper import BROKEN, Keeper, Prompt
+from runner.history.measures import prefixed, without_own_facts
 from runner.history.policy import Policy, read_back
 from runner.history.teller import Tally, Teller
 from runner.launch.arm import Arm, CallFailed
 from runner.metering.prompts import entry
 from runner.planning.cell import Cell
-from runner.scoring.probes import probe_scores, states, whole_text
+from runner.scoring.probes import answers, probe_scores, whole_text
 from runner.store.rows import Result
 from runner.tasks.items import Item
 
@@ -43,15 +43,19 @@ def retell(cell: Cell, arm: Arm) -> Iterator[Result]:
                 teller.prompt(tally, "answer")
             if policy and policy.selections > clock[1]:
                 tally.scores["latency_ms"] = (policy.elapsed_ms - clock[0]) / (policy.selections - clock[1])
-            yield _result(item, teller, tally, hits, context, telling.is_private)
+            if teller.last_turn_tokens is not None:
+                tally.scores["last_turn_tokens"] = teller.last_turn_tokens
+            if stop is dialogue.stops[-1]:
+                # The last item pays for what follows it too, so that the bill is the whole conversation's.
+                teller.tell(len(dialogue.events), rest := Tally(tally.account))
+                tally.failure = tally.failure or rest.failure
+            yield _result(item, tally, hits, context, telling.is_private)
         if policy:
             policy.close()
 
 
-def _result(item: Item, teller: Teller, tally: Tally, hits: list[Hit], text: str, is_private: bool) -> Result:
-    scores = tally.scores
-    if teller.last_turn_tokens is not None:
-        scores["last_turn_tokens"] = teller.last_turn_tokens
+def _result(item: Item, tally: Tally, hits: list[Hit], text: str, is_private: bool) -> Result:
+    scores = without_own_facts(tally.scores) if is_private else tally.scores
     for name, needed, survived in zip(
         ("survival", "history.newest_survival"), tally.needed, tally.survived, strict=True
     ):
@@ -61,8 +65,9 @@ def _result(item: Item, teller: Teller, tally: Tally, hits: list[Hit], text: str
     if tally.failure is None:
         return Result(item, "ok", None, hits, text, scores)
     status: Status = tally.failure.status
+    reason = str(tally.failure)
     # An exception's message may quote the transcript.
-    reason = str(tally.failure).partition(":")[0] if is_private else str(tally.failure)
+    reason = reason.partition(":")[0] if is_private and not reason.startswith(BROKEN) else reason
     return Result(item, status, reason, [], "", scores | dict.fromkeys(scores.keys() & _QUALITIES, 0.0))
 
 
@@ -72,23 +77,24 @@ def _probe(
     keeper, account = teller.keeper, tally.account
     account.turn = "probe"
     prompt = teller.prompt(tally, "answer", entry(Message("user", probe.query)))
-    chosen = prompt.selection
-    hits = [Hit(k.id, via=k.via) for k in chosen.kept] if chosen else []
-    hits = hits if chosen else [Hit(e.id) for e in keeper.events[len(keeper.events) - keeper.present :]]
-    notes = chosen.notes if chosen else ""
-    context = "\n".join(filter(None, [*(whole_text(said.message) for said in prompt.entries[:-1]), notes]))
-    written = "\n".join(
-        [notes, *(whole_text(k.message) for k in (chosen.kept if chosen else ()) if k.message)]
+    chosen, events = prompt.selection, {said.id: (n, said.message) for n, said in enumerate(dialogue.events)}
+    kept = (
+        chosen.kept if chosen else [Kept(e.id) for e in keeper.events[len(keeper.events) - keeper.present :]]
     )
-    events = {said.id: (place, said.message) for place, said in enumerate(dialogue.events)}
-    tally.scores |= probe_scores(probe, events, {hit.document for hit in hits}, context, written)
+    sent = {k.id: whole_text(k.message or events[k.id][1]) for k in kept}
+    notes = chosen.notes if chosen else ""
+    tally.scores |= probe_scores(
+        probe, events, sent, "\n".join([notes, *(sent[k.id] for k in kept if k.message)])
+    )
+    tally.scores["last_turn_tokens"] = tally.scores["history.prompt_tokens"]
+    hits, context = [Hit(k.id, via=k.via) for k in kept], "\n".join(filter(None, [*sent.values(), notes]))
     tally.scores["query_tokens"] = cell.tokenizer.count(probe.query)
     if probe.answer is None or not cell.answers_probes:
         teller.count(account, prompt)
         return hits, context
     tally.scores["answer_accuracy"] = 0
     try:
-        tally.scores["answer_accuracy"] = float(states(_answer(prompt, teller, tally), probe.answer))
+        tally.scores["answer_accuracy"] = float(answers(_answer(prompt, teller, tally), probe))
     except Refused as refusal:
         tally.failure = CallFailed("error", account.meter.mask(str(refusal)), 0)
     return hits, context

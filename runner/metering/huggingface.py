@@ -1,6 +1,8 @@
 """Exact counts with any tokenizer.json."""
 
 import os
+import tempfile
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +15,21 @@ class HuggingFace:
     is_estimate = False
 
     def __init__(self, name: str, revision: str = "main", path: str | None = None) -> None:
-        try:
-            import tokenizers
-        except ImportError as error:
-            raise InputError('tokenizer=huggingface needs an extra: pip install ".[neural]"') from error
-        file = _tokenizer_file(name, revision, path)
+        if not find_spec("tokenizers"):
+            raise InputError('tokenizer=huggingface needs an extra: pip install ".[neural]"')
+        self._load(_tokenizer_file(name, revision, path))
+
+    def __getstate__(self) -> bytes:
+        return self._data
+
+    def __setstate__(self, data: bytes) -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, "tokenizer.json").write_bytes(data)
+            self._load(Path(folder, "tokenizer.json"))
+
+    def _load(self, file: Path) -> None:
+        import tokenizers
+
         try:
             loaded: Any = tokenizers.Tokenizer.from_file(str(file))
             # Many files truncate or pad to a model's input length, which would falsify every count.
@@ -32,7 +44,7 @@ class HuggingFace:
                 self._options = {}
         except Exception as error:  # Before version 1, the library raises nothing narrower.
             raise InputError(f"{file}: not a tokenizer.json ({one_line(error)})") from error
-        self._tokenizer = loaded
+        self._tokenizer, self._data = loaded, file.read_bytes()
         self.digest = f"{file_digest(file)} tokenizers {tokenizers.__version__}"
 
     def count(self, text: str) -> int:

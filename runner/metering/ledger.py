@@ -16,6 +16,8 @@ BILLED = tuple(field.name for field in fields(Usage))
 REFUSED = ("overflow", "refused")
 # Counted, and never sent.
 REPLAYED = "replayed"
+# Ends the label of a turn whose first request belongs to an earlier item.
+CONTINUED = " (continued)"
 LEDGER_SCORES = ("requests", "first_request_tokens", "est_tokens", "billed_tokens")
 
 COLUMNS = {
@@ -86,6 +88,7 @@ def ledger_scores(rows: Sequence[Mapping[str, Any]]) -> dict[str, float]:
     if not rows:
         return {}
     firsts = {row["turn"]: row for row in reversed(rows) if row["purpose"] == "main"}
+    firsts = {turn: row for turn, row in firsts.items() if not str(turn).endswith(CONTINUED)}
     parts: dict[str, list[int | None]] = {
         "requests": [len(rows)],
         "first_request_tokens": [

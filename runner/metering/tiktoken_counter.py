@@ -10,7 +10,7 @@ import regex
 import tiktoken
 
 from runner.errors import InputError, unknown
-from runner.metering.vocabularies import VOCABULARIES, vocabulary_file
+from runner.metering.vocabularies import VOCABULARIES, keep_vocabulary, vocabulary_file
 
 # Neither encoding's pattern can match across the start of a line that holds text, unless the line
 # begins with "/". So counts add up over these segments, and a line is encoded once however often
@@ -33,6 +33,9 @@ class Tiktoken:
         self._file = vocabulary_file(VOCABULARIES[encoding])
         self.digest = VOCABULARIES[encoding].sha256
         self._count_segment = lru_cache(_REMEMBERED_SEGMENTS)(self._encode_segment)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _with_vocabulary, (self._name, self._file.read_bytes())
 
     def count(self, text: str) -> int:
         return sum(map(self._count_segment, _SEGMENT_START.split(text)))
@@ -68,3 +71,9 @@ class Tiktoken:
                     del os.environ["TIKTOKEN_CACHE_DIR"]
                 else:
                     os.environ["TIKTOKEN_CACHE_DIR"] = before
+
+
+def _with_vocabulary(encoding: str, data: bytes) -> Tiktoken:
+    """On a worker, which may reach no index."""
+    keep_vocabulary(VOCABULARIES[encoding], data)
+    return Tiktoken(encoding)

@@ -41,6 +41,11 @@ VOCABULARIES = {
 }
 
 
+def keep_vocabulary(vocabulary: Vocabulary, data: bytes) -> None:
+    if not holds(path := cache_folder() / "tiktoken" / vocabulary.cache_name, vocabulary.sha256):
+        save_download([data], vocabulary.name, vocabulary.sha256, path)
+
+
 def vocabulary_file(vocabulary: Vocabulary) -> Path:
     """The verified file, under the name that tiktoken gives it."""
     name, sha256 = f"{vocabulary.name}.tiktoken", vocabulary.sha256

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from runner.contract import Message, ToolCall, ToolSchema
@@ -43,17 +44,22 @@ def messages_of(record: Any) -> Iterator[Message]:
     role, content = record.get("role"), record.get("content")
     if record.get("type") in _CALLS:
         yield Message("assistant", calls=[call_of(record)])
-    elif record.get("type") in _RESULTS or role in ("tool", "toolResult"):
-        answers = (record.get(name) for name in ("tool_call_id", "tool_use_id", "call_id", "toolCallId"))
+    elif record.get("type") in _RESULTS or role in ("tool", "toolResult", "function"):
+        answers = (record.get(n) for n in ("tool_call_id", "tool_use_id", "call_id", "toolCallId", "name"))
         yield Message(
             "tool", text_of(record.get("output", content)), call_id=text_of(next(filter(None, answers), ""))
         )
     elif role == "assistant":
         blocks = [block for block in listed(content) if field_of(block, "type") in _CALLS]
         blocks += [call for call in listed(record.get("tool_calls")) if isinstance(call, dict)]
+        # The older form has no ids: a result names its function.
+        if isinstance(older := record.get("function_call"), dict):
+            blocks.append(older | {"id": older.get("name")})
         yield Message("assistant", text_of(content), list(map(call_of, blocks)))
     elif role in ("system", "developer"):
         yield Message("system", text_of(content))
+    elif role == "bashExecution" and not record.get("excludeFromContext"):
+        yield Message("user", text_of([record.get("command"), record.get("output")]))
     elif role == "user":
         results = [block for block in listed(content) if field_of(block, "type") in _RESULTS]
         yield from (message for result in results for message in messages_of(result))
@@ -81,7 +87,16 @@ def request_of(body: dict[str, Any]) -> tuple[list[Message], list[ToolSchema]]:
 def schema_of(tool: dict[str, Any]) -> ToolSchema:
     named = tool["function"] if isinstance(tool.get("function"), dict) else tool
     shapes = (named.get(name) for name in ("parameters", "input_schema", "inputSchema"))
-    parameters = next((shape for shape in shapes if isinstance(shape, dict)), {})
+    parameters = next(filter(None, map(_json_schema, shapes)), {})
     return ToolSchema(
         text_of(named.get("name") or named.get("type")), text_of(named.get("description")), parameters
     )
+
+
+def _json_schema(given: Any) -> dict[str, Any] | None:
+    """Some exports hold it as JSON text, and Bedrock wraps it."""
+    if isinstance(given, str):
+        with suppress(ValueError, RecursionError):
+            given = json.loads(given)
+    given = given["json"] if isinstance(given, dict) and given.keys() == {"json"} else given
+    return given if isinstance(given, dict) else None

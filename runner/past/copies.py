@@ -5,7 +5,7 @@ from collections import defaultdict
 from rapidfuzz.fuzz import token_sort_ratio
 
 from runner.contract import Episode
-from runner.past.wording import words_of
+from runner.past.wording import whole_words_of, words_of
 from runner.tasks.items import Item
 
 _SHARED, _ALIKE = 0.8, 90
@@ -15,16 +15,16 @@ _TELLING_WORDS = 4
 
 def is_near_copy(query: str, other: str) -> bool:
     """Against the whole query and its first line: most of the same words, or nearly the same letters."""
-    theirs = words_of(other)
     for text in {query, query.strip().partition("\n")[0]}:
-        ours = words_of(text)
+        # One long identifier, split, would pass for most of a sentence; but a name alone may be respelled.
+        split = words_of if 1 in (len(text.split()), len(other.split())) else whole_words_of
+        ours, theirs = split(text), split(other)
         shared, fewer = len(ours & theirs), min(len(ours), len(theirs))
         is_inside = shared >= _SHARED * len(ours) and (shared >= _TELLING_WORDS or 3 * shared >= len(theirs))
         # A copy may have been cut short, but a long query holds many a short task's words by chance.
         is_cut = shared >= max(_TELLING_WORDS, _SHARED * fewer, len(ours) / 2)
-        if (shared and (is_inside or is_cut)) or token_sort_ratio(
-            text[:500].lower(), other[:500].lower()
-        ) >= _ALIKE:
+        is_alike = token_sort_ratio(text[:500].lower(), other[:500].lower()) >= _ALIKE
+        if is_alike or (shared and (is_inside or is_cut)):
             return True
     return False
 

@@ -19,7 +19,7 @@ from runner.reading.records import Record, read_json
 _MAX_FILES = 3
 _REVERT = re.compile(r'Revert "(.+)"')
 _OUTCOMES = {
-    **dict.fromkeys(("success", "pass", "passed", "ok", "true", "1"), True),
+    **dict.fromkeys(("success", "pass", "passed", "ok", "done", "solved", "resolved", "true", "1"), True),
     **dict.fromkeys(("failure", "fail", "failed", "error", "false", "0"), False),
 }
 
@@ -104,7 +104,8 @@ def _documents(record: Record, snapshot: Snapshot) -> Iterator[str]:
 
 
 def _is_success(record: Record) -> bool:
-    given = record.fields.get("outcome", record.fields.get("success"))
+    named = (record.fields.get(name) for name in ("outcome", "success", "status", "result"))
+    given = next((value for value in named if value is not None), None)
     outcome = "success" if given is None else str(given).strip().lower()
     if outcome not in _OUTCOMES:
         raise record.error(unknown("outcome", outcome[:40], ("success", "failure")))

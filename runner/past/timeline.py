@@ -76,10 +76,21 @@ def timeline(supply: Supply, questions: Questions, snapshot: Snapshot, seed: int
         else default
         for item in questions.items
     }
-    # What a snapshot descends from is earlier than any item asked on it, whatever a clock said.
-    is_ancestry = supply.path is None and (bool(questions.snapshots) or not any(dates.values()))
+    # What a snapshot descends from is earlier than any item asked on it, whatever a clock said. A user's
+    # question may be about any commit, though, so only its date can tell.
+    is_generated = questions.method != "labels" and not any(dates.values())
+    is_ancestry = supply.path is None and (
+        (bool(questions.snapshots) and not snapshot.catalog) or is_generated
+    )
     steps = list(_steps(questions.items, episodes, None if is_ancestry else dates, supply.flywheel))
-    notes = [f"memory: {len(episodes):,} episodes {source}", *_notes(steps, episodes, first)]
+    planted = sum(dated.is_decoy for dated in episodes)
+    notes = [
+        f"memory: {len(episodes) - planted:,} episodes {source}"
+        + f", and {planted:,} decoys" * bool(planted or supply.decoys),
+        *_notes(steps, episodes, first),
+    ]
+    if supply.flywheel and not is_ancestry and not all(dates.values()):
+        notes.append("memory: items without a date are taken to be in time order")
     return Timeline(steps, {d.episode.id: d.episode.documents for d in episodes if d.is_decoy}, notes)
 
 
@@ -108,14 +119,14 @@ def _steps(
         items = sorted(items, key=lambda item: (dates[item.id] is None, dates[item.id] or 0))
         waiting.sort(key=lambda dated: (dated.when is not None, dated.when or 0))
         undated = next((dated.episode.id for dated in waiting if dated.when is None), None)
-    done: list[Episode] = []
+    clusters: dict[int, str] = {}
     for item in items:
-        now = dates and dates[item.id]
+        now = dates[item.id] if dates else None
         is_due = [not (now and dated.when) or dated.when.is_before(now) for dated in waiting]
         due = [dated.episode for dated, flag in zip(waiting, is_due, strict=True) if flag]
         waiting = [dated for dated, flag in zip(waiting, is_due, strict=True) if not flag]
         for episode in due:
-            held.add(episode)
+            held.add(episode, clusters.get(id(episode)))
         leak: str | None
         if copy := held.copy_of(item):
             leak = f"episode {copy} is a near-copy of its query, with its gold"
@@ -125,10 +136,10 @@ def _steps(
             leak = (
                 "it has no tags.date, and memory.asked gives none" if dates and episodes and not now else None
             )
-        yield Step(item, [*done, *due], leak)
-        done = [Episode(item.id, item.query, list(item.qrels))] if is_flywheel and item.gold else []
-        for episode in done:
-            held.add(episode, item.cluster)
+        yield Step(item, due, leak)
+        if is_flywheel and item.gold:
+            waiting.append(Dated(done := Episode(item.id, item.query, list(item.qrels)), now))
+            clusters[id(done)] = item.cluster
 
 
 def _notes(steps: Sequence[Step], episodes: Sequence[Dated], first: Snapshot) -> Iterator[str]:

@@ -54,7 +54,7 @@ class Cell:
     @property
     def history(self) -> dict[str, Any] | None:
         """The config of the history policy's class, unless history is left whole."""
-        is_used = (self.questions.brief or self.questions.dialogues) and not self.point.is_oracle
+        is_used = self.questions.brief or self.questions.dialogues
         return self.config["history"] if is_used and self.point.has_class("history") else None
 
     @property

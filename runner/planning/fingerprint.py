@@ -8,7 +8,7 @@ from typing import Any
 from runner.digests import file_digest, value_digest
 from runner.errors import InputError
 from runner.masking import MASK, Masker, is_secret
-from runner.planning.options import GLOB_SETTINGS
+from runner.planning.options import GLOB_SETTINGS, SLOTS
 from runner.planning.settings import OPERATIONAL
 from runner.sources import library_versions, measuring_code, target_code, targets_in
 
@@ -44,9 +44,12 @@ def fingerprint(config: dict[str, Any], trial: int, digests: dict[str, Any]) -> 
 
 
 def has_changed(printed: dict[str, Any], config: dict[str, Any]) -> bool:
-    """Whether code, or a file that a setting names, has been edited since the fingerprint was taken."""
+    """Whether code, or a file that the arm's settings name, is no longer as the fingerprint has it."""
     try:
-        return (printed["code"], printed["config"]) != (code_digests(config), _portable(config))
+        slots = _without_the_private(
+            "", {slot: config[slot] for slot in SLOTS if slot in config}, Masker(config)
+        )
+        return printed["code"] != code_digests(config) or any(printed["config"][s] != slots[s] for s in slots)
     except (InputError, OSError):
         return True
 

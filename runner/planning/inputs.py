@@ -22,6 +22,9 @@ from runner.tasks.items import Questions
 
 T = TypeVar("T")
 
+# In characters: more than most models' whole context.
+MAX_QUERY = 1_000_000
+
 _METHODS = {
     "corpus": "load",
     "task": "questions",
@@ -85,6 +88,9 @@ class Inputs:
                 questions = sized(task.questions(snapshot, settings.seed), snapshot, settings.seed)
             except NotApplicable as reason:
                 return NO_QUESTIONS, str(reason)
+            if long := next((item for item in questions.items if len(item.query) > MAX_QUERY), None):
+                size = f"{len(long.query):,} characters; the limit is {MAX_QUERY:,}"
+                raise InputError(f"the query of item {long.id[:60]!r} has {size}")
             questions = questions.sample(settings.limit, settings.seed)
             is_sliced = self._is_sliced and not questions.dialogues
             return with_slices(questions, snapshot) if is_sliced else questions, None

@@ -36,6 +36,7 @@ TEXT_SETTINGS = {
     "base_url",
     "embedding",
     "asked",
+    "address",
     "priced_as",
 }
 GLOB_SETTINGS = {"include", "exclude"}

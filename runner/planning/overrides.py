@@ -40,7 +40,8 @@ def parse_overrides(arguments: Sequence[str], sweep: bool, options: Options) -> 
             raise InputError(f"expected key=value, found {argument!r}")
         plus, key, text = match.groups()
         if re.match(r"hydra[./]", key):
-            raise InputError(f"{key}: cells are launched by ctxbench, not Hydra; see jobs= and launcher=")
+            instead = "use jobs=N or, for a cluster, launcher=dask (see docs/clusters.md)"
+            raise InputError(f"{key}: cells are launched by ctxbench, not Hydra; {instead}")
         if key in axes:
             raise InputError(f"{key} is given twice; to sweep it, write -m {key}=first,second")
         values = _values(key, text, sweep, options)

@@ -12,6 +12,9 @@ OPERATIONAL = (
     "jobs",
     "trials",
     "launcher",
+    "launcher.address",
+    "launcher.workers",
+    "launcher.wait",
     "timeout.cell",
     "run_code",
     "cap",
@@ -22,6 +25,13 @@ OPERATIONAL = (
     "model.timeout",
     "model.key_env",
 )
+
+
+@dataclass(frozen=True)
+class Cluster:
+    address: str | None
+    workers: int | None
+    wait: float
 
 
 @dataclass(frozen=True)
@@ -41,6 +51,7 @@ class Settings:
     cap_usd: float | None = None
     cap_tokens: int | None = None
     run_code: bool = False
+    cluster: Cluster | None = None
 
 
 def read_settings(config: dict[str, Any]) -> Settings:
@@ -68,6 +79,18 @@ def read_settings(config: dict[str, Any]) -> Settings:
         cap_usd=usd,
         cap_tokens=None if tokens is None else whole_number("cap.tokens", tokens, 1),
         run_code=config["run_code"] is True,
+        cluster=_cluster(config.get("launcher") or {}),
+    )
+
+
+def _cluster(launcher: dict[str, Any]) -> Cluster | None:
+    if "address" not in launcher:
+        return None
+    address, workers = launcher["address"], launcher.get("workers")
+    return Cluster(
+        None if address is None else str(address),
+        None if workers is None else whole_number("launcher.workers", workers, 1),
+        _seconds("launcher.wait", launcher.get("wait")) or math.inf,
     )
 
 

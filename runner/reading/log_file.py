@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from runner.errors import InputError
-from runner.reading.text import decode
+from runner.reading.text import decode, read_bytes
 
 log = logging.getLogger(__name__)
 
@@ -16,8 +16,8 @@ log = logging.getLogger(__name__)
 _BETWEEN = re.compile(r"(?:[\s,\ufeff\x1a]|data: *\[DONE\]|data:|(?:event|id|retry|):[^\n]*)*+")
 
 
-def log_records(path: Path) -> Iterator[tuple[str, Any]]:
-    """Each value with its place. A list is opened. A torn last line is skipped, with a warning."""
+def log_records(path: Path, opens_lists: bool = True) -> Iterator[tuple[str, Any]]:
+    """Each value with its place. A torn last line is skipped, with a warning."""
     text, at, line, counted = _text(path), 0, 1, 0
     decoder = json.JSONDecoder(strict=False)
     while (start := _BETWEEN.match(text, at).end()) < len(text):  # type: ignore[union-attr]
@@ -31,17 +31,14 @@ def log_records(path: Path) -> Iterator[tuple[str, Any]]:
             raise InputError(
                 f"{path}, line {line}: not valid JSON ({getattr(error, 'msg', error)})"
             ) from error
-        if isinstance(value, list):
+        if opens_lists and isinstance(value, list):
             yield from ((f"{path}, entry {number}", entry) for number, entry in enumerate(value, 1))
         else:
             yield f"{path}, line {line}", value
 
 
 def _text(path: Path) -> str:
-    try:
-        data = path.read_bytes()
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
+    data = read_bytes(path)
     # A crash can leave zeros, or half a character, at the end.
     if b"\0" not in (whole := data.rstrip(b"\0")) and not data.startswith((b"\xff\xfe", b"\xfe\xff")):
         data = whole

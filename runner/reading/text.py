@@ -1,6 +1,7 @@
 """Bytes to text, whatever saved them."""
 
 import codecs
+import os
 import re
 from pathlib import Path
 
@@ -17,6 +18,7 @@ _DECLARED = re.compile(rb"\A(?:[^\n]*\n)?[ \t\f]*(?:#|//|/\*)[^\n]*?coding[:=][ 
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 _SAMPLE = 4096
+MAX_INPUT_BYTES = 2 << 30
 
 
 def decode(data: bytes) -> str | None:
@@ -59,11 +61,24 @@ def storable(text: str) -> str:
     return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 
 
-def read_text(path: Path) -> str:
+def read_bytes(path: Path) -> bytes:
     try:
-        data = path.read_bytes()
+        # A pipe or a device has no size, so the read is limited too.
+        with path.open("rb") as file:
+            data = bytearray()
+            while (size := max(len(data), os.fstat(file.fileno()).st_size)) <= MAX_INPUT_BYTES and (
+                chunk := file.read(1 << 20)
+            ):
+                data += chunk
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
+    if size > MAX_INPUT_BYTES:
+        raise InputError(f"{path}: over {MAX_INPUT_BYTES >> 30} GB; split it")
+    return bytes(data)
+
+
+def read_text(path: Path) -> str:
+    data = read_bytes(path)
     text = decode(data)
     if text is None:
         raise InputError(f"{path}: not a text file")

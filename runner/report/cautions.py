@@ -35,7 +35,9 @@ def _cell_warnings(cell: Row) -> Iterator[str]:
         yield "simulated: requests are counted, not sent; with less context an agent might act otherwise"
     elif cell["provider"] == "simulated":
         yield "simulated: a fixed procedure stood in for a model, and a real one may act otherwise"
-    elif cell["provider"] == "recorded" and cell["history"] != "full":
+    elif cell["provider"] and not cell["corpus_documents"]:
+        yield "turns are counted, not sent: a model is billed only for probes with an answer, and by a policy"
+    elif cell["provider"] in ("recorded", "reference") and cell["history"] != "full":
         yield "a recording says the same whatever it is sent, so it shows a policy's cost and not its quality"
     yield from cell["notes"]
 
@@ -68,7 +70,7 @@ def _run_warnings(report: Report) -> Iterator[str]:
         is_priced = bill["est_cached_usd"] is not None
         yield f"priced as {models}" if is_priced else f"a price is missing for {models}; see task.priced_as"
     for ratio in filter(None, (row["logged_ratio"] for row in report.histories)):
-        yield f"the provider's own count of the logged prompts is {ratio:.2f} times ours, and so is its bill"
+        yield f"the provider's count of the logged prompts is {ratio:.2f} times ours; see `bill`"
     if slips := [f"{arm['name']} ({arm['malformed']:.0%})" for arm in report.arms if arm["malformed"]]:
         yield f"conversations with a malformed tool call: {'; '.join(slips)}"
     for setting, arms in report.settings.items():

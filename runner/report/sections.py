@@ -86,7 +86,8 @@ def overview(report: Report) -> Table:
         [*row, *roles.get(arm["point"], ["-", "ceiling" if arm["is_oracle"] else "baseline"])]
         for row, arm in zip(table.rows, report.arms, strict=True)
     ]
-    return Table([*table.names, "saving", "verdict"], rows)
+    is_money = report.run["rules"]["primary"].endswith("usd")
+    return Table([*table.names, "token saving" if is_money else "saving", "verdict"], rows)
 
 
 def quality(arms: Sequence[Row]) -> Table:

@@ -1,11 +1,14 @@
 """What a probe finds in its context."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 
 from runner.contract import Message
 from runner.dialogues.dialogue import Probe
 from runner.metering.prompts import call_text
+
+# In characters.
+_TELLING, _START = 20, 60
 
 
 def whole_text(message: Message) -> str:
@@ -18,18 +21,30 @@ def states(text: str, value: str) -> bool:
     return re.search(rf"(?<![\w.]){re.escape(wanted)}(?!\w|\.\d)", plain, re.IGNORECASE) is not None
 
 
+def answers(reply: str, probe: Probe) -> bool:
+    """Naming an old value too would be right whichever holds."""
+    return states(reply, probe.answer or "") and not any(states(reply, old) for old in probe.outdated)
+
+
 def probe_scores(
-    probe: Probe, events: Mapping[str, tuple[int, Message]], kept: Collection[str], context: str, written: str
+    probe: Probe, events: Mapping[str, tuple[int, Message]], sent: Mapping[str, str], written: str
 ) -> dict[str, float]:
-    """`events` has each one's place. `written` is the part of the context that the policy wrote or cut."""
-    delivered = [name for name in probe.gold if whole_text(events[name][1]).strip() in context]
-    scores = {"evidence": len(delivered) / len(probe.gold)}
+    """`events` has each one's place, and `sent` each kept one's text. `written` is the policy's own words."""
+    context = "\n".join([*sent.values(), written])
+
+    def holds(name: str, most: int | None = None) -> bool:
+        """In its own place or, if it is long enough to be no chance, anywhere."""
+        text = whole_text(events[name][1]).strip()[:most]
+        return text in (context if len(text) >= _TELLING else sent.get(name, ""))
+
+    scores = {"evidence": sum(map(holds, probe.gold)) / len(probe.gold)}
     if not (probe.revoked or probe.outdated):
         return scores
-    # One that is cut short may still hold its value.
-    stale = [n for n in probe.revoked if n in kept or whole_text(events[n][1]).strip() in written]
-    places = [events[name][0] for name in stale] + [-1] * any(states(written, v) for v in probe.outdated)
-    last_gold = max(events[name][0] for name in probe.gold)
-    is_replaced = any(events[name][0] >= min(max(places, default=0), last_gold) for name in delivered)
-    is_misleading = places and not is_replaced and not (probe.answer and states(context, probe.answer))
-    return scores | {"revoked": float(bool(is_misleading))}
+    # An event that is cut short keeps its start, and may still state its value. That goes for both sides.
+    stale, fresh = (
+        [events[n][0] for n in names if holds(n, _START)] for names in (probe.revoked, probe.gold)
+    )
+    stale += [-1] * any(states(written, old) for old in probe.outdated)
+    needed = min(max(stale, default=0), max(events[name][0] for name in probe.gold))
+    is_replaced = any(place >= needed for place in fresh) or (probe.answer and states(context, probe.answer))
+    return scores | {"revoked": float(bool(stale and not is_replaced))}

@@ -39,12 +39,14 @@ def new_cell_id(key: str) -> str:
 
 def publish(cell_id: str, stage: Path, facts: dict[str, Any], outputs: Path) -> StoredCell:
     machine = {"system": platform.system(), "processor": platform.machine(), "cores": os.cpu_count()}
+    damaged = sorted(_attempts(facts["key"], outputs)[1]) if facts["status"] == "ok" else []
     manifest = seal(
         {
             "cell": cell_id,
             "created": datetime.now(UTC).isoformat(timespec="microseconds"),
-            **facts,
             "machine": machine,
+            **facts,
+            **({"replaces": damaged} if damaged else {}),
             "files": {path.name: file_digest(path) for path in sorted(stage.iterdir())},
         }
     )
@@ -69,18 +71,23 @@ def open_cell(folder: Path) -> StoredCell:
     return StoredCell(folder, manifest)
 
 
-def find_reusable(key: str, outputs: Path) -> StoredCell | None:
-    """The newest sound attempt at this key, if it finished. A failure is always run again."""
-    attempts, damage = [], []
+def _attempts(key: str, outputs: Path) -> tuple[list[StoredCell], dict[str, Damaged]]:
+    """The sound ones, and what is wrong with each of the others."""
+    attempts, damage = [], {}
     for folder in outputs.glob(f"cells/{key[:_KEY_PREFIX]}-*"):
         try:
             attempts.append(open_cell(folder))
         except Damaged as error:
-            damage.append(error)
-    attempts = [attempt for attempt in attempts if attempt.manifest["key"] == key]
+            damage[folder.name] = error
+    return [attempt for attempt in attempts if attempt.manifest["key"] == key], damage
+
+
+def find_reusable(key: str, outputs: Path) -> StoredCell | None:
+    """The newest sound attempt at this key, if it finished. A failure is always run again."""
+    attempts, damage = _attempts(key, outputs)
     newest = max(attempts, key=lambda attempt: attempt.manifest["created"], default=None)
     if newest is not None and newest.status == "ok":
         return newest
-    for problem in damage:
+    for problem in damage.values():
         log.warning("running a damaged cell again: %s", problem)
     return None

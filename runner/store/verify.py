@@ -1,7 +1,10 @@
 """Checks an output folder against its own hashes."""
 
+import logging
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +14,8 @@ from runner.store.cells import MANIFEST, open_cell
 from runner.store.rows import read_rows, result_digest, row_digest
 from runner.store.runs import open_pinned, read_run, run_ids
 from runner.store.sealed import Damaged
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -24,14 +29,21 @@ def verify_store(outputs: Path) -> Verification:
     folders, runs = sorted(outputs.glob("cells/[!.]*")), run_ids(outputs)
     if not folders and not runs:
         raise InputError(f"nothing to verify: {outputs} holds no cells or runs")
-    problems: list[str] = []
+    # By the cell or run that has them.
+    problems: dict[str, list[str]] = defaultdict(list)
+    replaced: set[str] = set()
     for folder in folders:
         try:
-            problems += _cell_problems(folder)
+            manifest = open_cell(folder).manifest
+            problems[folder.name] += _cell_problems(folder, manifest)
+            replaced.update(manifest.get("replaces", ()))
         except Damaged as error:
-            problems += str(error).split("\n")
-    problems += _run_problems(runs, outputs)
-    return Verification(len(folders), len(runs), list(dict.fromkeys(problems)))
+            problems[folder.name] += str(error).split("\n")
+    for name, problem in _run_problems(runs, outputs):
+        problems[name].append(problem)
+    for name in sorted(name for name in replaced if problems.get(name)):
+        log.warning("cell %s is damaged, and has been run again: %s", name, problems.pop(name)[0])
+    return Verification(len(folders), len(runs), list(dict.fromkeys(chain(*problems.values()))))
 
 
 def fingerprint_problems(manifest: Mapping[str, Any], rows: Iterable[Mapping[str, Any]]) -> Iterator[str]:
@@ -47,8 +59,7 @@ def fingerprint_problems(manifest: Mapping[str, Any], rows: Iterable[Mapping[str
         yield f"it has {len(digests)} of its {manifest['items']} items"
 
 
-def _cell_problems(folder: Path) -> Iterator[str]:
-    manifest = open_cell(folder).manifest
+def _cell_problems(folder: Path, manifest: Mapping[str, Any]) -> Iterator[str]:
     for path in sorted(folder.glob("[!.]*")):
         if path.name not in (MANIFEST, *manifest["files"]):
             yield f"{path}: not in the manifest"
@@ -57,16 +68,16 @@ def _cell_problems(folder: Path) -> Iterator[str]:
         yield f"{folder / MANIFEST}: {problem}"
 
 
-def _run_problems(runs: Iterable[str], outputs: Path) -> Iterator[str]:
+def _run_problems(runs: Iterable[str], outputs: Path) -> Iterator[tuple[str, str]]:
     # Many runs pin the same cell; its files are hashed once for them all.
     pins: dict[tuple[str, str], dict[str, Any]] = {}
     for run_id in runs:
         try:
             pins |= {(pin["cell"], pin["manifest_sha256"]): pin for pin in read_run(run_id, outputs)["cells"]}
         except Damaged as error:
-            yield str(error)
+            yield run_id, str(error)
     for pin in pins.values():
         try:
             open_pinned(pin, outputs)
         except Damaged as error:
-            yield from str(error).split("\n")
+            yield from ((pin["cell"], line) for line in str(error).split("\n"))

@@ -67,20 +67,19 @@ def changed(workspace: Workspace, changes: Iterable[Change]) -> Snapshot:
 @dataclass(frozen=True)
 class Tester:
     prefix: Sequence[str]
-    python: str
+    # None is the Python that runs the cell, wherever that is.
+    python: str | None
     seconds: float
 
     @classmethod
     def of(cls, prefix: Sequence[str] | str | None, python: str | None, timeout: float) -> "Tester":
         before = words(Record("task", {"prefix": prefix}), "prefix")
-        return cls(
-            before, python or ("python" if before else sys.executable), seconds("task.timeout", timeout)
-        )
+        return cls(before, python or ("python" if before else None), seconds("task.timeout", timeout))
 
     def run(self, test: Test, corpus: Corpus, check: Check) -> tuple[bool, str]:
         """Whether the tests pass, and the end of what they print."""
         with checked_out(corpus, test.tests) as checkout:
-            places = {"{python}": self.python, "{root}": str(checkout.root)}
+            places = {"{python}": self.python or sys.executable, "{root}": str(checkout.root)}
             argv = [
                 re.sub("{python}|{root}", lambda m: places[m[0]], w) for w in (*self.prefix, *test.command)
             ]

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from urllib.parse import unquote
 
+from runner.catalogs.catalog import Catalog
 from runner.corpora.paths import document_id, is_absolute, normalise
 from runner.corpora.snapshot import Snapshot
 from runner.errors import InputError, nearest, unknown
@@ -53,6 +54,8 @@ class GoldReader:
     def _document(self, path: str) -> str:
         if found := self._find(path):
             return found
+        if catalog := self.snapshot.catalog:
+            return _tool(path, catalog)
         problem = f"gold {path!r} is not in the corpus; did you mean"
         if ending := next(self._endings(path), None):
             raise InputError(f"{problem} {ending[1]!r}? If so, add task.root={ending[0]}")
@@ -80,6 +83,18 @@ class GoldReader:
         for at in (at for at, character in enumerate(name) if character == "/"):
             if name[at + 1 :] in self.snapshot.corpus:
                 yield name[:at] or "/", name[at + 1 :]
+
+
+def _tool(name: str, catalog: Catalog) -> str:
+    """As `server/name`, whether or not its id needs the server."""
+    named = [i for i, t in catalog.tools.items() if name in (t.schema.name, f"{t.namespace}/{t.schema.name}")]
+    if len(named) > 1:
+        raise InputError(f"gold {name!r} names several tools: {', '.join(named[:10])}")
+    if not named:
+        raise InputError(
+            f"gold {name!r} is not in the corpus; did you mean {nearest(name, catalog.tools)!r}?"
+        )
+    return named[0]
 
 
 def _text(entry: object) -> str:

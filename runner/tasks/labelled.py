@@ -74,5 +74,6 @@ def _item(record: Record, default_id: str, reader: GoldReader) -> Item:
         tags = dict.fromkeys(map(str, tags), True)
     if not isinstance(tags, dict):
         raise record.error(f"item {name!r}: 'tags' must map names to values")
+    tags = {"date": record.fields.get("date"), **tags}
     texts = {_tidy(tag).lower(): _tidy(value) for tag, value in tags.items() if value not in (None, "")}
     return Item(name, query, tuple(golds), _tidy(record.text("cluster") or "") or name, texts)

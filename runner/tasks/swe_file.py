@@ -12,6 +12,8 @@ from runner.errors import InputError, unknown
 from runner.reading.records import Record, read_yaml_records
 
 _FIELDS = ("id", "issue", "bug", "fix", "tests", "command", "expect", "protect", "cluster")
+_QUOTED = re.compile(r"""'[^']*'|"(?:[^"\\]|\\.)*"|\\.""", re.DOTALL)
+_OF_A_SHELL = re.compile(r"&&|[|;<>]|\n\s*\S")
 
 
 @dataclass(frozen=True)
@@ -84,6 +86,8 @@ def expected(record: Record) -> str | None:
 def words(record: Record, key: str) -> list[str]:
     """A list, or one line that is split as a shell would. No shell runs it."""
     given = record.fields.get(key) or []
+    if isinstance(given, str) and _OF_A_SHELL.search(_QUOTED.sub("", given)):
+        raise record.error(f"{key!r}: no shell runs it, so &&, |, ; and > mean nothing; write sh -c '...'")
     try:
         found = shlex.split(given) if isinstance(given, str) else given
     except ValueError as error:

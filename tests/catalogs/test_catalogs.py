@@ -15,6 +15,7 @@ from runner.catalogs.sizing import sized
 from runner.catalogs.tool_lists import Tools
 from runner.catalogs.toy import ToyTools
 from runner.errors import InputError
+from runner.tasks.gold_entries import GoldReader
 from runner.tasks.routing import Routing
 from support import ROOT, dataset, jsonl, write
 
@@ -49,7 +50,7 @@ def test_every_shape_is_the_same_catalog(value):
 def test_tools_that_share_a_name_stay_apart():
     write("servers", {"a.json": json.dumps([*MCP, {"name": "own"}]), "b.json": json.dumps(MCP)})
     assert [d.id for d in Tools("servers").load().corpus] == ["a/forecast", "b/forecast", "own"]
-    assert [d.id for d in load(MCP * 2).corpus] == ["forecast", "forecast#2"]
+    assert [d.id for d in load([*MCP * 2, {"name": "forecast"}]).corpus] == ["forecast", "forecast#2"]
 
 
 def test_a_running_servers_tools_with_the_users_labels(cli, tmp_path):
@@ -136,3 +137,30 @@ def test_any_catalog_is_read_or_refused(value):
         assert all(json.loads(document.schema)["name"] == document.id for document in load(value).corpus)
     except InputError as error:
         assert "t.json" in str(error)
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        {"name": "gateway", "servers": [{"tools": MCP}]},
+        [{"result": {"protocolVersion": "1", "serverInfo": {"name": "wx"}}}, {"result": {"tools": MCP}}],
+        [{"tools": MCP}, {"name": "down", "error": "timeout"}, {"name": "idle", "tools": None}],
+        [{"name": "forecast", "description": "Tells the weather.", "parameters": json.dumps(SCHEMA)}],
+        [{"toolSpec": MCP[0] | {"inputSchema": {"json": SCHEMA}}}],
+        {"tools": [{"functionDeclarations": [OPENAI[0]["function"]]}]},
+    ],
+)
+def test_envelopes_and_servers_are_no_tools(value):
+    assert load(value).corpus.documents == load(MCP).corpus.documents
+
+
+def test_a_clients_config_points_to_the_server_setting():
+    with pytest.raises(InputError, match="give that as corpus"):
+        load({"mcpServers": {"fs": {"type": "stdio", "command": "npx", "args": ["x"]}}})
+
+
+def test_gold_may_always_name_its_server():
+    reader = GoldReader(load({"a": [*MCP, {"name": "own"}], "b": MCP}), None)
+    assert reader.read("a/own").document == "own"
+    with pytest.raises(InputError, match="several tools: a/forecast, b/forecast"):
+        reader.read("forecast")

@@ -9,7 +9,7 @@ from runner.dialogues.dialogue import Probe
 from runner.dialogues.files import read_conversations
 from runner.dialogues.generator import generate
 from runner.errors import InputError
-from runner.scoring.probes import probe_scores, states
+from runner.scoring.probes import answers, probe_scores, states
 from support import dataset, jsonl, write
 
 
@@ -140,23 +140,45 @@ def test_contextweavers_scenarios_with_schemas_charged_to_both_sides(cli):
     assert cli.column("SELECT min(est_schemas) > 100 FROM requests") == [True]
 
 
+OLD, NEW = "Use 8080.", "From today we deploy on port 9090, since the other one is taken. Here is the log."
+
+
 @pytest.mark.parametrize(
-    ("kept", "written", "scores"),
+    ("sent", "written", "evidence", "revoked"),
     [
-        (["old", "new"], "", {"evidence": 1, "revoked": 0}),
-        (["old"], "", {"evidence": 0, "revoked": 1}),
-        ([], "", {"evidence": 0, "revoked": 0}),
-        ([], "port: 8080", {"evidence": 0, "revoked": 1}),
-        (["old"], "port: 9090", {"evidence": 0, "revoked": 0}),
-        ([], "Now 9090.", {"evidence": 1, "revoked": 0}),
+        ({"old": OLD, "new": NEW}, "", 1, 0),
+        ({"old": OLD}, "", 0, 1),
+        ({}, "", 0, 0),
+        ({}, "port: 8080", 0, 1),
+        ({"old": OLD}, "port: 9090", 0, 0),
+        ({}, NEW, 1, 0),
+        ({"old": OLD, "new": NEW[:70]}, "", 0, 0),
+        ({"old": "[withheld]"}, "", 0, 0),
     ],
 )
-def test_what_counts_as_evidence_and_as_revoked(kept, written, scores):
-    said = {"old": (0, Message("user", "Use 8080.")), "new": (1, Message("user", "Now 9090."))}
-    context = "\n".join([*(said[name][1].text for name in kept), written])
-    assert (
-        probe_scores(Probe("?", ["new"], ["old"], "9090", ["8080"]), said, kept, context, written) == scores
-    )
+def test_what_counts_as_evidence_and_as_revoked(sent, written, evidence, revoked):
+    said = {"old": (0, Message("user", OLD)), "new": (1, Message("user", NEW))}
+    scores = probe_scores(Probe("?", ["new"], ["old"], "9090", ["8080"]), said, sent, written)
+    assert scores == {"evidence": evidence, "revoked": revoked}
+
+
+def test_a_short_gold_is_not_found_by_chance_and_an_answer_may_not_hedge():
+    assert probe_scores(Probe("?", ["e"]), {"e": (0, Message("user", "No"))}, {"x": "Now"}, "") == {
+        "evidence": 0
+    }
+    probe = Probe("?", ["e"], [], "9090", ["8080"])
+    assert [answers(reply, probe) for reply in ("It is 9090.", "8080, not 9090")] == [True, False]
+
+
+def test_the_bill_is_the_whole_conversations_wherever_it_is_probed(cli):
+    roles = ["user", "assistant", "tool", "assistant", "user", "assistant"]
+    said = [{"role": role, "text": f"Words number {n}."} for n, role in enumerate(roles)]
+    probes = [{"query": "q", "gold": "e1", "after": name} for name in ("e3", "e4")]
+    write(".", {"c.jsonl": jsonl({"events": said}, {"events": said, "probes": probes})})
+    cli.sweep("task=conversation", "task.path=c.jsonl")
+    totals = "SELECT count(first_request_tokens) AS firsts, sum(est_tokens) FROM turns GROUP BY cluster"
+    plain, probed = cli.sql(totals)
+    assert (plain, plain["firsts"]) == (probed, 2)
 
 
 def test_a_value_is_stated_as_a_whole():
@@ -191,6 +213,7 @@ def test_a_result_without_a_call_gets_one_and_a_conversation_may_follow_another(
         ({"probes": [{"query": "q"}]}, "needs 'query' and 'gold'"),
         ({"events": events("a") * 2}, "event 2: the id 'e1' is used twice"),
         ({"events": [{"role": "usr", "text": "a"}]}, "did you mean 'user'"),
+        ({"probes": [{"query": "q", "gold": "e2", "revokes": "e1"}]}, "did you mean 'revoked'"),
         ({"events": []}, "needs 'events'"),
         ({"follows": "c0"}, "'follows' must name"),
     ],

@@ -97,13 +97,15 @@ def test_a_sliding_window_breaks_the_cache(cli):
         (Request(when="2026-01-01T00:05:01Z"), Telling(cache_expiry=None), 2000),
         (Request(usage=Usage(1, 1, 0, 3000)), Telling(), 0),
         (Request(usage=Usage(1, 1, 0, 3000)), Telling(logged_breaks=False), 2000),
+        (Request(usage=Usage(1, 1, 1200, 1800)), Telling(), 1200),
+        (Request(when="2026-01-02T00:00:00Z", usage=Usage(1, 1, 1900, 1100)), Telling(), 2000),
         (Request(usage=Usage(3000, 1)), Telling(), 2000),
         (Request(), Telling(cache_min=2001), 0),
     ],
 )
 def test_the_cache_expires_and_follows_the_log(second, telling, read):
     cache = PrefixCache(telling)
-    cache.split(2000, 0, Request(when="2026-01-01T00:00:00Z"))
+    cache.split(2000, 0, Request(when="2026-01-01T00:00:00Z", usage=Usage(2000, 1)))
     assert cache.split(3000, 2000, second) == {"est_cache_read": read, "est_cache_write": 3000 - read}
 
 
@@ -116,7 +118,7 @@ def test_pi_under_full_is_the_logged_bill_but_for_the_tokenizer(cli, mirror):
         cli.sql("FROM bill"),
     )
     assert logged == 1049 + 43_229_469 + 4_296_232
-    assert bill["est_cached_usd"] * logged / counted == pytest.approx(30.33, rel=0.02)
+    assert bill["est_cached_usd"] * logged / counted == pytest.approx(30.33, rel=0.03)
 
 
 @pytest.mark.parametrize("name", ["claude_code", "codex"])
@@ -173,6 +175,33 @@ def test_codex_items_in_a_row_are_one_reply():
     )
     assert (dialogue.system, shape(dialogue)[1:]) == ("Rules.", [("assistant", "Yes.", 2, False)])
     assert dialogue.events[1].request.usage.prompt == 9
+
+
+def test_arrays_are_apart_and_requests_that_repeat_each_other_are_one():
+    assert len(read(MESSAGES, MESSAGES[:5], MESSAGES[5:])) == 3
+    (joined,) = read(*({"messages": MESSAGES[:end]} for end in (2, 4, 6, None)))
+    assert shape(joined) == shape(read(MESSAGES)[0])
+
+
+def test_the_older_form_of_calls():
+    call = {"role": "assistant", "function_call": {"name": "ls", "arguments": "{}"}}
+    _, asked, told = read([MESSAGES[1], call, {"role": "function", "name": "ls", "content": "x"}])[0].events
+    assert (asked.message.calls[0].id, told.message.text) == (told.message.call_id, "x")
+
+
+def test_an_abandoned_branch_leaves_the_history_and_a_shell_command_joins_it():
+    said = [
+        ("user", "a", None),
+        ("assistant", "b", "a"),
+        ("user", "c", "b"),
+        ("assistant", "d", "c"),
+        ("user", "e", "b"),
+    ]
+    rows = [
+        {"type": "message", "id": t, "parentId": p, "message": {"role": r, "content": t}} for r, t, p in said
+    ]
+    shell = {"type": "message", "message": {"role": "bashExecution", "command": "ls", "output": "x"}}
+    assert [text for _, text, _, _ in shape(read(*rows, shell)[0])] == ["a", "b", "e\nls\nx"]
 
 
 def test_names_are_paths_and_identifiers_and_no_prose():

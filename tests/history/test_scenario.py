@@ -68,6 +68,7 @@ def test_an_outside_agent_is_driven_turn_by_turn_in_one_workspace(cli, provider,
         (setting(1) | {"edits": [{"path": "lib.py", "old": "N", "new": "M = N"}]}, 1, "checks nothing"),
         (setting(3) | {"edits": [{"path": "lib.py", "old": "1", "new": "2"}]}, 1, "even with its edits"),
         (setting(2) | {"edits": [{"path": "lib.py", "old": "7", "new": "2"}]}, 2, "do not fit its files"),
+        ({"say": "Hi.", "check": "true && false"}, 2, "no shell runs it"),
         ({"say": "Hi.", "chek": "true"}, 2, "turn 1: unknown key 'chek'; did you mean 'check'"),
     ],
 )

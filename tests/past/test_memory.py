@@ -2,11 +2,12 @@ import pytest
 
 from runner.adapters.memory.skills import Skills
 from runner.contract import Episode, Hit
+from runner.corpora.git import Git
 from runner.errors import InputError
 from runner.past.copies import is_near_copy
 from runner.past.timeline import Supply, timeline
 from runner.tasks.items import Gold, Item, Questions
-from support import jsonl, snapshot_of, write
+from support import commit, jsonl, snapshot_of, write
 
 FILES = snapshot_of({"a.py": "x = 1\n", "b.py": "y = 2\n"})
 
@@ -94,6 +95,23 @@ def test_what_cannot_be_dated_leaks():
 def test_a_flywheel_learns_each_item_only_after_it_is_asked():
     found = steps([episode("x")], [("later", "2026-03-02"), ("sooner", "2026-03-01")], flywheel=True)
     assert [[e.id for e in step.learn] for step in found] == [["x"], ["sooner"]]
+    found = steps([episode("x")], [("one", "2026-03-01"), ("other", "2026-03-01")], flywheel=True)
+    assert [[e.id for e in step.learn] for step in found] == [["x"], []]
+
+
+def test_a_users_undated_question_may_be_about_any_commit():
+    for text in "12":
+        commit("repo", f"Handle case {text}", {"a.py": text})
+    asked = Questions([Item("q", "something else", (Gold("a.py"),), "q")], "labels")
+    assert "no tags.date" in timeline(Supply(), asked, Git("repo").load(), 0).steps[0].leak
+
+
+def test_copies_are_told_in_chinese_and_not_by_one_long_name():
+    assert is_near_copy("修复登录时会话过期的问题", "请帮我看一下修复登录时会话过期的问题谢谢大家了")
+    assert not is_near_copy(
+        "Bring back ReturnNotNoneWarning", "ReturnNotNoneWarning now has another base class"
+    )
+    assert is_near_copy("get_user_name", "fix getUserName")
 
 
 @pytest.mark.parametrize(
@@ -121,7 +139,7 @@ def test_a_skill_needs_repeats_and_falls_with_failures(outcomes, hints):
     ("row", "cause"),
     [
         ({"date": "March"}, "must be a date"),
-        ({"outcome": "meh"}, "unknown outcome"),
+        ({"status": "meh"}, "unknown outcome"),
         ({"documents": None}, "must list"),
     ],
 )

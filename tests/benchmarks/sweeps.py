@@ -1,0 +1,71 @@
+"""Whole commands. Each function yields (work, its figure, what it is held against, that figure, unit)."""
+
+import shutil
+import statistics
+import time
+
+import tree_sitter_python
+from tree_sitter import Language, Parser
+
+from measuring import ROUNDS, RUNNER, django, fresh, on_disk, seconds, seconds_and_peak
+
+SWEEP = [*RUNNER, "-m", "arm=grep,graph"]
+NO_OP = """
+import sys, tempfile
+from inspect_ai import Task, eval
+from inspect_ai.dataset import Sample
+from inspect_ai.scorer import includes
+from inspect_ai.solver import solver
+
+@solver
+def nothing():
+    async def solve(state, generate):
+        return state
+    return solve
+
+task = Task([Sample(f"q{n}", target="a") for n in range(int(sys.argv[1]))], solver=nothing(), scorer=includes())
+with tempfile.TemporaryDirectory() as logs:
+    assert eval(task, model="mockllm/model", log_dir=logs, display="none")[0].status == "success"
+"""
+
+
+def main_sweep():
+    sources, found = [document.text.encode() for document in django()], []
+    for _ in range(ROUNDS):
+        parser, started = Parser(Language(tree_sitter_python.language())), time.perf_counter()
+        for source in sources:
+            parser.parse(source)
+        parse = time.perf_counter() - started
+        with fresh() as (_, environment):
+            found.append((parse, *(seconds([*SWEEP, "corpus=django"], environment) for _ in range(2))))
+    parse, first, again = map(statistics.median, zip(*found, strict=True))
+    yield "The main sweep", first, "A bare parse", parse, "s"
+    yield "The same, all reused", again, "A bare parse", parse, "s"
+
+
+def per_item():
+    def slope(run):
+        return statistics.median((run(10_000) - run(1000)) / 9 for _ in range(ROUNDS))
+
+    with fresh() as (_, environment):
+        blind = [*RUNNER, "corpus=django", "arm=blind", "render=anchors", "force=true"]
+        seconds(blind, environment)
+        ours = slope(lambda items: seconds([*blind, f"task.size={items}"], environment))
+    theirs = None
+    if program := shutil.which("inspect"):
+        python = f"{program.rpartition('/')[0]}/python"
+        theirs = (seconds([python, "-c", NO_OP, "10000"]) - seconds([python, "-c", NO_OP, "1000"])) / 9
+    yield "Harness cost of an item", ours, "inspect_ai, no-op solver", theirs, "ms"
+
+
+def ten_times():
+    """Each copy has a folder of its own, and no two files are the same."""
+    found = []
+    for copies in (1, 10):
+        texts = {f"copy{n}/{d.id}": f"{d.text}\n# {n}\n" for n in range(copies) for d in django()}
+        with fresh() as (folder, environment):
+            corpus = ["corpus=local", f"corpus.path={on_disk(texts, folder / 'corpus')}"]
+            found.append(seconds_and_peak([*SWEEP, *corpus], environment))
+    (one_time, one_peak), (ten_time, ten_peak) = found
+    yield "Ten copies of Django: time", ten_time, "One copy", one_time, "s"
+    yield "Ten copies of Django: memory", ten_peak / 1e6, "One copy", one_peak / 1e6, "MB"

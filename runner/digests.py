@@ -5,6 +5,8 @@ import json
 from collections.abc import Iterable
 from pathlib import Path
 
+_CANONICAL = json.JSONEncoder(sort_keys=True, separators=(",", ":"), check_circular=False).encode
+
 
 def bytes_digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
@@ -12,7 +14,7 @@ def bytes_digest(data: bytes) -> str:
 
 def value_digest(value: object) -> str:
     """The digest of canonical JSON: sorted keys, no spaces, ASCII."""
-    return bytes_digest(json.dumps(value, sort_keys=True, separators=(",", ":")).encode())
+    return bytes_digest(_CANONICAL(value).encode())
 
 
 def file_digest(path: Path) -> str:

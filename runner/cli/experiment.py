@@ -1,5 +1,6 @@
 """What `run` and a plain sweep share: running an experiment and showing its outcome."""
 
+import gc
 import logging
 import sys
 
@@ -24,6 +25,8 @@ def run_experiment(experiment: Experiment, options: Options, dry_run: bool) -> i
         spending_cap(to_be_paid(sweep.cells, output_folder()), experiment.prices, is_needed=False)
         sys.stdout.write(_listing(sweep))
         return 0
+    # The inputs are millions of objects that live to the end, and each full collection would walk them.
+    gc.freeze()
     with shown_progress(len(sweep.cells)) as progress:
         run = run_sweep(sweep, output_folder(), progress)
     with connect(run["run"], views=BRIEF_VIEWS) as connection:

@@ -1,11 +1,13 @@
 """Every function, method and class, as Python's own parser sees them."""
 
 import ast
+import gc
 import re
 import sys
 import unicodedata
 import warnings
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from runner.contract import Document
@@ -30,7 +32,7 @@ def python_definitions(snapshot: Snapshot) -> tuple[list[Definition], list[str]]
 def _parse_all(snapshot: Snapshot) -> Any:
     rows: list[Any] = []
     unparsed = []
-    with warnings.catch_warnings(action="ignore"):
+    with warnings.catch_warnings(action="ignore"), _without_collection():
         for document in snapshot.corpus:
             if document.language != "python":
                 continue
@@ -41,6 +43,18 @@ def _parse_all(snapshot: Snapshot) -> Any:
             else:
                 rows += sorted(found, key=lambda row: row[3])
     return rows, unparsed
+
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """A tree has no cycles, and looking for them would take as long as the parsing."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _definitions(node: ast.AST, document: Document, scope: str, in_class: bool) -> Iterator[tuple[Any, ...]]:

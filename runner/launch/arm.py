@@ -4,7 +4,8 @@ import math
 import shutil
 import threading
 import time
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -14,6 +15,7 @@ from runner.contract import Document, Hit, Overhead, Refused, Relation, Reply, S
 from runner.corpora.snapshot import Snapshot, changed_ids
 from runner.errors import Cancelled
 from runner.errors import CellFailed as CellFailed
+from runner.launch import batches
 from runner.launch.indexes import SharedIndex
 from runner.launch.process import Process, Response
 from runner.launch.readings import Readings
@@ -43,7 +45,8 @@ class Arm:
     ) -> None:
         self._shared = shared
         self._cell, self._log, self._cancel = cell, log, cancel
-        self._folder = scratch / "index"
+        self._folder, self._spool = scratch / "index", scratch / "answers"
+        self._ahead: deque[Response] = deque()
         self._deadline = time.monotonic() + (cell.settings.cell_timeout or math.inf)
         self._query_timeout = cell.settings.query_timeout or math.inf
         self._retriever = None if cell.point.is_oracle else cell.config["retriever"]
@@ -109,6 +112,21 @@ class Arm:
     def search(self, query: str, k: int, is_text: bool = False) -> tuple[Reply, float]:
         is_name = self._cell.questions.asks_names and not is_text
         return self._reply(self._ask("lookup" if is_name and self._outside else "search", query, k))
+
+    @property
+    def can_ask_ahead(self) -> bool:
+        """What an arm asks of a model is charged to the item under way, so that must be known."""
+        return not (self._ahead or self._outside or self.meter)
+
+    def ask_ahead(self, queries: Sequence[str], k: int) -> None:
+        """The next searches will be these, each followed by its render. Some are then answered at once."""
+        self.revive()
+        self._spool.write_bytes(b"")
+        ended = self._call("answer_some", (queries, k, self._spool), self._query_timeout + batches.SECONDS)
+        self._ahead.extend(Response("ok", *found) for found in batches.responses(self._spool))
+        if ended.outcome != "ok":
+            spent = sum(found.elapsed_ms for found in self._ahead) * (ended.outcome != "error")
+            self._ahead.append(replace(ended, elapsed_ms=max(0, ended.elapsed_ms - spent)))
 
     def related(self, target: Hit, relation: Relation) -> tuple[Reply, float]:
         return self._reply(self._ask("related", target, relation))
@@ -189,7 +207,7 @@ class Arm:
         return replace(reply, reason=self.mask(reply.reason)) if reply.reason else reply, response.elapsed_ms
 
     def render(self, reply: Reply) -> tuple[str, float]:
-        response = self._ask("render", replace(reply, exchanges=()))
+        response = self._ask("render", replace(reply, exchanges=()) if reply.exchanges else reply)
         self._deaths = 0
         return response.value, response.elapsed_ms
 
@@ -273,7 +291,8 @@ class Arm:
 
     def _ask(self, method: str, *arguments: Any, seconds: float | None = None) -> Response:
         self.revive()
-        response = self._call(method, arguments, seconds or self._query_timeout)
+        limit = seconds or self._query_timeout
+        response = self._ahead.popleft() if self._ahead else self._call(method, arguments, limit)
         if response.outcome == "ok":
             return response
         timed_out = response.outcome == "timeout"

@@ -108,7 +108,7 @@ def _measure(
         arm.open()
         for result in results(cell, arm):
             spent = ledger_scores(arm.meter.account(result.item.id).rows) if arm.meter else {}
-            rows.add(replace(result, scores={**result.scores, **spent}))
+            rows.add(replace(result, scores={**result.scores, **spent}) if spent else result)
             outcomes[result.status] += 1
             if first_reason is None and result.status in (*FAILURES, "degraded"):
                 first_reason = f"{result.item.id}: {result.reason or result.status}"

@@ -37,7 +37,8 @@ def _plain(hit: object) -> Hit:
     """Built-in types only, so that reading a reply never imports the arm's code."""
     if not isinstance(hit, Hit):
         raise TypeError(f"search() must return runner.contract.Hit objects, not {type(hit).__name__}")
-    start, end = (None if line is None else index(line) for line in (hit.start, hit.end))
+    start = None if hit.start is None else index(hit.start)
+    end = None if hit.end is None else index(hit.end)
     first = 1 if start is None else start
     if not 1 <= first <= (first if end is None else end) < 1 << 31:
         raise ValueError(f"{hit.document}: lines {start} to {end} are no span; lines count from 1")
@@ -45,4 +46,6 @@ def _plain(hit: object) -> Hit:
 
 
 def plain_text(value: object) -> str | None:
-    return None if value is None else str(value).encode(errors="replace").decode()
+    if value is None or (type(value) is str and value.isascii()):
+        return value
+    return str(value).encode(errors="replace").decode()

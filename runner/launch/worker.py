@@ -22,6 +22,7 @@ from runner.contract import (
     Reply,
     Search,
 )
+from runner.launch.batches import answer_some
 from runner.launch.replies import MAX_RELATED, first_hits, plain_reply, plain_text
 from runner.launch.worker_meter import WorkerMeter
 from runner.launch.worker_slots import HistorySlot, MemorySlot
@@ -153,6 +154,9 @@ class Worker:
     def search(self, query: str, k: int) -> Reply:
         # A generator does its work when it is read, so reading is inside the clock.
         return plain_reply(self._timed(lambda: first_hits(k, self._retriever.search(query, k))))
+
+    def answer_some(self, queries: Sequence[str], k: int, spool: Path) -> None:
+        answer_some(self, self._corpus, queries, k, spool)
 
     def related(self, target: Hit, relation: Relation) -> Reply:
         ask = self._retriever.related

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from runner.contract import Hit, Reply, Status
 from runner.corpora.paths import document_id
@@ -34,6 +35,11 @@ def failed(failure: CallFailed, measures: Mapping[str, float]) -> Answer:
     return Answer(Reply(status=failure.status, reason=str(failure)), "", measures)
 
 
+@lru_cache(1024)
+def _shown(via: str, mask: Masker) -> str:
+    return without_folders(mask(via))
+
+
 def checked(reply: Reply, snapshot: Snapshot, mask: Masker) -> Reply:
     """Hits under their documents' ids. One that points nowhere keeps its rank, and is reported."""
     hits, problem = [], None
@@ -41,20 +47,21 @@ def checked(reply: Reply, snapshot: Snapshot, mask: Masker) -> Reply:
         name = document_id(hit.document, snapshot)
         if name is None:
             problem = f"{mask(hit.document)!r} is not in the corpus"
-        elif (hit.start or 1) > max(1, len(snapshot.corpus[name].lines)):
+        elif hit.start and hit.start > max(1, len(snapshot.corpus[name].lines)):
             problem = f"{name} has no line {hit.start}"
-        via = hit.via and without_folders(mask(hit.via))
-        hits.append(Hit(name or mask.distinct(hit.document), hit.start, hit.end, hit.symbol, via))
+        via = hit.via and _shown(hit.via, mask)
+        is_same = name == hit.document and via == hit.via
+        hits.append(hit if is_same else replace(hit, document=name or mask.distinct(hit.document), via=via))
     status: Status = reply.status
     if status == "ok":
         status = "degraded" if problem else "ok" if hits else "empty"
-    return replace(reply, hits=hits, status=status, reason=reply.reason or problem)
+    return Reply(hits, reply.text, status, reply.reason or problem, reply.exchanges, reply.own_tokens)
 
 
 def rendered(reply: Reply, snapshot: Snapshot, arm: Arm, measures: Mapping[str, float]) -> Answer:
     known = [hit for hit in reply.hits if hit.document in snapshot.corpus]
     try:
-        text, elapsed_ms = arm.render(replace(reply, hits=known))
+        text, elapsed_ms = arm.render(reply if len(known) == len(reply.hits) else replace(reply, hits=known))
     except CallFailed as failure:
         return failed(failure, {**measures, "render_ms": failure.elapsed_ms})
     return Answer(reply, storable(text), {**measures, "render_ms": elapsed_ms})

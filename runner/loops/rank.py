@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from runner.contract import Reply
 from runner.launch.arm import Arm, CallFailed
+from runner.launch.batches import MOST
 from runner.loops.answers import Answer, checked, failed, rendered, score
 from runner.loops.oracle import Oracle
 from runner.planning.plan import Cell
@@ -14,7 +15,12 @@ _NO_RELATED = Reply(status="unsupported", reason="the retriever has no related()
 
 
 def rank(cell: Cell, arm: Arm) -> Iterator[Result]:
-    for item in cell.questions.items:
+    items, k = cell.questions.items, cell.settings.k
+    is_plain = not cell.point.is_oracle and not any(item.related or item.snapshot for item in items)
+    queries = [item.query for item in items]
+    for number, item in enumerate(items):
+        if is_plain and arm.can_ask_ahead:
+            arm.ask_ahead(queries[number : number + MOST], k)
         with arm.on_behalf_of(item.id):
             answer = ask(item, cell, arm)
         yield score(item, answer, cell)

@@ -15,6 +15,8 @@ MIN_LINE_LENGTH = 6
 # For each way to be right: where in the text each delivered part of it ends, and how many parts it has.
 Delivered = list[tuple[list[int], int]]
 
+_NONE = dict.fromkeys(["evidence", *(f"evidence_at_{budget}" for budget in BUDGETS)], 0.0)
+
 
 def evidence_scores(
     item: Item, corpus: Corpus, hits: Sequence[Hit], ruler: Ruler, cut: int
@@ -28,6 +30,8 @@ def evidence_scores(
     )
     if not found:
         return {}
+    if not any(delivered for delivered, _ in found):
+        return dict(_NONE)
     ends = sorted({end for delivered, _ in found for end in delivered})
 
     def share(end: int) -> float:
@@ -36,10 +40,10 @@ def evidence_scores(
     scores = {"evidence": share(cut)}
     for budget in BUDGETS:
         # Usually all of it fits, and one count settles every budget.
-        fits_whole = not ends or ruler.tokens(ends[-1]) <= budget
+        fits_whole = ruler.tokens(ends[-1]) <= budget
         fitting = len(ends) if fits_whole else bisect_right(ends, budget, key=ruler.tokens)
         scores[f"evidence_at_{budget}"] = share(ends[fitting - 1]) if fitting else 0.0
-    if ends and ends[0] <= cut:
+    if ends[0] <= cut:
         scores["tokens_to_evidence"] = ruler.tokens(ends[0])
     return scores
 
@@ -57,15 +61,16 @@ def _tools_delivered(item: Item, corpus: Corpus, text: str) -> Delivered:
 
 def _lines_delivered(item: Item, corpus: Corpus, hits: Sequence[Hit], ruler: Ruler, cut: int) -> Delivered:
     spans = [gold for gold in item.gold if gold.start is not None]
+    if {hit.document for hit in hits}.isdisjoint(span.document for span in spans):
+        lines = (line for s in spans for line in corpus[s.document].lines[(s.start or 1) - 1 : s.end or 0])
+        return [([], 1)] * any(map(str.strip, lines))
     groups = [[span] for span in spans] if item.any_of else [spans]
     passages = [lines for group in groups if (lines := telling_lines(group, corpus))]
     gold = set().union(*passages)
     shown: dict[Line, int] = {}
-    if {hit.document for hit in hits} & {span.document for span in spans}:
-        text = ruler.text[: max(cut, ruler.cut(BUDGETS[-1]))]
-        for line, end in shown_lines(text, hits, corpus, gold):
-            if line in gold:
-                shown.setdefault(line, end)
+    for line, end in shown_lines(ruler.text[: max(cut, ruler.cut(BUDGETS[-1]))], hits, corpus, gold):
+        if line in gold:
+            shown.setdefault(line, end)
     return [(sorted(shown[line] for line in lines & shown.keys()), len(lines)) for lines in passages]
 
 

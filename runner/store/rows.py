@@ -4,10 +4,12 @@ import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
 import duckdb
+import orjson
 
 from runner.contract import FAILURES as FAILURES
 from runner.contract import Exchange, Hit, Message, Recollection, Status
@@ -87,6 +89,7 @@ class Result:
     memories: Sequence[Recollection] | None = None
 
 
+@cache
 def is_timing(metric: str) -> bool:
     return metric.endswith("_ms") or metric == "timed_out"
 
@@ -111,7 +114,7 @@ class RowWriter:
         self._digests: list[str] = []
 
     def __enter__(self) -> Self:
-        self._files = {table: path.open("w", encoding="utf-8") for table, path in self._paths.items()}
+        self._files = {table: path.open("wb", buffering=1 << 20) for table, path in self._paths.items()}
         return self
 
     def __exit__(self, *details: object) -> None:
@@ -130,8 +133,20 @@ class RowWriter:
             "error": result.reason,
             "gold": list(item.qrels),
             "ranked": list(dict.fromkeys(hit.document for hit in result.hits)),
-            "gold_spans": [_span(g.document, g.start, g.end, grade=g.grade) for g in item.gold],
-            "hits": [_span(h.document, h.start, h.end, symbol=h.symbol, via=h.via) for h in result.hits],
+            "gold_spans": [
+                {"document": g.document, "first_line": g.start, "last_line": g.end, "grade": g.grade}
+                for g in item.gold
+            ],
+            "hits": [
+                {
+                    "document": h.document,
+                    "first_line": h.start,
+                    "last_line": h.end,
+                    "symbol": h.symbol,
+                    "via": h.via,
+                }
+                for h in result.hits
+            ],
             "context_sha256": bytes_digest(context.encode()),
             "gold_symbols": result.gold_symbols,
             "found_symbols": result.found_symbols,
@@ -139,8 +154,7 @@ class RowWriter:
         }
         self._digests.append(row_digest(row, result.scores))
         self._write("items", row)
-        for metric, value in result.scores.items():
-            self._write("scores", key | {"metric": metric, "value": value})
+        self._write("scores", key | {"metric": [*result.scores], "value": [*result.scores.values()]})
         text = (
             self._mask(context[:STORED_CHARACTERS])
             if result.exchanges or result.messages
@@ -161,7 +175,7 @@ class RowWriter:
             )
 
     def _write(self, table: str, row: object) -> None:
-        self._files[table].write(json.dumps(row) + "\n")
+        self._files[table].write(orjson.dumps(row, default=float, option=orjson.OPT_APPEND_NEWLINE))
 
     def save(self, folder: Path) -> str:
         """Write the Parquet files, and return the `result_digest`."""
@@ -180,23 +194,24 @@ def save_ledger(cell: str, rows: Iterable[Mapping[str, Any]], scratch: Path, fol
 
 
 def _copy(connection: Connection, table: str, spool: Path, folder: Path) -> None:
+    columns, chosen = TABLES[table], "*"
+    if table == "scores":
+        # An item's scores are spooled as one line.
+        columns = columns | {"metric": "VARCHAR[]", "value": "DOUBLE[]"}
+        chosen = "cell, item, unnest(metric) AS metric, unnest(value) AS value"
     try:
         connection.execute(
-            "COPY (FROM read_json($source, format = 'newline_delimited', columns = $columns,"
+            f"COPY (SELECT {chosen} FROM read_json($source, format = 'newline_delimited', columns = $columns,"
             f" maximum_object_size = {_MAX_ROW_BYTES}, hive_partitioning = false))"
             " TO $target (FORMAT parquet, COMPRESSION zstd)",
             {
                 "source": literal_path(spool),
-                "columns": TABLES[table],
+                "columns": columns,
                 "target": str(folder / f"{table}.parquet"),
             },
         )
     except duckdb.IOException as error:
         raise OSError(str(error)) from error
-
-
-def _span(document: str, start: int | None, end: int | None, **more: object) -> dict[str, object]:
-    return {"document": document, "first_line": start, "last_line": end, **more}
 
 
 def read_rows(folder: Path) -> list[dict[str, Any]]:

@@ -23,7 +23,8 @@ def nothing():
         return state
     return solve
 
-task = Task([Sample(f"q{n}", target="a") for n in range(int(sys.argv[1]))], solver=nothing(), scorer=includes())
+samples = [Sample(f"q{n}", target="a") for n in range(int(sys.argv[1]))]
+task = Task(samples, solver=nothing(), scorer=includes())
 with tempfile.TemporaryDirectory() as logs:
     assert eval(task, model="mockllm/model", log_dir=logs, display="none")[0].status == "success"
 """
@@ -48,7 +49,7 @@ def per_item():
         return statistics.median((run(10_000) - run(1000)) / 9 for _ in range(ROUNDS))
 
     with fresh() as (_, environment):
-        blind = [*RUNNER, "corpus=django", "arm=blind", "render=anchors", "force=true"]
+        blind = [*RUNNER, "corpus=django", "arm=blind", "render=anchors", "task.test_share=1", "force=true"]
         seconds(blind, environment)
         ours = slope(lambda items: seconds([*blind, f"task.size={items}"], environment))
     theirs = None

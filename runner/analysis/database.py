@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Collection, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +33,7 @@ _RUNS = {
     **dict.fromkeys(("rules", "source"), "JSON"),
 }
 _OF_THE_GATE = ("cells", "memories", "point_scores", "setup_costs")
+_HASHERS = 2
 _PRICES = {"run": "VARCHAR", "priced_as": "VARCHAR", "input": "DOUBLE", "output": "DOUBLE"}
 _VERDICTS = {
     **dict.fromkeys(("run", "verdict", "reason", "hit_metric"), "VARCHAR"),
@@ -57,22 +59,29 @@ def connect(
     """
     outputs = outputs or output_folder()
     runs = _read_runs(run, outputs)
-    manifests: dict[str, Record] = {}
-    for pin in (pin for record in runs for pin in record["cells"] if pin["cell"] not in manifests):
-        try:
-            manifests[pin["cell"]] = open_pinned(pin, outputs).manifest
-        except Damaged as error:
-            log.warning("leaving out the rows of a damaged cell: %s", error)
-            manifests[pin["cell"]] = {"status": "damaged", "reason": one_line(error), "files": {}}
+    pins = {pin["cell"]: pin for record in reversed(runs) for pin in record["cells"]}
+    # Hashing lets other threads run.
+    with ThreadPoolExecutor(_HASHERS) as pool:
+        manifests = dict(zip(pins, pool.map(lambda pin: _manifest(pin, outputs), pins.values()), strict=True))
+    writers = {found["fingerprint"]["runner"] for found in manifests.values() if found["files"]}
     connection = open_duckdb()
+    connection.execute("SET parquet_metadata_cache = true")
     for table, name in ROW_TABLES.items():
         file = f"{table}.parquet"
         paths = [
             outputs / "cells" / cell / file for cell, found in manifests.items() if file in found["files"]
         ]
-        _attach(connection, name, TABLES[table], paths)
+        _attach(connection, name, TABLES[table], paths, len(writers) > 1)
     create_views(connection, runs, manifests, verdicts, views=views)
     return connection
+
+
+def _manifest(pin: dict[str, Any], outputs: Path) -> Record:
+    try:
+        return open_pinned(pin, outputs).manifest
+    except Damaged as error:
+        log.warning("leaving out the rows of a damaged cell: %s", error)
+        return {"status": "damaged", "reason": one_line(error), "files": {}}
 
 
 def create_views(
@@ -95,7 +104,7 @@ def create_views(
     load_table(connection, "price_rows", _PRICES, prices)
     load_costs(connection, runs, rates)
     wanted = None if views is None else [*views, *_OF_THE_GATE * verdicts]
-    connection.execute(definitions(("ledger", "views", "history", "gate_input"), wanted))
+    connection.execute(definitions(("ledger", "views", "summary", "history", "gate_input"), wanted))
     if verdicts:
         from runner.analysis.verdicts import run_verdicts
 
@@ -117,14 +126,16 @@ def _read_runs(name: str | None, outputs: Path) -> list[Record]:
     return runs
 
 
-def _attach(connection: Connection, name: str, columns: Mapping[str, str], paths: Sequence[Path]) -> None:
+def _attach(
+    connection: Connection, name: str, columns: Mapping[str, str], paths: Sequence[Path], may_differ: bool
+) -> None:
     if not paths:
         load_table(connection, name, columns, [])
         return
     connection.execute(f"SET VARIABLE {name} = ?", [[literal_path(path) for path in paths]])
-    # Cells of an earlier release lack the columns added since.
+    # Cells of an earlier release lack the columns added since. Matching them by name opens every file.
     declared = ", ".join(f"NULL::{kind} AS {column}" for column, kind in columns.items())
     connection.execute(
         f"CREATE VIEW {name} AS SELECT {declared} WHERE false UNION ALL BY NAME"
-        f" FROM read_parquet(getvariable('{name}'), union_by_name = true, hive_partitioning = false)"
+        f" FROM read_parquet(getvariable('{name}'), union_by_name = {may_differ}, hive_partitioning = false)"
     )

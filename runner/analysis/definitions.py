@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 
 _START = re.compile(r"^(?=CREATE (?:VIEW|MACRO) )", re.MULTILINE)
-_READS = re.compile(r"(?:FROM|JOIN|PIVOT)\s+(\w+)|(\w+)\(")
+_READS = re.compile(r"(?:FROM|JOIN|PIVOT)\s+(\w+)\b(?!\()|(\w+)\((?:'(\w+)'\))?")
 
 
 @cache
@@ -22,5 +22,5 @@ def definitions(files: Iterable[str], wanted: Iterable[str] | None) -> str:
     # Each reads only what stands before it.
     for name in reversed(known):
         if name in needed:
-            needed.update(view or macro for view, macro in _READS.findall(known[name]))
+            needed.update(*_READS.findall(known[name]))
     return "\n".join(text for name, text in known.items() if name in needed)

@@ -115,7 +115,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except (Damaged, OSError) as error:
         _say(f"error: {error}")
         return 1
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, RuntimeError) as error:
+        # DuckDB turns Ctrl-C into an error of its own.
+        if isinstance(error, RuntimeError) and str(error) != "Query interrupted":
+            raise
         _say("interrupted; finished cells are kept, and the same command picks up from them")
         return 130
     return code

@@ -26,7 +26,7 @@ def run(arguments: argparse.Namespace) -> int:
     from runner.artifacts.opening import open_results
     from runner.reading.text import decode, storable
     from runner.report.tables import format_rows
-    from runner.store.duck import query
+    from runner.store.duck import interruptible_query
 
     sql = decode(sys.stdin.buffer.read()) or "" if arguments.query == "-" else storable(arguments.query)
     words = None if _READS_ANY_VIEW.search(sql) else set(re.findall(r"\w+", sql.lower()))
@@ -34,12 +34,12 @@ def run(arguments: argparse.Namespace) -> int:
     needs_gate = words is None or bool(re.search("verdict|rescues", sql, re.IGNORECASE))
     with open_results(arguments.run, needs_gate, words) as connection:
         try:
-            names, rows = query(connection, sql)
+            names, rows = interruptible_query(connection, sql)
         except InputError as error:
             if words is None or "Catalog Error" not in str(error):
                 raise
             # Only with every view there can DuckDB suggest the nearest.
             with open_results(arguments.run) as whole:
-                names, rows = query(whole, sql)
+                names, rows = interruptible_query(whole, sql)
     sys.stdout.write(format_rows(names, rows, arguments.format or "table"))
     return 0

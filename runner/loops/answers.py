@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from runner.contract import Hit, Reply, Status
+from runner.contract import Reply, Status
 from runner.corpora.paths import document_id
 from runner.corpora.snapshot import Snapshot
 from runner.errors import one_line

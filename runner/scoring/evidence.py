@@ -62,8 +62,8 @@ def _tools_delivered(item: Item, corpus: Corpus, text: str) -> Delivered:
 def _lines_delivered(item: Item, corpus: Corpus, hits: Sequence[Hit], ruler: Ruler, cut: int) -> Delivered:
     spans = [gold for gold in item.gold if gold.start is not None]
     if {hit.document for hit in hits}.isdisjoint(span.document for span in spans):
-        lines = (line for s in spans for line in corpus[s.document].lines[(s.start or 1) - 1 : s.end or 0])
-        return [([], 1)] * any(map(str.strip, lines))
+        texts = (line for s in spans for line in corpus[s.document].lines[(s.start or 1) - 1 : s.end or 0])
+        return [([], 1)] * any(map(str.strip, texts))
     groups = [[span] for span in spans] if item.any_of else [spans]
     passages = [lines for group in groups if (lines := telling_lines(group, corpus))]
     gold = set().union(*passages)

@@ -4,6 +4,7 @@ import glob
 import json
 import re
 from collections.abc import Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import Any
 
@@ -50,6 +51,18 @@ def query(
         return [column[0] for column in result.description or ()], result.fetchall()
     except duckdb.Error as error:
         raise InputError(one_line(re.split(r"\n+LINE \d+:", str(error))[0])) from error
+
+
+def interruptible_query(connection: Connection, sql: str) -> tuple[list[str], list[tuple[Any, ...]]]:
+    """DuckDB looks for Ctrl-C only between its tasks, and a user's query may be one endless task."""
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(query, connection, sql)
+        try:
+            return running.result()
+        finally:
+            while not running.done():
+                connection.interrupt()
+                wait([running], 0.05)
 
 
 def records(connection: Connection, sql: str, parameters: object = None) -> list[dict[str, Any]]:

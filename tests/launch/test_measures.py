@@ -1,7 +1,8 @@
 import os
 from pathlib import Path
 
-from support import add_arm, eventually, is_gone, jsonl, write
+from runner.corpora.toy import Toy
+from support import add_arm, ask_tool, eventually, is_gone, jsonl, write
 
 TRACED = """\
 import os
@@ -130,3 +131,23 @@ open('pid', 'w').write(str(self.helper.pid))"""
     cli.sweep("arm=server", "limit=1")
     assert cli.column("SELECT cpu_ms > 950 AND peak_memory_mb > 100 FROM cells") == [True]
     eventually(lambda: is_gone(int(Path("pid").read_text())))
+
+
+def test_warm_cells_share_one_index_and_one_corpus(cli, monkeypatch):
+    loads, load = [], Toy.load
+    monkeypatch.setattr(Toy, "load", lambda self: loads.append(1) or load(self))
+    cli.sweep("arm=grep", "cache=warm,cold", "render=snippets,anchors", "limit=5")
+    warm = cli.sql("SELECT DISTINCT index_ms, index_bytes FROM cells WHERE cache = 'warm' AND load_ms > 0")
+    assert (len(warm), len(loads)) == (1, 1)
+    assert cli.column("SELECT count(DISTINCT index_ms) FROM cells") == [3]
+    assert cli.column("SELECT count(DISTINCT result_digest) FROM cells GROUP BY render") == [1, 1]
+
+
+def test_no_query_is_asked_twice_or_blamed_for_anothers_crash(cli):
+    add_arm(
+        "mine",
+        "print(query, file=open('asked', 'a'))\nif query == 'c':\n    os._exit(1)\nreturn self.find('alpha')",
+    )
+    ask_tool(cli, "abcde", "arm=mine")
+    assert Path("asked").read_text().split() == list("abcde")
+    assert cli.column("SELECT status FROM results") == ["ok", "ok", "error", "ok", "ok"]

@@ -1,0 +1,216 @@
+-- The views that sum up a cell or a point. They add up the long rows, since a column for each metric of
+-- each item takes several times as long.
+
+-- One end (side -1 or 1) of Wilson's 95% interval. Unlike the usual one, it is not empty at 0 or 1.
+CREATE MACRO wilson(p, n, side) AS
+    CASE WHEN p IS NOT NULL THEN greatest(0, least(1,
+        (p + 1.9208 / n + side * 1.96 * sqrt(greatest(0, p * (1 - p)) / n + 0.9604 / (n * n))) / (1 + 3.8416 / n)
+    )) END;
+
+-- Student's t at 97.5%: tabled where few degrees of freedom spoil the Cornish-Fisher series.
+CREATE MACRO t_975(df) AS
+    CASE
+        WHEN df < 1 THEN NULL
+        WHEN df <= 4 THEN [12.7062, 4.3027, 3.1824, 2.7764][df::INTEGER]
+        ELSE 1.95996 + 2.37227 / df + 2.8225 / pow(df, 2) + 2.55585 / pow(df, 3) + 1.58953 / pow(df, 4)
+    END;
+
+-- Each metric's mean, in the shape of a score with no item.
+CREATE VIEW metric_means AS
+SELECT cell, NULL AS item, metric, avg(value) AS value, count(value) AS n, sum(value) AS total
+FROM score_rows
+GROUP BY cell, metric;
+
+CREATE VIEW item_counts AS
+SELECT
+    cell, count(*) AS clusters, sum(n) AS items, sum(n * n) AS squares,
+    sum(errors)::BIGINT AS errors, sum(unsupported)::BIGINT AS unsupported
+FROM (
+    SELECT
+        cell, count(*) AS n,
+        count(*) FILTER (failed(status)) AS errors, count(*) FILTER (status = 'unsupported') AS unsupported
+    FROM item_rows
+    GROUP BY cell, cluster
+)
+GROUP BY cell;
+
+-- 95% intervals that count clusters, not items.
+CREATE VIEW intervals AS
+WITH wanted AS MATERIALIZED (
+    -- A quality that every item has needs only the cell's own clusters.
+    SELECT cell, metric, value AS mean, n, squares, n = items AND metric NOT LIKE '%tokens' AS is_plain
+    FROM metric_means JOIN item_counts USING (cell)
+    WHERE metric IN (
+        'acc_at_1', 'acc_at_5', 'recall_at_10', 'mrr', 'ndcg_at_10', 'evidence', 'context_tokens', 'recall', 'f1',
+        'success', 'attribution', 'first_request_tokens', 'est_tokens', 'survival', 'revoked'
+    )
+),
+by_cluster AS (
+    SELECT cell, metric, any_value(mean) AS mean, count(*) AS n, sum(value) AS total
+    FROM score_rows JOIN (FROM wanted WHERE NOT is_plain) USING (cell, metric) JOIN item_rows USING (cell, item)
+    GROUP BY cell, metric, cluster
+),
+spread AS (
+    SELECT
+        cell,
+        metric,
+        any_value(mean) AS mean,
+        -- Kish's effective size, with the items of a cluster taken as copies of each other.
+        pow(sum(n), 2) / sum(n * n) AS effective,
+        t_975(count(*) - 1)
+            * sqrt(sum(pow(total - n * mean, 2)) * count(*) / nullif(count(*) - 1, 0)) / sum(n) AS half_width
+    FROM by_cluster
+    GROUP BY cell, metric
+    UNION ALL
+    SELECT cell, metric, mean, pow(n, 2) / squares, NULL FROM wanted WHERE is_plain
+)
+SELECT
+    cell,
+    metric,
+    mean,
+    if(metric LIKE '%tokens', mean - if(half_width > mean, mean, half_width), wilson(mean, effective, -1)) AS low,
+    if(metric LIKE '%tokens', mean + half_width, wilson(mean, effective, 1)) AS high
+FROM spread;
+
+CREATE VIEW summary AS
+WITH totals AS (
+    SELECT cell, map(list(metric), list(n)) AS counts, map(list(metric), list(total)) AS sums
+    FROM metric_means
+    GROUP BY cell
+),
+percentiles AS (
+    SELECT cell, map(list(metric), list(smooth)) AS smooth, map(list(metric), list(steps)) AS steps
+    FROM (
+        SELECT
+            cell,
+            metric,
+            quantile_cont(value, [0.5, 0.95, 0.99]) AS smooth,
+            -- Not interpolated: a value between an answer and a timeout would be neither.
+            quantile_disc(value, [0.5, 0.95]) FILTER (metric IN ('update_ms', 'queryable_ms')) AS steps
+        FROM score_rows
+        WHERE metric IN ('context_tokens', 'latency_ms', 'render_ms', 'update_ms', 'queryable_ms')
+        GROUP BY cell, metric
+    )
+    GROUP BY cell
+),
+signal AS (
+    SELECT cell, sum(tokens.value * hit.value) AS signal
+    FROM score_rows AS tokens JOIN score_rows AS hit USING (cell, item)
+    WHERE tokens.metric = 'context_tokens' AND hit.metric = 'acc_at_1'
+    GROUP BY cell
+),
+means AS (
+    SELECT
+        cell, clusters, errors, unsupported,
+        COLUMNS('^(acc_at|recall_at|precision_at|ndcg_at|evidence|mrr$|coverage$|truncated$)'),
+        COLUMNS(['recall', 'precision', 'f1', 'abstained', 'stale', 'timed_out']),
+        context_tokens,
+        query_tokens,
+        COLUMNS(['argument_tokens', 'reply_tokens', 'own_tokens']),
+        COLUMNS(['success', 'attribution', 'adopted', 'malformed', 'tool_calls', 'requests']),
+        COLUMNS('^(tool_accuracy|answer_accuracy|hallucinated|memory_.*|episode_.*|hint_.*|decoy_.*|leaked)$'),
+        COLUMNS(['revoked', 'survival', 'last_turn_tokens']),
+        if(counts['est_tokens'] = counts['requests'], first_request_tokens, NULL) AS first_request_tokens,
+        if(counts['est_tokens'] = counts['requests'], est_tokens, NULL) AS est_tokens,
+        if(counts['billed_tokens'] = counts['requests'], billed_tokens, NULL) AS billed_tokens,
+        sums['context_tokens'] AS total_tokens,
+        smooth['context_tokens'][1] AS context_tokens_p50,
+        smooth['context_tokens'][2] AS context_tokens_p95,
+        tokens_to_evidence,
+        total_tokens / nullif(sums['acc_at_1'], 0) AS tokens_per_hit,
+        100 * acc_at_1 / nullif(context_tokens / 1000, 0) AS acc_at_1_per_kilotoken,
+        100 * recall_at_10 / nullif(context_tokens / 1000, 0) AS recall_at_10_per_kilotoken,
+        signal / nullif(total_tokens, 0) AS signal_share,
+        latency_ms,
+        smooth['latency_ms'][1] AS latency_p50_ms,
+        smooth['latency_ms'][2] AS latency_p95_ms,
+        smooth['latency_ms'][3] AS latency_p99_ms,
+        render_ms,
+        smooth['render_ms'][1] AS render_p50_ms,
+        smooth['render_ms'][2] AS render_p95_ms,
+        smooth['render_ms'][3] AS render_p99_ms,
+        update_ms,
+        queryable_ms,
+        steps['update_ms'][1] AS update_p50_ms,
+        steps['update_ms'][2] AS update_p95_ms,
+        steps['queryable_ms'][1] AS queryable_p50_ms,
+        steps['queryable_ms'][2] AS queryable_p95_ms
+    FROM item_counts
+    LEFT JOIN wide('metric_means') USING (cell)
+    LEFT JOIN totals USING (cell)
+    LEFT JOIN percentiles USING (cell)
+    LEFT JOIN signal USING (cell)
+),
+bounds AS (
+    PIVOT intervals
+    ON metric IN (
+        'acc_at_1', 'acc_at_5', 'recall_at_10', 'mrr', 'ndcg_at_10', 'evidence', 'context_tokens', 'recall', 'f1',
+        'success', 'attribution', 'first_request_tokens', 'est_tokens', 'survival', 'revoked'
+    )
+    USING max(low) AS low, max(high) AS high
+    GROUP BY cell
+)
+SELECT
+    c.run, c.cell, c.label, c.name, c.arm_label, c.setting,
+    c.corpus, c.task, c.arm, c.retriever, c.render, c.memory, c.history, c.tools,
+    c.tokenizer, c.cache, c.model, c.launcher, c.trial, c.k, c.budget, c.status, c.items,
+    m.* EXCLUDE (cell),
+    b.* EXCLUDE (cell),
+    c.index_ms, c.load_ms, c.cpu_ms, c.peak_memory_mb, c.index_bytes, c.schema_tokens,
+    c.instruction_tokens, c.opening_tokens, c.fixed_tokens,
+    u.cost_usd, u.est_cached_usd, c.simulated, c.provider,
+    c.tokens_estimated, c.contended, c.trivial, c.point, c.position
+FROM cells AS c
+LEFT JOIN (
+    SELECT run, position, whole(cost_usd) / count(*) AS cost_usd, whole(est_cached_usd) / count(*) AS est_cached_usd
+    FROM item_costs
+    WHERE item IS NOT NULL
+    GROUP BY ALL
+) AS u USING (run, position)
+LEFT JOIN means AS m USING (cell)
+LEFT JOIN bounds AS b USING (cell)
+ORDER BY c.run, c.position;
+
+-- What an arm's prompts would cost as uncached input, at each price that the spec gives.
+CREATE VIEW costs AS
+SELECT
+    s.run, s.cell, s.label, s.name, s.arm, s.trial, p.priced_as,
+    if(
+        b.main_requests > 0,
+        ((b.est_main + b.est_extract - b.est_output) * p.input + b.est_output * p.output) / b.items,
+        (s.query_tokens + coalesce(s.fixed_tokens, 0) + coalesce(s.argument_tokens, 0) + s.context_tokens) * p.input
+    ) / 1000 AS est_usd_per_1000_queries,
+    s.simulated, s.point, s.position
+FROM summary AS s JOIN price_rows AS p USING (run) LEFT JOIN bill AS b USING (run, position)
+ORDER BY s.run, s.position, p.priced_as;
+
+-- One row a point of the grid, with its trials averaged: what reports and diffs read.
+CREATE VIEW arms AS
+WITH averaged AS (
+    SELECT
+        run,
+        point,
+        count(*) AS trials,
+        bool_or(contended) AS contended,
+        avg(COLUMNS('^(acc_|recall_|precision_|f1_|ndcg_|mrr|evidence|coverage|truncated|errors|unsupported|clusters)')),
+        avg(COLUMNS(['recall', 'precision', 'f1', 'abstained', 'stale', 'timed_out'])),
+        avg(COLUMNS('^(context_tokens|query_tokens|schema_tokens|tokens_per_hit|signal_share)')),
+        avg(COLUMNS('^(argument|reply|own|instruction|opening|fixed)_tokens')),
+        avg(COLUMNS('^(success|attribution|adopted|malformed|tool_calls|requests|first_request|est_tokens)')),
+        avg(COLUMNS('^(tool_accuracy|answer_accuracy|hallucinated|memory_tokens|episode_.*|hint_.*|decoy_.*|leaked)$')),
+        avg(COLUMNS('^(revoked|survival|last_turn_tokens|est_cached_usd)')),
+        if(count(billed_tokens) = count(*), avg(billed_tokens), NULL) AS billed_tokens,
+        whole(cost_usd) / count(*) AS cost_usd,
+        avg(COLUMNS('_(ms|mb|bytes)$'))
+    FROM summary
+    GROUP BY run, point
+)
+SELECT
+    c.label, c.name, c.arm_label, c.setting, c.arm, c.status, c.items, c.tokens_estimated, c.simulated, c.provider,
+    c.corpus_digest, c.items_digest, c.tokenizer_digest, c.config,
+    (c.config ->> '$.retriever._target_') = 'runner.loops.oracle.Oracle' AS is_oracle,
+    a.*
+FROM averaged AS a JOIN cells AS c USING (run, point)
+-- The trial that went wrong, if one did, speaks for the point.
+QUALIFY row_number() OVER (PARTITION BY run, point ORDER BY c.status = 'ok', c.trial) = 1
+ORDER BY run, point;

@@ -8,7 +8,7 @@ REFERENCE := outputs/published/smoke.json.gz
 EXTRAS ?= lsp
 DEVELOPMENT := .venv/installed-$(EXTRAS)
 
-.PHONY: demo test test-live lint bench regression reference call-gold install
+.PHONY: demo test test-live lint bench regression reference findings call-gold install
 
 demo: install
 	$(BIN)/python -m runner -m arm=grep,graph corpus=django
@@ -47,6 +47,9 @@ regression: install
 reference: install
 	$(BIN)/python -m runner run smoke
 	$(BIN)/python -m runner export --out $(REFERENCE)
+
+findings: install
+	$(BIN)/python tests/findings.py
 
 call-gold: $(DEVELOPMENT)
 	$(BIN)/python -m runner.gold.regenerate mempalace django

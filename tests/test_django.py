@@ -1,24 +1,33 @@
 """The headline figures, on the real corpus with the real tokenizer."""
 
+import json
+
+from support import write
+
+GRIDS = [
+    {"arm": ["grep", "graph", "blind"]},
+    {"arm": ["graph"], "task": ["fuzzy"], "limit": [200]},
+    {"arm": ["graph"], "task": ["calls"]},
+]
+
 
 def test_the_arms_reach_their_marks(cli, mirror):
-    assert cli("-m", "arm=grep,graph,blind", "corpus=django").code == 0
-    rows = {row["arm"]: row for row in cli.sql("FROM summary")}
+    # Warm, so that the graph is built once.
+    write(".", {"s.yaml": json.dumps({"grid": GRIDS, "set": {"corpus": "django", "cache": "warm"}})})
+    done = cli("run", "s.yaml")
+    assert (done.code, "asking" in done.err) == (0, False), done.err
+    rows = {row["arm"]: row for row in cli.sql("FROM summary WHERE task = 'symbol'")}
     assert {row["items"] for row in rows.values()} == {1000}
     assert min(rows["grep"]["acc_at_1"], rows["graph"]["acc_at_1"]) >= 0.97
     assert rows["blind"]["acc_at_1"] < 0.05
     assert cli.column("SELECT DISTINCT corpus_documents FROM cells") == [2818]
     assert cli.column("SELECT max(context_tokens) <= 4000 FROM results") == [True]
-    assert cli.column("SELECT avg((tags['test'] = 'true')::INT) FROM results") == [0.25]
+    assert cli.column("SELECT avg((tags['test'] = 'true')::INT) FROM results WHERE task = 'symbol'") == [0.25]
 
-    assert cli("arm=graph", "corpus=django", "task=fuzzy", "limit=200").code == 0
-    by_variant = cli.column("SELECT avg(acc_at_1) FROM results GROUP BY tags['variant']")
+    by_variant = cli.column("SELECT avg(acc_at_1) FROM results WHERE task = 'fuzzy' GROUP BY tags['variant']")
     assert len(by_variant) == 3
     assert min(by_variant) >= 0.90
 
-
-def test_the_graphs_callers_match_the_shipped_gold(cli, mirror):
-    assert "asking" not in cli("arm=graph", "corpus=django", "task=calls").err
     (row,) = cli.sql(
         "SELECT count(*) AS n, avg(recall) AS recall, avg(precision) AS precision"
         " FROM results WHERE tags['relation'] = 'callers'"

@@ -7,26 +7,65 @@ import sys
 
 import pytest
 
+from findings import FINDINGS, PUBLISHED, TABLE, refreshed
+from runner.cli.main import COMMANDS
 from support import ROOT, write
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+# The reader's own files or server, a download, or a key.
+NEEDS_MORE = re.compile(r"~|mine|my-mcp|my_server|JOIN results|django|task=(swe|issues)|cap\.usd")
+FOLLOWED_BELOW = ("arms.md", "specs.md", "reports.md", "sql.md", "models.md", "declaring-tools.md")
 
 
 def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
 
 
-def follow(cli, page, *more, only=""):
-    """Save each block that starts with a file's name, then run the page's commands that need no download."""
+def follow(cli, page, *more):
+    """Save each block that starts with a file's name, then run the page's commands that can run offline."""
     for block in blocks(page, "(?:yaml|python)"):
         if named := re.match(r"# (\S+\.\w+)\n", block):
             write(".", {named[1]: block})
-    lines = [line for line in "".join(blocks(page, "sh")).splitlines() if re.search(only, line)]
-    commands = [line for line in lines if line.startswith("python -m runner") and "~" not in line]
-    assert commands
-    for command in commands:
-        done = cli(*shlex.split(command, comments=True)[3:], *more)
-        assert done.code == 0, (command, done.err)
+    assert offline(page)
+    for words in offline(page):
+        done = cli(*words, *more * (words[0] not in COMMANDS or words[0] == "run"))
+        assert done.code == 0, (words, done.err)
+
+
+def offline(page):
+    commands = [
+        command for line in "".join(blocks(page, "sh")).splitlines() for command in line.split(" && ")
+    ]
+    ours = (command for command in commands if command.startswith("python -m runner "))
+    return [shlex.split(command, comments=True)[3:] for command in ours if not NEEDS_MORE.search(command)]
+
+
+@pytest.mark.parametrize(
+    "page", [p.name for p in PAGES[1:] if offline(p.name) and p.name not in FOLLOWED_BELOW]
+)
+def test_offline_commands(cli, page):
+    follow(cli, page, "tokenizer=chars4", *["limit=5"] * (page == "agents.md"))
+
+
+def test_the_readme(cli):
+    # In place of `make demo`, which downloads Django.
+    cli.sweep("arm=grep,graph", "limit=5")
+    follow(cli, "../README.md", "tokenizer=chars4", "limit=3")
+
+
+@pytest.mark.parametrize("artifact", sorted(PUBLISHED.iterdir()), ids=lambda path: path.name)
+def test_published_artifacts_verify_and_give_the_tables_in_the_findings(artifact):
+    text = FINDINGS.read_text()
+    assert refreshed(text, artifact) == text, "run: make findings"
+
+
+def test_a_changed_figure_is_noticed_and_no_table_lacks_its_artifact():
+    text = FINDINGS.read_text()
+    tables = list(TABLE.finditer(text))
+    assert len(tables) == len(re.findall(r"^\| *:?---", text, re.MULTILINE))
+    assert all((PUBLISHED / table["artifact"]).exists() for table in tables)
+    wrong = text.replace(tables[0]["table"], re.sub(r"\d", "7", tables[0]["table"]))
+    assert refreshed(wrong, PUBLISHED / tables[0]["artifact"]) == text != wrong
 
 
 def test_adding_an_arm(cli):
@@ -38,7 +77,7 @@ def test_adding_an_arm(cli):
 def test_specs_reports_and_recipes(cli):
     for page in ("specs.md", "reports.md", "sql.md"):
         follow(cli, page)
-    assert all(cli.sql(recipe) for recipe in blocks("sql.md", "sql"))
+    assert all(cli.sql(recipe) for page in PAGES[1:] for recipe in blocks(page.name, "sql"))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -52,8 +91,7 @@ def test_links_lead_somewhere(page):
             ]
 
 
-def test_agents_and_models(cli):
-    follow(cli, "agents.md", "--dry-run", "tokenizer=chars4", only="-m runner [^s]")
+def test_a_model_of_ones_own(cli):
     follow(cli, "models.md", "tokenizer=chars4")
     assert cli.column("SELECT est_output FROM bill") == [9]
 
@@ -61,10 +99,3 @@ def test_agents_and_models(cli):
 def test_declaring_a_tool(cli):
     follow(cli, "declaring-tools.md", "tokenizer=chars4")
     assert cli.column("SELECT acc_at_1 > 0.95 AND evidence > 0.95 FROM summary") == [True] * 2
-
-
-@pytest.mark.parametrize(
-    "artifact", sorted((ROOT / "outputs/published").iterdir()), ids=lambda path: path.name
-)
-def test_published_artifacts_verify(cli, artifact):
-    assert cli("verify", artifact).code == 0

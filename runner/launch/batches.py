@@ -22,23 +22,31 @@ SECONDS = 0.05
 MOST = 256
 
 
-def answer_some(worker: "Worker", corpus: Corpus, queries: Sequence[str], k: int, spool: Path) -> None:
-    """Searches and renders, until a reply needs the launcher's check before it can be rendered."""
+def answer_some(worker: "Worker", corpus: Corpus, queries: Sequence[str], k: int, spool: Path) -> str | None:
+    """Returns why the file could not be written, which is no fault of the arm's."""
     deadline = time.perf_counter() + SECONDS
     with spool.open("wb", buffering=0) as file:
-        for query in queries:
-            reply = worker.search(query, k)
-            rows = [(hit.document, hit.start, hit.end, hit.symbol, hit.via) for hit in reply.hits]
-            file.write(pickle.dumps((rows, vars(reply) | {"hits": ()}, worker.elapsed_ms)))
-            if time.perf_counter() > deadline or not _is_plain(reply, corpus):
-                return
-            file.write(pickle.dumps((None, worker.render(reply), worker.elapsed_ms)))
+        for record in _answers(worker, corpus, queries, k):
+            data = pickle.dumps((*record, worker.elapsed_ms))
+            try:
+                while data:
+                    data = data[file.write(data) :]
+            except OSError as error:
+                return str(error)
             if time.perf_counter() > deadline:
-                return
+                break
+    return None
 
 
-def _is_plain(reply: Reply, corpus: Corpus) -> bool:
-    return reply.status == "ok" and bool(reply.hits) and all(hit.document in corpus for hit in reply.hits)
+def _answers(worker: "Worker", corpus: Corpus, queries: Sequence[str], k: int) -> Iterator[tuple[Any, Any]]:
+    """Searches and renders, until a reply needs the launcher's check before it can be rendered."""
+    for query in queries:
+        reply = worker.search(query, k)
+        yield [(h.document, h.start, h.end, h.symbol, h.via) for h in reply.hits], vars(reply) | {"hits": ()}
+        is_plain = all(hit.document in corpus and "/" not in (hit.via or "") for hit in reply.hits)
+        if reply.status != "ok" or reply.reason or reply.exchanges or not (reply.hits and is_plain):
+            return
+        yield None, worker.render(reply)
 
 
 @lru_cache(1 << 14)

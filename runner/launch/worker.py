@@ -155,8 +155,8 @@ class Worker:
         # A generator does its work when it is read, so reading is inside the clock.
         return plain_reply(self._timed(lambda: first_hits(k, self._retriever.search(query, k))))
 
-    def answer_some(self, queries: Sequence[str], k: int, spool: Path) -> None:
-        answer_some(self, self._corpus, queries, k, spool)
+    def answer_some(self, queries: Sequence[str], k: int, spool: Path) -> str | None:
+        return answer_some(self, self._corpus, queries, k, spool)
 
     def related(self, target: Hit, relation: Relation) -> Reply:
         ask = self._retriever.related

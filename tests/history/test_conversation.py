@@ -65,7 +65,7 @@ def test_the_graph_keeps_what_a_window_loses_and_the_report_shows_both_changes(c
         "run", "context_takeover", "history=full,window,graph", "task.conversations=8", "tokenizer=chars4"
     )
     full, window, graph = cli.sql("FROM summary")
-    assert (full["evidence"], full["revoked"], window["evidence"]) == (1, 0, 0)
+    assert (full["evidence"], full["revoked"], window["evidence"], window["revoked"]) == (1, 0, 0, 0)
     assert graph["evidence"] > 0.9
     assert max(graph["last_turn_tokens"], window["last_turn_tokens"]) < 0.25 * full["last_turn_tokens"]
     assert cli.column("SELECT verdict FROM verdicts")[0] == "quality_loss"
@@ -154,6 +154,7 @@ OLD, NEW = "Use 8080.", "From today we deploy on port 9090, since the other one 
         ({}, NEW, 1, 0),
         ({"old": OLD, "new": NEW[:70]}, "", 0, 0),
         ({"old": "[withheld]"}, "", 0, 0),
+        ({"old": OLD, "other": NEW[:70]}, "", 0, 1),
     ],
 )
 def test_what_counts_as_evidence_and_as_revoked(sent, written, evidence, revoked):

@@ -12,11 +12,12 @@ import duckdb
 
 from runner.analysis.database import ROW_TABLES, create_views
 from runner.analysis.money import RATES
+from runner.digests import value_digest
 from runner.errors import InputError, one_line
 from runner.masking import without_folders
 from runner.reading.text import decode
 from runner.store.duck import Connection, load_table, open_duckdb, parquet_records, records
-from runner.store.rows import TABLES, read_rows
+from runner.store.rows import TABLES, read_rows, result_digest, row_digest
 from runner.store.runs import open_pinned, read_run
 from runner.store.sealed import Damaged, seal, unseal
 
@@ -29,7 +30,7 @@ MAX_BYTES = 2 << 30
 _MESSAGES = ("reason", "first_problem", "error", "notes")
 
 
-def build_artifact(run_id: str, outputs: Path) -> dict[str, Any]:
+def build_artifact(run_id: str, outputs: Path, with_queries: bool = True) -> dict[str, Any]:
     run = read_run(run_id, outputs)
     cells = {}
     for pin in run["cells"]:
@@ -39,12 +40,25 @@ def build_artifact(run_id: str, outputs: Path) -> dict[str, Any]:
         if "requests.parquet" in stored.manifest["files"]:
             ledger = parquet_records(stored.folder / "requests.parquet", "* EXCLUDE (cell)")
             cells[stored.id]["requests"] = [{n: v for n, v in row.items() if v is not None} for row in ledger]
+    cells = cells if with_queries else {name: without_queries(cell) for name, cell in cells.items()}
     content: dict[str, Any] = {"run": _publishable(run), "cells": cells}
     with connect_artifact(content) as connection:
         conclusions = {view: records(connection, f"FROM {view}") for view in CONCLUSIONS}
         content["rates"] = records(connection, RATES)
     exported = datetime.now(UTC).isoformat(timespec="seconds")
     return seal({"kind": KIND, "exported": exported, **conclusions, **content})
+
+
+def without_queries(cell: Mapping[str, Any]) -> dict[str, Any]:
+    """`result_digest` stays, to compare with a rerun's. The changed rows get a digest of their own."""
+    items = [
+        item
+        | {"query": f"(withheld {value_digest(item['query'])[:12]})"}
+        | ({"memories": [m | {"text": ""} for m in item["memories"]]} if item.get("memories") else {})
+        for item in cell["items"]
+    ]
+    digest = result_digest(row_digest(item, item["scores"]) for item in items) if items else None
+    return {**cell, "manifest": cell["manifest"] | {"withheld_digest": digest}, "items": items}
 
 
 def _publishable(record: Mapping[str, Any]) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from runner.folders import output_folder
 def declare(parser: Parser) -> None:
     parser.add_argument("--run", metavar="ID", help="a run's id or either end of it (default: the latest)")
     parser.add_format("json", "trec")
+    parser.add_argument("--without-queries", action="store_true", help="leave their text out of an artifact")
     parser.add_argument(
         "--out", required=True, metavar="PATH", help="a file, gzipped if it ends in .gz; for trec, a folder"
     )
@@ -27,7 +28,8 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.format != "trec":
         path = destination(arguments.out)
         (run_id,) = choose_runs(one_run(arguments.run), output_folder())
-        save(path, encode_artifact(build_artifact(run_id, output_folder()), path.suffix == ".gz"))
+        artifact = build_artifact(run_id, output_folder(), not arguments.without_queries)
+        save(path, encode_artifact(artifact, path.suffix == ".gz"))
         return 0
     folder = Path(os.path.expanduser(arguments.out))
     with open_results(one_run(arguments.run), verdicts=False) as connection:

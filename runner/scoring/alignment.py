@@ -85,7 +85,7 @@ def shown_lines(
     at = 0
     while at < len(lines):
         stretches = []
-        for reading, stated in read(lines[at]).items():
+        for reading, stated in () if at in headings else read(lines[at]).items():
             places = [(source, index) for source in sources for index in source.places.get(reading, ())]
             places[_MAX_PLACES:] = [(s, i) for s, i in places[_MAX_PLACES:] if (s.id, s.numbers[i]) in gold]
             for source, index in places:

@@ -53,7 +53,9 @@ def fingerprint_problems(manifest: Mapping[str, Any], rows: Iterable[Mapping[str
     if manifest["corpus"]["digest"] != manifest["fingerprint"]["corpus"]:
         yield "the corpus's digest is not the fingerprint's"
     digests = [row_digest(row, row["scores"]) for row in rows]
-    if (result_digest(digests) if digests else None) != manifest.get("result_digest"):
+    if (result_digest(digests) if digests else None) != manifest.get(
+        "withheld_digest", manifest.get("result_digest")
+    ):
         yield "result_digest does not match the rows"
     if manifest["status"] == "ok" and len(digests) != manifest["items"]:
         yield f"it has {len(digests)} of its {manifest['items']} items"

@@ -162,3 +162,12 @@ def test_secrets_and_paths_inside_settings_and_hits_are_masked_too(cli, tmp_path
     assert cli.sql("SELECT count(DISTINCT key) AS keys, count(DISTINCT name) AS names FROM cells") == [
         {"keys": 2, "names": 2}
     ]
+
+
+def test_queries_can_be_withheld_and_the_rest_still_verifies(cli):
+    write(".", {"q.jsonl": jsonl({"query": "a private matter", "gold": []})})
+    cli.sweep("task=labelled", "task.path=q.jsonl", "arm=grep")
+    assert cli("export", "--without-queries", "--out", "a.json").code == 0
+    assert ("private" in Path("a.json").read_text(), cli("verify", "a.json").code) == (False, 0)
+    digest = "SELECT result_digest FROM cells"
+    assert cli.column(digest, "--run", "a.json") == cli.column(digest)

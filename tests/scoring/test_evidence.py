@@ -9,6 +9,7 @@ from runner.adapters.renderers.snippets import Snippets
 from runner.contract import Hit, Reply
 from runner.metering.budget import Ruler
 from runner.metering.tokenizer import Chars4
+from runner.scoring.alignment import shown_lines
 from runner.scoring.evidence import evidence_scores
 from runner.tasks.items import Gold, Item
 from support import snapshot_of
@@ -142,3 +143,8 @@ def test_a_stated_line_number_decides_between_equal_lines():
         0,
         1,
     ]
+
+
+def test_a_heading_is_no_line_of_a_file_even_where_it_ends_like_one():
+    corpus = Corpus([Document("a.py", "2\na.py:1-2\n")])
+    assert list(shown_lines("a.py:1-2\n", [Hit("a.py")], corpus, ())) == []

@@ -10,11 +10,16 @@ ROOT = Path(__file__).parent.parent
 FINDINGS, PUBLISHED = ROOT / "docs/findings.md", ROOT / "outputs/published"
 TABLE = re.compile(r"<!-- (?P<artifact>\S+\.gz): (?P<sql>(?s:.+?)) -->\n(?P<table>(?:\|.*\n)*)")
 MACROS = """
-CREATE MACRO n(x) AS format('{:,}', round(x)::BIGINT);
-CREATE MACRO f(x) AS printf('%.3f', x);
-CREATE MACRO pct(x) AS printf('%.1f%%', 100 * x);
-CREATE MACRO ci(x, low, high) AS printf('%.3f (%.2f to %.2f)', x, low, high);
-CREATE MACRO points(c) AS printf('%+.1f (%+.1f to %+.1f)', 100 * c.gain, 100 * c.low, 100 * c.high);
+-- The last bits of a sum vary, which must not decide how a half is rounded.
+CREATE MACRO steady(x) AS round(x, 7) + 1e-9;
+CREATE MACRO n(x) AS format('{:,}', round(steady(x))::BIGINT);
+CREATE MACRO f(x) AS printf('%.3f', steady(x));
+CREATE MACRO d(x) AS printf('%.1f', steady(x));
+CREATE MACRO pct(x) AS if(x >= 0.9995 AND x < 1, printf('%.2f', steady(100 * x)), d(100 * x)) || '%';
+CREATE MACRO usd(x) AS printf('$%.2f', steady(x));
+CREATE MACRO ci(x, low, high) AS f(x) || printf(' (%.2f to %.2f)', steady(low), steady(high));
+CREATE MACRO signed(x) AS printf('%+.1f', steady(100 * x));
+CREATE MACRO points(c) AS signed(c.gain) || ' (' || signed(c.low) || ' to ' || signed(c.high) || ')';
 CREATE TABLE t AS
 SELECT s.*, v.saving, v.checks, v.rescued, v.hurt,
     coalesce(v.verdict, if(s.arm = 'oracle', 'ceiling', 'baseline')) AS verdict

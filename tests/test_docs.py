@@ -64,8 +64,9 @@ def test_a_changed_figure_is_noticed_and_no_table_lacks_its_artifact():
     tables = list(TABLE.finditer(text))
     assert len(tables) == len(re.findall(r"^\| *:?---", text, re.MULTILINE))
     assert all((PUBLISHED / table["artifact"]).exists() for table in tables)
-    wrong = text.replace(tables[0]["table"], re.sub(r"\d", "7", tables[0]["table"]))
-    assert refreshed(wrong, PUBLISHED / tables[0]["artifact"]) == text != wrong
+    table = next(table["table"] for table in tables if table["artifact"] == "swe.json.gz")
+    wrong = text.replace(table, table.replace("1.000", "0.999"))
+    assert refreshed(wrong, PUBLISHED / "swe.json.gz") == text != wrong
 
 
 def test_adding_an_arm(cli):

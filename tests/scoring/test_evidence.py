@@ -146,5 +146,5 @@ def test_a_stated_line_number_decides_between_equal_lines():
 
 
 def test_a_heading_is_no_line_of_a_file_even_where_it_ends_like_one():
-    corpus = Corpus([Document("a.py", "2\na.py:1-2\n")])
+    corpus = snapshot_of({"a.py": "2\na.py:1-2\n"}).corpus
     assert list(shown_lines("a.py:1-2\n", [Hit("a.py")], corpus, ())) == []

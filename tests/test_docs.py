@@ -28,7 +28,9 @@ def follow(cli, page, *more):
             write(".", {named[1]: block})
     assert offline(page)
     for words in offline(page):
-        done = cli(*words, *more * (words[0] not in COMMANDS or words[0] == "run"))
+        given = [word.partition("=")[0] for word in words]
+        is_sweep = words[0] not in COMMANDS or words[0] == "run"
+        done = cli(*words, *(word for word in more if is_sweep and word.partition("=")[0] not in given))
         assert done.code == 0, (words, done.err)
 
 

@@ -154,13 +154,17 @@ OLD, NEW = "Use 8080.", "From today we deploy on port 9090, since the other one 
         ({}, NEW, 1, 0),
         ({"old": OLD, "new": NEW[:70]}, "", 0, 0),
         ({"old": "[withheld]"}, "", 0, 0),
-        ({"old": OLD, "other": NEW[:70]}, "", 0, 1),
     ],
 )
 def test_what_counts_as_evidence_and_as_revoked(sent, written, evidence, revoked):
     said = {"old": (0, Message("user", OLD)), "new": (1, Message("user", NEW))}
     scores = probe_scores(Probe("?", ["new"], ["old"], "9090", ["8080"]), said, sent, written)
     assert scores == {"evidence": evidence, "revoked": revoked}
+
+
+def test_another_message_that_starts_alike_is_not_the_revoked_one():
+    said = {"old": (0, Message("user", NEW)), "new": (1, Message("user", "Use 7070."))}
+    assert probe_scores(Probe("?", ["new"], ["old"]), said, {"other": NEW[:70]}, "")["revoked"] == 0
 
 
 def test_a_short_gold_is_not_found_by_chance_and_an_answer_may_not_hedge():

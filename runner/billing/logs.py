@@ -11,12 +11,10 @@ from runner.errors import InputError
 from runner.metering.ledger import BILLED, PURPOSES, REFUSED, REPLAYED, billed_usage
 from runner.metering.replies import Heard, reply_body
 from runner.metering.usage import read_usage
-from runner.metering.wire import field_of, listed, messages_of, text_of
+from runner.metering.wire import SYNTHETIC, field_of, listed, messages_of, text_of
 from runner.reading.log_file import log_records
 
 _CODEX = ("session_meta", "turn_context", "event_msg", "response_item", "compacted")
-# Claude Code writes these itself, without asking a model.
-_SYNTHETIC = "<synthetic>"
 
 
 @dataclass(frozen=True)
@@ -112,7 +110,7 @@ class _Reader:
 
     def _logged(self, record: dict[str, Any], message: dict[str, Any], program: str) -> None:
         self.formats[program] = None
-        if message.get("role") == "assistant" and message.get("model") != _SYNTHETIC:
+        if message.get("role") == "assistant" and message.get("model") != SYNTHETIC:
             key = text_of(message.get("id") or record.get("requestId"))
             self._put(key, read_usage(message.get("usage")), message.get("model"), record.get("timestamp"))
         elif not any(record.get(flag) for flag in ("isMeta", "isCompactSummary")):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from runner.contract import Message, ToolSchema, Usage
 from runner.dialogues.dialogue import Dialogue, Request, Said, turn_stops
-from runner.metering.prompts import call_text
+from runner.scoring.probes import whole_text
 
 
 @dataclass
@@ -48,7 +48,7 @@ class Thread:
 
     def compact(self, kept: Iterable[Message] = (), summary: str = "") -> None:
         """The agent started again, from a summary and what it chose to keep."""
-        texts = [summary, *(text for m in kept for text in (m.text, *map(call_text, m.calls)))]
+        texts = [summary, *map(whole_text, kept)]
         self.is_fresh, self.replies = bool(self.events), {}
         if any(texts):
             self.add(Message("user", "\n".join(filter(None, texts))))

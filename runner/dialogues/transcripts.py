@@ -8,11 +8,8 @@ from runner.dialogues.dialogue import Dialogue, Request
 from runner.dialogues.thread import Thread
 from runner.errors import InputError
 from runner.metering.usage import read_usage
-from runner.metering.wire import field_of, listed, messages_of, request_of, text_of
+from runner.metering.wire import SYNTHETIC, field_of, listed, messages_of, request_of, text_of
 from runner.reading.log_file import log_records
-
-# Claude Code writes these itself, without asking a model.
-_SYNTHETIC = "<synthetic>"
 
 
 def read_transcript(path: Path, name: str) -> list[Dialogue]:
@@ -87,7 +84,7 @@ class _Reader:
             parent = text_of(record.get("parentUuid") or record.get("parentId"))
             if said.role == "user" and parent and parent in self._ends:
                 self._thread(record).rewind(self._ends[parent])
-            if model != _SYNTHETIC and not is_void:
+            if model != SYNTHETIC and not is_void:
                 reply = text_of(message.get("id") or record.get("requestId")) or object()
                 self._thread(record).add(said, request, reply if said.role == "assistant" else None)
 

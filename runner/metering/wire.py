@@ -8,6 +8,8 @@ from typing import Any
 from runner.contract import Message, ToolCall, ToolSchema
 from runner.reading.text import storable
 
+# The model named by replies that Claude Code writes itself, without asking one.
+SYNTHETIC = "<synthetic>"
 _CALLS = ("tool_use", "toolCall", "function_call", "custom_tool_call")
 _RESULTS = ("tool_result", "function_call_output", "custom_tool_call_output")
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from runner.errors import InputError, unknown
+from runner.errors import InputError
 from runner.reading.records import Record, read_yaml_records, record
-from runner.tasks.swe_file import Change, changes, expected, files, words
+from runner.tasks.swe_file import Change, changes, check_keys, expected, files, words
 
 _OF_A_SCENARIO = ("id", "files", "test", "protect", "turns")
 _OF_A_TURN = ("say", "check", "tests", "expect", "edits")
@@ -41,7 +41,7 @@ def read_stories(path: Path) -> Iterator[tuple[Record, Story]]:
     if "say" in found[0].fields:
         found = [Record(str(path), {"turns": [turn.fields for turn in found]})]
     for number, entry in enumerate(found, 1):
-        _check_keys(entry, _OF_A_SCENARIO)
+        check_keys(entry, _OF_A_SCENARIO)
         name, given = entry.text("id") or f"scenario{number}", entry.fields.get("turns")
         if name in names:
             raise entry.error(f"the id {name!r} is used twice")
@@ -55,13 +55,8 @@ def read_stories(path: Path) -> Iterator[tuple[Record, Story]]:
         yield entry, Story(name, files(entry, "files"), words(entry, "test"), words(entry, "protect"), turns)
 
 
-def _check_keys(entry: Record, known: Sequence[str]) -> None:
-    if extra := entry.fields.keys() - set(known):
-        raise entry.error(unknown("key", min(extra), known))
-
-
 def _turn(entry: Record) -> Turn:
-    _check_keys(entry, _OF_A_TURN)
+    check_keys(entry, _OF_A_TURN)
     if not (said := (entry.text("say") or "").strip()):
         raise entry.error("a turn needs 'say'")
     return Turn(said, words(entry, "check"), files(entry, "tests"), expected(entry), changes(entry, "edits"))

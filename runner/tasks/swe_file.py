@@ -51,10 +51,13 @@ def read_bugs(path: Path) -> Iterator[tuple[Record, Bug]]:
         raise InputError(f"{path}: no tasks")
 
 
+def check_keys(record: Record, known: Sequence[str]) -> None:
+    if extra := record.fields.keys() - set(known):
+        raise record.error(unknown("key", min(extra), known))
+
+
 def _bug(record: Record, name: str) -> Bug:
-    fields = record.fields
-    if extra := fields.keys() - set(_FIELDS):
-        raise record.error(unknown("key", min(extra), _FIELDS))
+    check_keys(record, _FIELDS)
     planted = changes(record, "bug")
     fix = changes(record, "fix") or [Change(c.path, c.new, c.old) for c in reversed(planted)]
     issue, command = (record.text("issue") or "").strip(), words(record, "command")

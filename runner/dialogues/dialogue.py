@@ -2,10 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 from runner.contract import Message, ToolSchema, Usage
-from runner.digests import value_digest
 
 
 @dataclass(frozen=True)
@@ -66,10 +64,6 @@ class Dialogue:
     stops: Sequence[Stop]
     system: str = ""
     tools: Sequence[ToolSchema] = ()
-
-    @cached_property
-    def digest(self) -> str:
-        return value_digest(repr(self))
 
 
 @dataclass(frozen=True)

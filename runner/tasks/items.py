@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from runner.contract import Hit, Relation
 from runner.corpora.snapshot import Snapshot, changed_ids
 from runner.dialogues.dialogue import Dialogue, Telling
+from runner.dialogues.digest import trajectory_digest
 from runner.digests import seeded_order, value_digest
 from runner.gold.outline import Outline
 
@@ -102,7 +103,7 @@ class Questions:
                     {name: name in after and after[name].text + after[name].schema for name in changed}
                 )
             )
-        rows += [dialogue.digest for dialogue in self.dialogues]
+        rows += [trajectory_digest(dialogue) for dialogue in self.dialogues]
         return value_digest(rows + ([self.brief.digest] if self.brief else []))
 
     def sample(self, clusters: int | None, seed: int) -> "Questions":

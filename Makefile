@@ -20,9 +20,9 @@ test: $(DEVELOPMENT)
 test-live: $(DEVELOPMENT)
 	command -v llama-server || test -x .venv/llama/bin/llama-server || \
 		micromamba create --yes --quiet --prefix "$(CURDIR)/.venv/llama" --channel conda-forge 'llama.cpp=*=cpu*'
-	test -f .venv/small.gguf || $(BIN)/python tests/live/small_model.py .venv/small.gguf
+	test -f .venv/small.gguf || $(BIN)/python tests/scripts/small_model.py .venv/small.gguf
 	PATH="$$PATH:$(CURDIR)/.venv/llama/bin" CTXBENCH_LIVE_MODEL="$(CURDIR)/.venv/small.gguf" \
-		$(BIN)/python -m pytest -rP tests/live
+		$(BIN)/python -m pytest -rP tests/models/live
 
 lint: $(DEVELOPMENT)
 	$(BIN)/ruff check .
@@ -38,7 +38,7 @@ lint: $(DEVELOPMENT)
 
 bench: .venv/rivals/installed
 	PATH="$(CURDIR)/.venv/rivals/bin:$(CURDIR)/.venv/rivals/node_modules/.bin:$$PATH" \
-		$(BIN)/python tests/benchmarks/run.py $(ONLY)
+		$(BIN)/python tests/scripts/benchmarks/run.py $(ONLY)
 
 regression: install
 	$(BIN)/python -m runner run smoke
@@ -49,10 +49,10 @@ reference: install
 	$(BIN)/python -m runner export --out $(REFERENCE)
 
 findings: install
-	$(BIN)/python tests/findings.py
+	$(BIN)/python tests/scripts/findings.py
 
 call-gold: $(DEVELOPMENT)
-	$(BIN)/python -m runner.gold.regenerate mempalace django
+	$(BIN)/python tests/scripts/regenerate_call_gold.py mempalace django
 
 install: .venv/installed
 

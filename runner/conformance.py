@@ -17,7 +17,7 @@ from runner.contract import Corpus, Document, Hit, Relation, Reply
 from runner.corpora.languages import language_of
 from runner.corpora.snapshot import changed_ids
 from runner.corpora.toy import Toy
-from runner.launch.replies import MAX_RELATED, first_hits, plain_reply
+from runner.worker.replies import MAX_RELATED, first_hits, plain_reply
 
 QUERIES = (
     *(

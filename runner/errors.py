@@ -4,6 +4,8 @@ import difflib
 import re
 from collections.abc import Iterable
 
+from runner.contract import Status
+
 # Few enough to read in one line; beyond it, only the nearest name is offered.
 _LISTABLE = 16
 _CREDENTIALS = re.compile(r"(?<=://)[^/\s]+@")
@@ -66,3 +68,11 @@ def seconds(name: str, value: object) -> float:
     if isinstance(value, bool) or not isinstance(value, int | float) or not value > 0:
         raise InputError(f"{name} must be a number of seconds above 0, not {value!r}")
     return float(value)
+
+
+class CallFailed(Exception):
+    """One item failed; the next can be asked."""
+
+    def __init__(self, status: Status, reason: str, elapsed_ms: float) -> None:
+        super().__init__(reason)
+        self.status, self.elapsed_ms = status, elapsed_ms

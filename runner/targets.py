@@ -5,6 +5,15 @@ import pkgutil
 import sys
 from typing import Any
 
+from runner.aliases import current_name
+
+BRIDGES = "runner.adapters.bridge"
+OUTSIDE_TOOL = f"{BRIDGES}.tool.Tool"
+OUTSIDE_AGENT = "runner.execution.proxy.outside_agent.OutsideAgent"
+ORACLE = "runner.execution.oracle.Oracle"
+# The keys of a config whose values name a class.
+CLASS_KEYS = ("_target_", "_source_")
+
 
 def instantiate(config: Any) -> Any:
     # Hydra's own would read `${` in resolved text again, and add its import to every arm's cost.
@@ -14,6 +23,19 @@ def instantiate(config: Any) -> Any:
         return config
     arguments = {name: instantiate(value) for name, value in config.items() if name != "_target_"}
     return pkgutil.resolve_name(config["_target_"])(**arguments) if "_target_" in config else arguments
+
+
+def with_current_names(config: Any) -> Any:
+    """The config with today's name for each class, so that an old spelling gives the same cell."""
+    if isinstance(config, list):
+        return [with_current_names(entry) for entry in config]
+    if not isinstance(config, dict):
+        return config
+    updated = {name: with_current_names(value) for name, value in config.items()}
+    for key in CLASS_KEYS:
+        if isinstance(updated.get(key), str):
+            updated[key] = current_name(updated[key])
+    return updated
 
 
 def is_metered(config: Any) -> bool:

@@ -17,10 +17,10 @@ from hypothesis import HealthCheck, settings
 
 from provider import KEY, serving
 from runner.cli.main import main
-from runner.downloads.packages import package_file
 from runner.errors import InputError
-from runner.metering.vocabularies import CARRIER
-from runner.planning import grid
+from runner.io.downloads.packages import package_file
+from runner.launcher import grid
+from runner.models.tokenizers.vocabularies import CARRIER
 from support import need, write
 
 settings.register_profile(

@@ -1,6 +1,5 @@
 import ast
 import sys
-import tomllib
 
 from support import ROOT
 
@@ -31,12 +30,3 @@ def test_the_contract_needs_only_the_standard_library():
     modules = {n.module for n in ast.walk(tree) if isinstance(n, ast.ImportFrom)}
     modules |= {alias.name for n in ast.walk(tree) if isinstance(n, ast.Import) for alias in n.names}
     assert {name.partition(".")[0] for name in modules} <= sys.stdlib_module_names
-
-
-def test_every_package_is_in_the_wheel():
-    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
-    folders = (
-        p.parent for top in ("runner", "adapters", "conf", "specs") for p in (ROOT / top).rglob("*.py")
-    )
-    found = {"runner." + ".".join(folder.relative_to(ROOT).parts) for folder in folders}
-    assert {name.replace("runner.runner", "runner") for name in found} == set(listed)

@@ -7,8 +7,8 @@ import sys
 
 import pytest
 
-from findings import FINDINGS, PUBLISHED, TABLE, refreshed
 from runner.cli.main import COMMANDS
+from scripts.findings import FINDINGS, PUBLISHED, TABLE, refreshed
 from support import ROOT, write
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

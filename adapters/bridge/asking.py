@@ -7,9 +7,9 @@ from runner.contract import FAILURES, Exchange, Hit, Reply, Status
 
 from .declaration import Step
 from .locating import Locator
-from .outcomes import Outcome, judge
+from .outcomes import StepOutcome, judge
 from .steps import Stepper, Taken
-from .workspace import Workspace
+from .workspace import ToolWorkspace
 
 
 class StepFailed(Exception):
@@ -18,7 +18,7 @@ class StepFailed(Exception):
 
 class Asker:
     def __init__(
-        self, declared: Mapping[str, Any], workspace: Workspace, stepper: Stepper, locator: Locator
+        self, declared: Mapping[str, Any], workspace: ToolWorkspace, stepper: Stepper, locator: Locator
     ) -> None:
         self._declared, self._workspace, self._stepper, self._locator = declared, workspace, stepper, locator
         # The folders, and what the lifecycle has captured.
@@ -38,7 +38,7 @@ class Asker:
 
     def ask(self, steps: Sequence[Step], **given: Any) -> Reply:
         values, hits = self.values | given, list[Hit]()
-        outcomes: list[Outcome] = []
+        outcomes: list[StepOutcome] = []
         tries: list[Taken] = []
         texts: list[str] = []
         for number, step in enumerate(steps):

@@ -13,7 +13,7 @@ Reader = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
-class Found:
+class ExtractedHit:
     """A hit in the tool's own spelling, but with lines that count from 1."""
 
     path: str | None
@@ -48,7 +48,7 @@ class Text:
                 return str(value)
         return None
 
-    def extract(self, extractors: Sequence[Reader]) -> list[Found] | None:
+    def extract(self, extractors: Sequence[Reader]) -> list[ExtractedHit] | None:
         """By the first extractor that finds any. Empty if one finds its list empty; None if none fits."""
         for extractor in extractors:
             records = self._by_json(extractor) if "json" in extractor else self._by_pattern(extractor)
@@ -106,13 +106,13 @@ def _number(value: Any) -> float | None:
     return number if abs(number) < 1e9 and not isinstance(value, bool) else None
 
 
-def _found(record: Mapping[str, Any], shift: int) -> Found:
+def _found(record: Mapping[str, Any], shift: int) -> ExtractedHit:
     start, end = (
         None if (n := _number(record.get(name))) is None else int(n) + shift for name in ("start", "end")
     )
     # Tools give a whole file's line as 0 or -1.
     if start is None or start < 1:
         start = end = None
-    return Found(
+    return ExtractedHit(
         _text(record.get("path")), start, start and max(start, end or start), _text(record.get("name"))
     )

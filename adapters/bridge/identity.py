@@ -15,7 +15,7 @@ from runner.contract import Corpus, Identity, Unavailable
 from .declaration import all_steps
 from .processes import last_words, run
 from .templates import fill, variables
-from .workspace import Workspace, as_text
+from .workspace import ToolWorkspace, as_text
 
 _VERSION_SECONDS = 120
 _SCRIPT = re.compile(r"\.(py|[cm]?js|ts|sh|rb|pl|jar)$")
@@ -95,7 +95,7 @@ def _version(declared: Mapping[str, Any]) -> str | None:
     if command is None:
         return None
     with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        workspace = Workspace(Path(folder), declared)
+        workspace = ToolWorkspace(Path(folder), declared)
         workspace.lay_out(Corpus([]))
         argv = list(map(as_text, fill(command, workspace.values)))
         done = run(argv, workspace.root, workspace.environment, seconds=_VERSION_SECONDS)

@@ -10,7 +10,7 @@ from runner.contract import Corpus, Document, Hit
 
 from ..definition_lines import definition_lines
 from ..words import WORD, looks_like_code
-from .extraction import Found
+from .extraction import ExtractedHit
 
 BY_NAME = "resolved by name"
 _CANARIES = 3
@@ -33,7 +33,7 @@ class Locator:
                 self._names.setdefault(path, []).append(name)
         self._new = [(p, n) for p in changed for n in self._names.get(p, ()) if (p, n) not in before]
 
-    def hits(self, found: Found, via: str) -> Iterator[Hit]:
+    def hits(self, found: ExtractedHit, via: str) -> Iterator[Hit]:
         if found.path is not None:
             path = unquote(found.path[7:]) if found.path.startswith("file://") else found.path
             path = posixpath.normpath(path)

@@ -7,17 +7,17 @@ from typing import Any
 from runner.contract import Status
 
 from .declaration import RULES, Step
-from .extraction import Found, Reader, Text
+from .extraction import ExtractedHit, Reader, Text
 from .steps import Taken
 
 
 @dataclass(frozen=True)
-class Outcome:
+class StepOutcome:
     status: Status
     # The text that an agent would need, which is what is charged.
     text: str
     reason: str | None = None
-    found: Sequence[Found] = ()
+    found: Sequence[ExtractedHit] = ()
     captured: Mapping[str, Any] = field(default_factory=dict)
 
 
@@ -25,7 +25,7 @@ class Outcome:
 OWN_FIGURES = ("tokens", "nodes")
 
 
-def judge(taken: Taken, step: Step, declared: Mapping[str, Any], extractors: Sequence[Reader]) -> Outcome:
+def judge(taken: Taken, step: Step, declared: Mapping[str, Any], extractors: Sequence[Reader]) -> StepOutcome:
     reply = taken.reply
     texts = [reply, *filter(None, [taken.structured])]
     error, degraded, empty = (
@@ -36,7 +36,7 @@ def judge(taken: Taken, step: Step, declared: Mapping[str, Any], extractors: Seq
         for rule in RULES
     )
     if taken.status in ("error", "timeout"):
-        return Outcome(taken.status, reply.text, taken.reason)
+        return StepOutcome(taken.status, reply.text, taken.reason)
     captured = {
         name: value
         for name, finder in step.get("capture", {}).items()
@@ -46,24 +46,24 @@ def judge(taken: Taken, step: Step, declared: Mapping[str, Any], extractors: Seq
     missing = step.get("capture", {}).keys() - captured.keys() - set(OWN_FIGURES)
     is_empty = not found and (empty is not None or found == [] or not reply.text.strip())
     if error is not None:
-        return Outcome("error", reply.text, f"error_if: {error[:400]}")
+        return StepOutcome("error", reply.text, f"error_if: {error[:400]}")
     if degraded is not None or taken.status:
-        return Outcome(
+        return StepOutcome(
             "degraded", read.text, taken.reason or f"degraded_if: {degraded}"[:400], found or (), captured
         )
     if found or not (missing or extractors):
-        return Outcome("ok", read.text, None, found or (), captured)
+        return StepOutcome("ok", read.text, None, found or (), captured)
     if is_empty:
-        return Outcome("empty", read.text, None, (), captured)
+        return StepOutcome("empty", read.text, None, (), captured)
     what = f"capture.{min(missing)}" if missing else "no extractor and no empty_if"
-    return Outcome(
+    return StepOutcome(
         "parse_failure",
         reply.text,
         f"{what} {'found nothing in' if missing else 'fits'} the reply: {reply.text[:200]}",
     )
 
 
-def _extracted(texts: Sequence[Text], extractors: Sequence[Reader]) -> tuple[list[Found] | None, Text]:
+def _extracted(texts: Sequence[Text], extractors: Sequence[Reader]) -> tuple[list[ExtractedHit] | None, Text]:
     for text in texts if extractors else ():
         if (found := text.extract(extractors)) is not None:
             return found, text

@@ -19,7 +19,7 @@ from runner.contract import Broken
 
 from .templates import fill
 from .transports import Line
-from .workspace import Workspace, as_text
+from .workspace import ToolWorkspace, as_text
 
 T = TypeVar("T")
 
@@ -28,7 +28,7 @@ _START_SECONDS = 60
 
 
 class Session:
-    def __init__(self, declared: Mapping[str, Any], workspace: Workspace, most: int) -> None:
+    def __init__(self, declared: Mapping[str, Any], workspace: ToolWorkspace, most: int) -> None:
         self._server, self._workspace = fill(dict(declared), workspace.values), workspace
         self._seconds = self._server.get("timeout", _START_SECONDS)
         self.line, self._stack = Line(most), ExitStack()

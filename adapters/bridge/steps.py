@@ -13,7 +13,7 @@ from .declaration import Step
 from .extraction import Text
 from .processes import last_words, run
 from .templates import fill
-from .workspace import Workspace, as_text
+from .workspace import ToolWorkspace, as_text
 
 if TYPE_CHECKING:
     from .session import Session
@@ -37,7 +37,7 @@ class Taken:
 
 
 class Stepper:
-    def __init__(self, workspace: Workspace, most: int) -> None:
+    def __init__(self, workspace: ToolWorkspace, most: int) -> None:
         self._workspace, self._most = workspace, most
         self.session: Session | None = None
 

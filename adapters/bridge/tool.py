@@ -19,7 +19,7 @@ from .readiness import wait_until_found
 from .starter import starter
 from .steps import Stepper
 from .templates import variables
-from .workspace import Workspace
+from .workspace import ToolWorkspace
 
 _READY_SECONDS = 30
 _MAX_REPLY_BYTES = 4 << 20
@@ -47,7 +47,7 @@ class Tool:
     def stage(self, corpus: Corpus, folder: Path, is_new: bool = True) -> None:
         """All that is our work and not the tool's, and so is off the clock."""
         require(self._declared)
-        self._corpus, self._workspace = corpus, Workspace(folder, self._declared)
+        self._corpus, self._workspace = corpus, ToolWorkspace(folder, self._declared)
         (self._workspace.lay_out if is_new else self._workspace.adopt)(corpus)
         most = self._declared.get("max_reply_bytes", _MAX_REPLY_BYTES)
         self._stepper, self._locator = Stepper(self._workspace, most), Locator(corpus)

@@ -17,7 +17,7 @@ from .templates import fill
 _MARK = "CTXBENCH_WORKER"
 
 
-class Workspace:
+class ToolWorkspace:
     def __init__(self, folder: Path, declared: Mapping[str, Any]) -> None:
         self._folder, self._declared = folder.resolve(), declared
         self.root = self._folder / "repo"

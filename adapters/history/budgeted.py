@@ -10,7 +10,7 @@ from ..memory.similar import stems_of
 from ..settings import at_least, between
 from ..words import WORD
 from .firewall import Firewall
-from .log import Log, Unit
+from .log import EventLog, Unit
 from .packing import Packing
 
 _PHASES = {"route": 0.75, "interpret": 1.0, "answer": 1.0}
@@ -35,7 +35,7 @@ class Budgeted:
         self._firewall = Firewall(firewall and at_least("firewall", firewall, 1), withhold, redact)
 
     def start(self, services: Services) -> None:
-        self._services, self._log = services, Log()
+        self._services, self._log = services, EventLog()
         # The units still in play, oldest first; and the events of the rest, by why they are not.
         self._live: dict[Unit, None] = {}
         self._dropped: Counter[str] = Counter(sensitive=0, duplicate=0, expired=0)

@@ -43,7 +43,7 @@ class Unit:
         )
 
 
-class Log:
+class EventLog:
     def __init__(self) -> None:
         self.units: list[Unit] = []
         self.size = 0

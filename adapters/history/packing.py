@@ -6,14 +6,14 @@ from collections.abc import Iterable, Mapping
 from runner.contract import Asking, Kept, Selection, Services
 
 from .cutting import shortened
-from .log import Log, Unit
+from .log import EventLog, Unit
 
 # Of a message this short, little would be left to understand.
 _SHORT = 200
 
 
 class Packing:
-    def __init__(self, log: Log, asking: Asking, services: Services, budget: int | None) -> None:
+    def __init__(self, log: EventLog, asking: Asking, services: Services, budget: int | None) -> None:
         self._log, self._services, self._budget = log, services, budget
         self._asking = asking
         self.used = 0

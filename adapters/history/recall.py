@@ -6,7 +6,7 @@ from itertools import zip_longest
 from runner.contract import Asking, Corpus, Document, Event, Search, Selection, Services
 
 from ..settings import at_least, between
-from .log import Log, Unit
+from .log import EventLog, Unit
 from .packing import Packing
 
 # A retriever cannot add to its index. Up to this size, it is built anew for each turn; beyond it, history is
@@ -22,13 +22,13 @@ class _Segment:
     search: Search
 
 
-class Recall:
+class RecallPolicy:
     def __init__(self, turns: int = 5, k: int = 10, share: float = 0.75) -> None:
         self._turns, self._k = at_least("turns", turns, 0), at_least("k", k, 1)
         self._share = between("share", share, 0, 1)
 
     def start(self, services: Services) -> None:
-        self._services, self._log = services, Log()
+        self._services, self._log = services, EventLog()
         self._segments: list[_Segment] = []
         self._indexed = 0
         self._found: tuple[object, list[Unit]] = None, []
@@ -76,3 +76,7 @@ class Recall:
 
 def _name(unit: Unit) -> str:
     return str(_LAST - unit.number)
+
+
+# The released name, which users' subclasses import.
+Recall = RecallPolicy

@@ -3,7 +3,7 @@
 from runner.contract import Asking, Event, Selection, Services
 
 from ..settings import at_least
-from .log import Log
+from .log import EventLog
 from .packing import Packing
 
 
@@ -12,7 +12,7 @@ class Window:
         self._turns = at_least("turns", turns, 0)
 
     def start(self, services: Services) -> None:
-        self._services, self._log = services, Log()
+        self._services, self._log = services, EventLog()
 
     def add(self, event: Event) -> None:
         self._log.add(event)

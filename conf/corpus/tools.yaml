@@ -1,5 +1,5 @@
 # Your own tools: an MCP tools/list reply, an OpenAI tools array, a folder of them, or a running server.
-_target_: runner.catalogs.tool_lists.Tools
+_target_: runner.corpora.catalogs.tool_lists.Tools
 path: null
 server: null   # an MCP server's command line or URL
 pass_env: []   # your variables that it needs

@@ -1,2 +1,2 @@
 # The runner's own ceiling; it has no index and no latency.
-_target_: runner.loops.oracle.Oracle
+_target_: runner.execution.oracle.Oracle

@@ -1,2 +1,2 @@
 # An estimate: characters / 4. Needs no download.
-_target_: runner.metering.tokenizer.Chars4
+_target_: runner.models.tokenizers.tokenizer.Chars4

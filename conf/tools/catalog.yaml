@@ -1,4 +1,4 @@
 # Every tool of the catalog, whatever the budget. For task=tool_use.
-_target_: runner.agent.offer.Offer
+_target_: runner.execution.agent.toolset.Toolset
 offer: [catalog]
 inject: false

@@ -1,4 +1,4 @@
 # List, grep and read, with no context handed over.
-_target_: runner.agent.offer.Offer
+_target_: runner.execution.agent.toolset.Toolset
 offer: [list, grep, read]
 inject: false

@@ -1,4 +1,4 @@
 # The retriever's context, and read.
-_target_: runner.agent.offer.Offer
+_target_: runner.execution.agent.toolset.Toolset
 offer: [read]
 inject: true

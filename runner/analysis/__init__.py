@@ -1,1 +1,1 @@
-"""SQL views over the store."""
+"""Reads stored results: SQL views, verdicts and artifacts."""

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from runner.analysis.bounds import Sample, Values
-from runner.analysis.rules import COSTS, FAULTS
+from runner.evaluation.rules import COSTS, FAULTS
 
 Outcome = Literal["met", "missed", "open"]
 

@@ -10,8 +10,8 @@ from runner.analysis.definitions import definitions
 from runner.analysis.money import load_costs
 from runner.analysis.pins import COLUMNS, pin_row
 from runner.errors import one_line
-from runner.folders import output_folder
-from runner.store.duck import Connection, literal_path, load_table, open_duckdb
+from runner.io.duck import Connection, literal_path, load_table, open_duckdb
+from runner.io.folders import output_folder
 from runner.store.rows import TABLES
 from runner.store.runs import choose_runs, open_pinned, read_run
 from runner.store.sealed import Damaged

@@ -9,7 +9,7 @@ import numpy as np
 
 from runner.analysis.bounds import Values
 from runner.analysis.checks import Check
-from runner.analysis.rules import COSTS, DEFAULT_MARGIN, Rules
+from runner.evaluation.rules import COSTS, DEFAULT_MARGIN, Rules
 
 # Metrics that the gate makes up for itself.
 ANSWERED = "answered"

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import fields
 from typing import Any
 
-from runner.billing.prices import Rate, find_rate
-from runner.metering.ledger import REPLAYED, billed_usage, cached_usage, estimated_usage
-from runner.store.duck import Connection, load_table, records
+from runner.io.duck import Connection, load_table, records
+from runner.models.metering.ledger import REPLAYED, billed_usage, cached_usage, estimated_usage
+from runner.models.prices import Rate, find_rate
 
 Record = Mapping[str, Any]
 

@@ -3,7 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from runner.planning.options import GROUPS
+from runner.aliases import current_name
+from runner.launcher.options import GROUPS
+from runner.targets import ORACLE
 
 COLUMNS = {
     **dict.fromkeys(("run", "cell", "label", "name", "arm_label", "setting", *GROUPS), "VARCHAR"),
@@ -37,6 +39,7 @@ COLUMNS = {
     **dict.fromkeys(("tool_version", "pinned", "install", "licence", "deviation", "engine"), "VARCHAR"),
     **dict.fromkeys(("provider", "model_name"), "VARCHAR"),
     "simulated": "BOOLEAN",
+    "is_oracle": "BOOLEAN",
 }
 _FIXED = ("schema_tokens", "instruction_tokens", "opening_tokens")
 
@@ -64,5 +67,6 @@ def pin_row(run: str, position: int, pin: Mapping[str, Any], manifest: Mapping[s
             # A retriever that runs in-process puts no schema in the prompt.
             "schema_tokens": row.get("schema_tokens", 0),
             "config": config,
+            "is_oracle": current_name(config["retriever"]["_target_"]) == ORACLE,
         }
     return {name: row.get(name) for name in COLUMNS}

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from runner.analysis.bounds import Values
 from runner.analysis.gate import ANSWERED, Scores, with_fallback
-from runner.analysis.rules import FAULTS, Rules
-from runner.store.duck import Connection, records
+from runner.evaluation.rules import FAULTS, Rules
+from runner.io.duck import Connection, records
 
 _BLIND = "runner.adapters.retrievers.blind.Blind"
 _ALWAYS_READ = (
@@ -38,7 +38,7 @@ _ALWAYS_READ = (
 
 
 @dataclass(frozen=True)
-class Scored:
+class PointScores:
     """A point's cells, one a trial, and its scores averaged over them."""
 
     cells: Sequence[Mapping[str, Any]]
@@ -51,9 +51,11 @@ class Scored:
         values = with_fallback(self.scores)[metric]
         return 1 - values if metric in FAULTS else values
 
-    def only(self, kept: NDArray[np.bool_]) -> "Scored":
+    def only(self, kept: NDArray[np.bool_]) -> "PointScores":
         items, clusters = (list(compress(names, kept)) for names in (self.items, self.clusters))
-        return Scored(self.cells, items, clusters, {name: found[kept] for name, found in self.scores.items()})
+        return PointScores(
+            self.cells, items, clusters, {name: found[kept] for name, found in self.scores.items()}
+        )
 
     @property
     def is_conversation(self) -> bool:
@@ -85,7 +87,7 @@ class Scored:
         return bool(self.cells[0]["retriever_class"] == _BLIND)
 
 
-def read_points(connection: Connection, run: str, rules: Rules) -> dict[int, Scored]:
+def read_points(connection: Connection, run: str, rules: Rules) -> dict[int, PointScores]:
     cells = defaultdict(list)
     for cell in records(
         connection,
@@ -94,11 +96,11 @@ def read_points(connection: Connection, run: str, rules: Rules) -> dict[int, Sco
     ):
         cells[cell["point"]].append(cell)
     metrics = [*{rules.primary, *(rules.gates or ()), *_ALWAYS_READ}]
-    points = {point: Scored(found, [], [], {}) for point, found in cells.items()}
+    points = {point: PointScores(found, [], [], {}) for point, found in cells.items()}
     for row in records(connection, "FROM point_scores(?, ?)", [run, metrics]):
         known = points[row["point"]]
         scores = {**known.scores, row["metric"]: np.array(row["scores"], dtype=float)}
-        points[row["point"]] = Scored(known.cells, row["items"], row["clusters"], scores)
+        points[row["point"]] = PointScores(known.cells, row["items"], row["clusters"], scores)
     for setup in records(connection, "FROM setup_costs(?)", [run]):
         known = points[setup.pop("point")]
         shares = {
@@ -109,7 +111,7 @@ def read_points(connection: Connection, run: str, rules: Rules) -> dict[int, Sco
     return {number: _with_whole_cost(point) for number, point in points.items()}
 
 
-def _with_whole_cost(point: Scored) -> Scored:
+def _with_whole_cost(point: PointScores) -> PointScores:
     """Each item also pays for its calls, and for its share of what the tool costs once."""
     if not point.scores:
         return point

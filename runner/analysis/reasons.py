@@ -2,7 +2,7 @@
 
 from runner.analysis.checks import Check
 from runner.analysis.gate import ANSWERED, EVIDENCE_OR_RECALL, MAX_ITEMS_NEEDED, Decision
-from runner.analysis.rules import COSTS
+from runner.evaluation.rules import COSTS
 
 _NAMES = {
     ANSWERED: "the share of items answered",

@@ -208,9 +208,9 @@ WITH averaged AS (
 SELECT
     c.label, c.name, c.arm_label, c.setting, c.arm, c.status, c.items, c.tokens_estimated, c.simulated, c.provider,
     c.corpus_digest, c.items_digest, c.tokenizer_digest, c.config,
-    (c.config ->> '$.retriever._target_') = 'runner.loops.oracle.Oracle' AS is_oracle,
+    c.is_oracle,
     a.*
-FROM averaged AS a JOIN cells AS c USING (run, point)
+FROM averaged AS a JOIN pins AS c USING (run, point)
 -- The trial that went wrong, if one did, speaks for the point.
 QUALIFY row_number() OVER (PARTITION BY run, point ORDER BY c.status = 'ok', c.trial) = 1
 ORDER BY run, point;

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from runner.analysis.gate import ANSWERED, Decision, NotComparable, decide
-from runner.analysis.points import Scored, read_points
+from runner.analysis.points import PointScores, read_points
 from runner.analysis.reasons import percent, reason
-from runner.analysis.rules import DEFAULT_MARGIN, Rules
-from runner.store.duck import Connection
+from runner.evaluation.rules import DEFAULT_MARGIN, Rules
+from runner.io.duck import Connection
 from runner.store.rows import is_timing
 
 # An item is a hit where it has at least this much of the quality that decides the verdict.
@@ -44,7 +44,7 @@ def run_verdicts(connection: Connection, run: Mapping[str, Any]) -> list[dict[st
     return rows
 
 
-def _check_same_work(baseline: Scored, candidate: Scored, rules: Rules) -> None:
+def _check_same_work(baseline: PointScores, candidate: PointScores, rules: Rules) -> None:
     for role, point in (("candidate", candidate), ("baseline", baseline)):
         for cell in point.cells:
             if cell["status"] != "ok":
@@ -60,7 +60,7 @@ def _check_same_work(baseline: Scored, candidate: Scored, rules: Rules) -> None:
 
 
 def _judge_without_leaks(
-    baseline: Scored, candidate: Scored, everyone: Sequence[Scored], rules: Rules, alpha: float
+    baseline: PointScores, candidate: PointScores, everyone: Sequence[PointScores], rules: Rules, alpha: float
 ) -> dict[str, Any]:
     is_leaked = (baseline.scores["leaked"] > 0) | (candidate.scores["leaked"] > 0)
     if not is_leaked.any():
@@ -72,7 +72,7 @@ def _judge_without_leaks(
 
 
 def _judge(
-    baseline: Scored, candidate: Scored, everyone: Sequence[Scored], rules: Rules, alpha: float
+    baseline: PointScores, candidate: PointScores, everyone: Sequence[PointScores], rules: Rules, alpha: float
 ) -> dict[str, Any]:
     rules = rules.for_conversations() if baseline.is_conversation else rules
     decision = decide(baseline.scores, candidate.scores, candidate.clusters, rules, alpha)
@@ -113,7 +113,7 @@ def _judge(
     }
 
 
-def _break_even(baseline: Scored, candidate: Scored) -> int | None:
+def _break_even(baseline: PointScores, candidate: PointScores) -> int | None:
     """The queries after which the saving has paid the fixed cost. None if there is none, or it never does."""
     before, after = (point.scores["context_tokens"] - point.fixed_share for point in (baseline, candidate))
     # As in the gate, failing is no way to save.
@@ -122,7 +122,7 @@ def _break_even(baseline: Scored, candidate: Scored) -> int | None:
     return math.ceil(round(fixed / saved, 6)) if fixed > 0 and saved > 1e-6 else None
 
 
-def _tool_caveats(baseline: Scored, candidate: Scored, break_even: int | None) -> Iterator[str]:
+def _tool_caveats(baseline: PointScores, candidate: PointScores, break_even: int | None) -> Iterator[str]:
     if candidate.fixed_tokens > baseline.fixed_tokens:
         paid = f"which {break_even:,} queries pay back" if break_even else "which it never pays back"
         yield f"its {candidate.fixed_tokens:,.0f} fixed tokens, {paid}, are charged once"
@@ -132,7 +132,7 @@ def _tool_caveats(baseline: Scored, candidate: Scored, break_even: int | None) -
 
 
 def _model_caveats(
-    decision: Decision, baseline: Scored, candidate: Scored, saving: float | None
+    decision: Decision, baseline: PointScores, candidate: PointScores, saving: float | None
 ) -> Iterator[str]:
     if decision.checks[0].metric in ("first_request_tokens", "last_turn_tokens") and saving is not None:
         yield f"the whole bill is {percent(abs(saving))} {'lower' if saving >= 0 else 'higher'}"
@@ -150,7 +150,9 @@ def _model_caveats(
         yield "the model is simulated" + f" ({cell['provider']})" * (cell["provider"] != "simulated")
 
 
-def _signs_of_triviality(baseline: Scored, everyone: Sequence[Scored], quality: str) -> Iterator[str]:
+def _signs_of_triviality(
+    baseline: PointScores, everyone: Sequence[PointScores], quality: str
+) -> Iterator[str]:
     if baseline.cells[0]["trivial"]:
         yield "k covers most of the corpus"
     for point in everyone:
@@ -160,7 +162,7 @@ def _signs_of_triviality(baseline: Scored, everyone: Sequence[Scored], quality: 
                 yield "the blind control does about as well as the baseline"
 
 
-def _caveats(decision: Decision, candidate: Scored, trivial: str | None) -> Iterator[str]:
+def _caveats(decision: Decision, candidate: PointScores, trivial: str | None) -> Iterator[str]:
     if decision.checks[0].is_cost and (failed := int((candidate.scores[ANSWERED] < 1).sum())):
         yield f"its unanswered items ({failed:,}) were charged at least the baseline's cost"
     if decision.verdict == "win" and not candidate.is_conversation:

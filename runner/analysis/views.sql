@@ -4,7 +4,7 @@ CREATE MACRO failed(status) AS status IN ('error', 'timeout', 'parse_failure');
 
 CREATE VIEW cells AS
 SELECT
-    * EXCLUDE (position, overrides),
+    * EXCLUDE (position, overrides, is_oracle),
     -- With k covering most of the corpus, any arm finds the gold.
     k * 2 > corpus_documents AND corpus_documents > 0 AND task NOT IN ('calls', 'scenario') AS trivial,
     overrides,

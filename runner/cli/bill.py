@@ -22,12 +22,12 @@ def declare(parser: Parser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from runner.billing.logs import read_log
-    from runner.billing.totals import file_totals, side_by_side, warn_of_gaps
-    from runner.folders import existing_path
-    from runner.planning.spec_file import read_prices
-    from runner.reading.text import storable
+    from runner.analysis.bill_totals import file_totals, side_by_side, warn_of_gaps
+    from runner.io.folders import existing_path
+    from runner.io.text import storable
+    from runner.launcher.spec_file import read_prices
     from runner.report.tables import format_rows
+    from runner.trajectories.usage_logs import read_log
 
     if arguments.compare and len(arguments.files) != 2:
         raise InputError(f"--compare takes two files, not {len(arguments.files)}")

@@ -21,8 +21,8 @@ def declare(parser: Parser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from runner.artifacts.diff import compare, read_tolerances
-    from runner.artifacts.opening import one_run, open_results
+    from runner.analysis.artifacts.diff import compare, read_tolerances
+    from runner.analysis.artifacts.opening import one_run, open_results
     from runner.report.delta import delta_markdown
 
     tolerances = read_tolerances(arguments.tolerance or [])

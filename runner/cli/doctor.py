@@ -16,8 +16,8 @@ from runner.cli.main import Parser
 from runner.errors import InputError
 
 if TYPE_CHECKING:
-    from runner.planning.options import Options
-    from runner.planning.plan import Cell
+    from runner.execution.cell import Cell
+    from runner.launcher.options import Options
 
 log = logging.getLogger(__name__)
 
@@ -34,8 +34,8 @@ def declare(parser: Parser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from runner.contract import Unavailable
-    from runner.launch.arm import CellFailed
-    from runner.planning.options import add_tool, find_options
+    from runner.errors import CellFailed
+    from runner.launcher.options import add_tool, find_options
 
     options, overrides = find_options(), list(arguments.overrides)
     if server := _server(arguments):
@@ -48,7 +48,7 @@ def run(arguments: argparse.Namespace) -> int:
     try:
         if cell.unavailable or cell.not_applicable:
             raise CellFailed(cell.unavailable or cell.not_applicable)
-        if cell.questions.brief:
+        if cell.dataset.agent_task:
             raise InputError(
                 "doctor tries a retriever; to see a conversation, run it with limit=1 and query `messages`"
             )
@@ -75,26 +75,26 @@ def _server(arguments: argparse.Namespace) -> dict[str, Any]:
 
 
 def _plan(overrides: list[str], options: "Options") -> "Cell":
-    from runner.planning.experiment import Experiment
-    from runner.planning.overrides import parse_overrides
-    from runner.sweep import plan_sweep
+    from runner.launcher.experiment import Experiment
+    from runner.launcher.overrides import parse_overrides
+    from runner.launcher.sweep import plan_sweep
 
     return plan_sweep(Experiment([parse_overrides(overrides, False, options)]), options).cells[0]
 
 
 def _examine(cell: "Cell", tries_everything: bool, is_full: bool) -> int:
-    from runner.launch.probe import probes, started
+    from runner.launcher.doctor import doctor_results, started_arm
+    from runner.report.doctor import show_probe, summary
     from runner.report.escaping import for_terminal
-    from runner.report.probes import show_probe, summary
 
     config = cell.config["retriever"]
-    with started(cell) as arm:
+    with started_arm(cell) as arm:
         if "server" in config and not config.get("capabilities"):
             print("\n".join(map(for_terminal, arm.starter().rstrip().split("\n"))))
             log.info("save this as conf/arm/NAME.yaml, then run: python -m runner doctor arm=NAME")
             return 0
         statuses = []
-        for probe in probes(cell, arm, tries_everything):
+        for probe in doctor_results(cell, arm, tries_everything):
             show_probe(probe, is_full)
             statuses.append(probe.reply.status)
         arm.close()
@@ -103,10 +103,10 @@ def _examine(cell: "Cell", tries_everything: bool, is_full: bool) -> int:
 
 
 def _list_tools(options: "Options") -> int:
-    from runner.launch.preflight import check_adapter_settings
-    from runner.planning.grid import expand
-    from runner.planning.options import is_outside
-    from runner.planning.overrides import parse_overrides
+    from runner.launcher.grid import expand
+    from runner.launcher.options import is_outside
+    from runner.launcher.overrides import parse_overrides
+    from runner.launcher.preflight import check_adapter_settings
     from runner.report.tables import format_rows
 
     names = [name for name, option in options["retriever"].items() if is_outside(option.body)]

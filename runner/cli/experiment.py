@@ -6,15 +6,15 @@ import sys
 
 from runner.analysis.database import connect
 from runner.cli.progress import cell_name, shown_progress
-from runner.folders import output_folder
-from runner.planning.experiment import Experiment
-from runner.planning.options import Options
-from runner.planning.paying import spending_cap
+from runner.io.folders import output_folder
+from runner.launcher.cost_estimate import spending_cap
+from runner.launcher.experiment import Experiment
+from runner.launcher.options import Options
+from runner.launcher.sweep import Sweep, plan_sweep, run_sweep, to_be_paid
 from runner.report.content import BRIEF_VIEWS, read_report
 from runner.report.tables import format_rows
 from runner.report.text import brief
 from runner.store.cells import find_reusable
-from runner.sweep import Sweep, plan_sweep, run_sweep, to_be_paid
 
 log = logging.getLogger(__name__)
 
@@ -49,6 +49,6 @@ def _listing(sweep: Sweep) -> str:
         reused = cell.key in seen or (not cell.settings.force and find_reusable(cell.key, output_folder()))
         action = "not_applicable" if cell.not_applicable else "reused" if reused else "to run"
         action = "unavailable" if cell.unavailable and not cell.not_applicable else action
-        rows.append((cell_name(cell), len(cell.questions.items), cell.key[:16], action))
+        rows.append((cell_name(cell), len(cell.dataset.items), cell.key[:16], action))
         seen.add(cell.key)
     return format_rows(("cell", "items", "key", "status"), rows, "table")

@@ -7,7 +7,7 @@ from pathlib import Path
 from runner.cli.main import Parser
 from runner.cli.saving import destination, save
 from runner.errors import InputError
-from runner.folders import output_folder
+from runner.io.folders import output_folder
 
 
 def declare(parser: Parser) -> None:
@@ -20,9 +20,9 @@ def declare(parser: Parser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from runner.artifacts.artifact import build_artifact, encode_artifact
-    from runner.artifacts.opening import one_run, open_results
-    from runner.artifacts.trec import trec_files
+    from runner.analysis.artifacts.artifact import build_artifact, encode_artifact
+    from runner.analysis.artifacts.opening import one_run, open_results
+    from runner.analysis.artifacts.trec import trec_files
     from runner.store.runs import choose_runs
 
     if arguments.format != "trec":

@@ -19,10 +19,10 @@ def declare(parser: Parser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from runner.corpora.releases import Releases
-    from runner.planning.grid import expand
-    from runner.planning.options import find_options
-    from runner.planning.overrides import parse_overrides
-    from runner.planning.plan import Inputs
+    from runner.launcher.grid import expand
+    from runner.launcher.inputs import Inputs
+    from runner.launcher.options import find_options
+    from runner.launcher.overrides import parse_overrides
 
     options = find_options()
     overrides = [argument for argument in arguments.overrides if "=" in argument]

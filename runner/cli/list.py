@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 from runner.cli.main import Parser
 from runner.errors import InputError, unknown
-from runner.folders import output_folder
-from runner.planning.options import GROUPS, find_options
-from runner.planning.spec_file import built_in_specs
-from runner.reading.yaml_file import read_yaml
+from runner.io.folders import output_folder
+from runner.io.yaml_file import read_yaml
+from runner.launcher.options import GROUPS, find_options
+from runner.launcher.spec_file import built_in_specs
 from runner.report.tables import format_rows
 from runner.store.runs import read_run, run_ids
 from runner.store.sealed import Damaged

@@ -9,7 +9,7 @@ from contextlib import contextmanager, nullcontext
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextColumn, TimeElapsedColumn
 
-from runner.planning.plan import Cell
+from runner.execution.cell import Cell
 from runner.report.escaping import for_terminal
 from runner.store.cells import LOG, StoredCell
 
@@ -29,17 +29,17 @@ class SweepProgress:
     def started(self, cell: Cell) -> None:
         if self._bars:
             self._tasks[cell] = self._bars.add_task(
-                for_terminal(cell_name(cell)), total=len(cell.questions.items)
+                for_terminal(cell_name(cell)), total=len(cell.dataset.items)
             )
         else:
-            self._line(f"{cell_name(cell)}: started, {len(cell.questions.items):,} items")
+            self._line(f"{cell_name(cell)}: started, {len(cell.dataset.items):,} items")
 
     def advanced(self, cell: Cell) -> None:
         self._answered[cell] += 1
         if self._bars:
             self._bars.advance(self._tasks[cell])
         elif time.monotonic() - self._last_line > _SECONDS_BETWEEN_LINES:
-            self._line(f"{cell_name(cell)}: {self._answered[cell]:,} of {len(cell.questions.items):,} items")
+            self._line(f"{cell_name(cell)}: {self._answered[cell]:,} of {len(cell.dataset.items):,} items")
 
     def finished(self, cell: Cell, stored: StoredCell, reused: bool) -> None:
         if self._bars and cell in self._tasks:

@@ -6,9 +6,9 @@ import sys
 
 from runner.cli.main import Parser
 from runner.errors import InputError, whole_number
-from runner.folders import output_folder
+from runner.io.folders import output_folder
 from runner.report.tables import format_rows
-from runner.store.pruning import in_use, litter, remove
+from runner.store.pruning import in_use, prune_candidates, remove
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +34,7 @@ def run(arguments: argparse.Namespace) -> int:
     if not any((outputs / name).is_dir() for name in ("cells", "runs")):
         raise InputError(f"nothing to prune: {outputs} holds no cells or runs")
     with in_use(outputs, is_alone=True):
-        found = litter(outputs, keep, arguments.older_than)
+        found = prune_candidates(outputs, keep, arguments.older_than)
         rows = [(each.kind, each.path.name, each.size, each.about) for each in found]
         sys.stdout.write(format_rows(("kind", "name", "bytes", "about"), rows, arguments.format or "table"))
         sys.stdout.flush()

@@ -22,7 +22,7 @@ def declare(parser: Parser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from runner.artifacts.opening import one_run, open_results
+    from runner.analysis.artifacts.opening import one_run, open_results
     from runner.report import text
     from runner.report.content import DEFAULT_MAX_ITEMS, read_report
     from runner.report.page import page

@@ -18,8 +18,8 @@ def declare(parser: Parser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from runner.cli.experiment import run_experiment
-    from runner.planning.options import find_options
-    from runner.planning.spec import read_spec
+    from runner.launcher.options import find_options
+    from runner.launcher.spec import read_spec
 
     options = find_options()
     return run_experiment(read_spec(arguments.spec, arguments.overrides, options), options, arguments.dry_run)

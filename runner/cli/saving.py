@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 from runner.errors import InputError
-from runner.folders import staged
+from runner.io.folders import atomic_write
 
 log = logging.getLogger(__name__)
 
@@ -24,7 +24,7 @@ def save(path: Path, data: bytes) -> None:
             # A device or pipe, such as /dev/stdout, must not be replaced.
             path.write_bytes(data)
         else:
-            with staged(path.resolve()) as part:
+            with atomic_write(path.resolve()) as part:
                 part.write_bytes(data)
     except OSError as error:
         raise InputError(f"--out: cannot write {path}: {error.strerror}") from error

@@ -23,10 +23,10 @@ def declare(parser: Parser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from runner.artifacts.opening import open_results
-    from runner.reading.text import decode, storable
+    from runner.analysis.artifacts.opening import open_results
+    from runner.io.duck import interruptible_query
+    from runner.io.text import decode, storable
     from runner.report.tables import format_rows
-    from runner.store.duck import interruptible_query
 
     sql = decode(sys.stdin.buffer.read()) or "" if arguments.query == "-" else storable(arguments.query)
     words = None if _READS_ANY_VIEW.search(sql) else set(re.findall(r"\w+", sql.lower()))

@@ -19,9 +19,9 @@ def declare(parser: Parser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from runner.cli.experiment import run_experiment
-    from runner.planning.experiment import Experiment
-    from runner.planning.options import find_options
-    from runner.planning.overrides import parse_overrides
+    from runner.launcher.experiment import Experiment
+    from runner.launcher.options import find_options
+    from runner.launcher.overrides import parse_overrides
 
     options = find_options()
     grid = parse_overrides(arguments.overrides, arguments.multirun, options)

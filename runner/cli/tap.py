@@ -29,9 +29,9 @@ def declare(parser: Parser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from runner.planning.options import find_options
-    from runner.tap.proxy import tap
-    from runner.tap.recorder import Recorder
+    from runner.execution.proxy.recorder import Recorder
+    from runner.execution.proxy.server import tap
+    from runner.launcher.options import find_options
     from runner.targets import instantiate
 
     tokenizers = {n: o.body for n, o in find_options()["tokenizer"].items() if n != "huggingface"}

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from runner.cli.main import Parser
-from runner.folders import existing_path, output_folder
+from runner.io.folders import existing_path, output_folder
 from runner.report.escaping import for_terminal
 from runner.store.sealed import Damaged
 
@@ -31,7 +31,7 @@ def _store(folder: Path) -> tuple[list[str], str]:
 
 
 def _artifact(path: Path) -> tuple[list[str], str]:
-    from runner.artifacts.verify import open_verified
+    from runner.analysis.artifacts.verify import open_verified
 
     try:
         open_verified(path).close()

@@ -10,7 +10,7 @@ from runner.corpora.globs import Globs
 from runner.corpora.languages import language_of
 from runner.corpora.snapshot import Snapshot
 from runner.errors import InputError
-from runner.reading.text import decode, storable
+from runner.io.text import decode, storable
 
 MAX_FILE_BYTES = 32 << 20
 MAX_CORPUS_BYTES = 2 << 30

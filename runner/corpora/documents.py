@@ -6,8 +6,8 @@ from runner.contract import Corpus, Document
 from runner.corpora.languages import language_of
 from runner.corpora.snapshot import Snapshot
 from runner.errors import InputError
-from runner.folders import existing_path
-from runner.reading.records import read_json
+from runner.io.folders import existing_path
+from runner.io.records import read_json
 
 
 @dataclass(frozen=True)

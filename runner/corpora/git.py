@@ -11,10 +11,10 @@ from pathlib import Path
 from runner.corpora.collector import Collector, Patterns
 from runner.corpora.repository import Repository, find_commit, git
 from runner.corpora.snapshot import Snapshot
-from runner.digests import value_digest
-from runner.downloads.cache import download_path
 from runner.errors import InputError, unknown, without_credentials
-from runner.folders import existing_path
+from runner.io.digests import value_digest
+from runner.io.downloads.cache import download_path
+from runner.io.folders import existing_path
 
 log = logging.getLogger(__name__)
 

@@ -10,8 +10,8 @@ from runner.corpora.globs import Globs
 from runner.corpora.repository import Repository
 from runner.corpora.snapshot import Snapshot
 from runner.errors import InputError
-from runner.folders import cache_folder, existing_path, output_folder
-from runner.reading.text import decode
+from runner.io.folders import cache_folder, existing_path, output_folder
+from runner.io.text import decode
 
 # Each .gitignore in force, outermost first, with the path of the folder that holds it.
 Ignores = tuple[tuple[str, Globs], ...]

@@ -7,9 +7,9 @@ from runner.contract import Corpus, Document
 from runner.corpora.archive import collect_archive
 from runner.corpora.collector import Collector, Patterns
 from runner.corpora.snapshot import Snapshot
-from runner.downloads.cache import remembered
-from runner.downloads.packages import package_file
-from runner.sources import measuring_code
+from runner.io.code_hash import measuring_code
+from runner.io.downloads.cache import disk_cached
+from runner.io.downloads.packages import package_file
 
 
 @dataclass(frozen=True)
@@ -31,5 +31,5 @@ class Pypi:
             snapshot = collector.snapshot(name, origin)
             return [(d.id, d.text, d.language) for d in snapshot.corpus], snapshot.skipped
 
-        rows, skipped = remembered("corpora", [sha256, self.include, self.exclude, measuring_code()], unpack)
+        rows, skipped = disk_cached("corpora", [sha256, self.include, self.exclude, measuring_code()], unpack)
         return Snapshot(Corpus(Document(*row) for row in rows), origin, skipped)

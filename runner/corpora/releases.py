@@ -11,8 +11,8 @@ from packaging.version import Version
 from runner.corpora.collector import Patterns
 from runner.corpora.pypi import Pypi
 from runner.corpora.snapshot import Snapshot
-from runner.downloads.packages import package_file
-from runner.gold.swebench import lite_file
+from runner.corpora.swebench import lite_file
+from runner.io.downloads.packages import package_file
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,10 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
 from runner.contract import Corpus
-
-if TYPE_CHECKING:
-    from runner.catalogs.catalog import Catalog
+from runner.corpora.catalogs.catalog import Catalog
 
 
 @dataclass(frozen=True)
@@ -24,9 +22,9 @@ class Snapshot:
     # The folder that absolute gold paths may start with.
     root: Path | None = None
     # The corpus at other times, if it is known.
-    history: "History | None" = field(default=None, compare=False)
+    history: "RevisionHistory | None" = field(default=None, compare=False)
     # Set where the documents are tools.
-    catalog: "Catalog | None" = field(default=None, compare=False)
+    catalog: Catalog | None = field(default=None, compare=False)
 
     @cached_property
     def facts(self) -> dict[str, Any]:
@@ -51,7 +49,7 @@ class Snapshot:
         return str(self.facts["digest"])
 
 
-class History(Protocol):
+class RevisionHistory(Protocol):
     def before(self, issue: str, base_commit: str | None) -> str | None:
         """The revision from before an issue's fix, if there is one."""
 
@@ -66,7 +64,7 @@ def changed_ids(before: Corpus, after: Corpus) -> list[str]:
     return sorted(edited + [d.id for d in before if d.id not in after])
 
 
-class Source(Protocol):
+class CorpusSource(Protocol):
     """What an option of the `corpus` group builds."""
 
     def load(self) -> Snapshot: ...

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from runner.corpora.collector import Collector, Patterns
 from runner.corpora.snapshot import Snapshot
-from runner.reading.yaml_file import read_yaml
+from runner.io.yaml_file import read_yaml
 
 
 @dataclass(frozen=True)

@@ -11,10 +11,10 @@ from runner.corpora.git import Git
 from runner.corpora.repository import git
 from runner.corpora.snapshot import Snapshot
 from runner.corpora.toy import Toy
-from runner.digests import seeded_number, value_digest
-from runner.downloads.cache import download_path
 from runner.errors import InputError
-from runner.reading.yaml_file import read_yaml
+from runner.io.digests import seeded_number, value_digest
+from runner.io.downloads.cache import download_path
+from runner.io.yaml_file import read_yaml
 
 _COMMITS, _START, _DAY = 600, 1_700_000_000, 86_400
 

@@ -1,1 +1,1 @@
-"""The models that a conversation can be held with."""
+"""Models and what they cost: providers, tokenizers, prices and the meter."""

@@ -6,15 +6,15 @@ from functools import cached_property
 from typing import Any
 
 from runner.contract import Completion, Message, ToolSchema
-from runner.metering.usage import usage_or_none
-from runner.metering.wire import field_of, listed, reply_of, text_of
-from runner.models.live import Live, parsed_arguments
+from runner.models.live import LiveModel, parsed_arguments
+from runner.models.usage import usage_or_none
+from runner.models.wire import field_of, listed, reply_of, text_of
 
 _THINKING = ("thinking", "redacted_thinking")
 
 
 @dataclass(kw_only=True)
-class Anthropic(Live):
+class Anthropic(LiveModel):
     provider = "anthropic"
     home = "https://api.anthropic.com"
 

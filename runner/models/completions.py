@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from runner.contract import Completion, Message, ToolCall, Usage
-from runner.reading.text import storable
+from runner.io.text import storable
 
 
 def checked(done: object, mask: Callable[[str], str], number: int) -> Completion:

@@ -11,7 +11,6 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from runner.contract import Overflow, Refused
-from runner.digests import value_digest
 from runner.errors import (
     CellFailed,
     InputError,
@@ -21,6 +20,7 @@ from runner.errors import (
     whole_number,
     without_credentials,
 )
+from runner.io.digests import value_digest
 from runner.models.refusals import is_passing, refusal
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 60
@@ -29,7 +29,7 @@ _OURS = {"model", "messages", "system", "tools", "stream", "n", "max_tokens", "m
 
 
 @dataclass(kw_only=True)
-class Live:
+class LiveModel:
     provider: ClassVar[str]
     home: ClassVar[str]
     is_paid: ClassVar[bool] = True

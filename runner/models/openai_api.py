@@ -9,16 +9,16 @@ from urllib.parse import urlsplit
 
 from runner.contract import Completion, Embedding, Message, ToolCall, ToolSchema
 from runner.errors import CellFailed
-from runner.metering.usage import usage_or_none
-from runner.metering.wire import field_of, listed, reply_of, text_of
-from runner.models.live import Live, parsed_arguments
+from runner.models.live import LiveModel, parsed_arguments
+from runner.models.usage import usage_or_none
+from runner.models.wire import field_of, listed, reply_of, text_of
 
 # Compatible servers that reason want these back with the calls that they led to.
 _REASONING = ("reasoning_content", "reasoning_details")
 
 
 @dataclass(kw_only=True)
-class OpenAI(Live):
+class OpenAI(LiveModel):
     provider = "openai"
     home = "https://api.openai.com/v1"
 

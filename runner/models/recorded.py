@@ -6,12 +6,12 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from runner.contract import Completion, Message, Refused, ToolSchema
-from runner.digests import value_digest
 from runner.errors import InputError
-from runner.folders import existing_path
-from runner.metering.wire import listed, messages_of
-from runner.reading.records import Record, read_json, record
-from runner.store.duck import parquet_records
+from runner.io.digests import value_digest
+from runner.io.duck import parquet_records
+from runner.io.folders import existing_path
+from runner.io.records import Record, read_json, record
+from runner.models.wire import listed, messages_of
 
 
 @dataclass
@@ -27,7 +27,7 @@ class _Playback:
         return Completion(self.replies[self.played])
 
 
-class Script:
+class ScriptedModel:
     """Replies by item. Those under None are for every item that has none of its own."""
 
     is_simulated = True
@@ -46,7 +46,7 @@ class Script:
         )
 
 
-class Recorded(Script):
+class Recorded(ScriptedModel):
     def __init__(self, path: str) -> None:
         replies: dict[str | None, list[Message]] = defaultdict(list)
         cells = set()

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from runner.metering.ledger import PROMPT
+from runner.models.metering.ledger import PROMPT
 from runner.report.content import Report, Row
 from runner.report.sections import Table, number
 

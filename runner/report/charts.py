@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import count
 
+from runner.evaluation.scoring.evidence import BUDGETS
 from runner.report.content import Row
-from runner.scoring.evidence import BUDGETS
 
 WIDTH, HEIGHT = 480, 320
 LEFT, RIGHT, TOP, BOTTOM = 52, WIDTH - 20, 28, HEIGHT - 48

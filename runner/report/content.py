@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from runner.store.duck import Connection, records
+from runner.io.duck import Connection, records
 
 Row = dict[str, Any]
 

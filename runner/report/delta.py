@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
-from runner.analysis.rules import FAULTS, QUALITIES
-from runner.artifacts.diff import RELATIVE, Change, Delta
+from runner.analysis.artifacts.diff import RELATIVE, Change, Delta
+from runner.evaluation.rules import FAULTS, QUALITIES
 from runner.report.escaping import for_markdown
 from runner.report.tables import markdown
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from runner.analysis.reasons import amount
-from runner.analysis.rules import DEFAULT_MARGIN, Rules
+from runner.evaluation.rules import DEFAULT_MARGIN, Rules
 from runner.report.content import Report, Row
 
 ABOUT = {

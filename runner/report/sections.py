@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from runner.analysis.reasons import percent
+from runner.evaluation.scoring.evidence import BUDGETS
 from runner.report.cautions import warnings as warnings
 from runner.report.content import Report, Row
-from runner.scoring.evidence import BUDGETS
 
 _OF_TOOLS = ("instruction_tokens", "opening_tokens", "argument_tokens")
 

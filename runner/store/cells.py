@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from runner.digests import file_digest
+from runner.io.digests import file_digest
 from runner.store.sealed import Damaged, encode, read_sealed, seal
 
 log = logging.getLogger(__name__)

@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Litter:
+class PruneCandidate:
     kind: str
     path: Path
     about: str
@@ -48,7 +48,7 @@ def in_use(outputs: Path, is_alone: bool = False) -> Iterator[None]:
         os.close(folder)
 
 
-def litter(outputs: Path, keep: int, days: float) -> list[Litter]:
+def prune_candidates(outputs: Path, keep: int, days: float) -> list[PruneCandidate]:
     """Runs that are older than both the newest few and that many days, and all that no other run needs."""
     ids, since = run_ids(outputs), f"{datetime.now(UTC) - timedelta(days):%Y%m%d-%H%M%S-%f}"
     old = [run for run in ids[: max(0, len(ids) - keep)] if run < since]
@@ -61,9 +61,9 @@ def litter(outputs: Path, keep: int, days: float) -> list[Litter]:
     cells = (folder for folder in sorted(outputs.glob("cells/[!.]*")) if folder.name not in pinned)
     parts = sorted([*outputs.glob("work/[!.]*"), *outputs.glob("runs/.*.part")])
     return [
-        *(Litter("run", outputs / "runs" / f"{run}.json", _about_run(run, outputs)) for run in old),
-        *(Litter("cell", folder, _about_cell(folder)) for folder in cells if folder.is_dir()),
-        *(Litter("scratch", path, "left by a sweep that was killed") for path in parts),
+        *(PruneCandidate("run", outputs / "runs" / f"{run}.json", _about_run(run, outputs)) for run in old),
+        *(PruneCandidate("cell", folder, _about_cell(folder)) for folder in cells if folder.is_dir()),
+        *(PruneCandidate("scratch", path, "left by a sweep that was killed") for path in parts),
     ]
 
 
@@ -82,7 +82,7 @@ def _about_cell(folder: Path) -> str:
     return "damaged"
 
 
-def remove(found: Sequence[Litter], outputs: Path) -> None:
+def remove(found: Sequence[PruneCandidate], outputs: Path) -> None:
     """Runs go first, and a cell leaves `cells/` whole, so that the store verifies wherever this stops."""
     (outputs / "work").mkdir(exist_ok=True)
     for path in (each.path for each in found):

@@ -11,12 +11,11 @@ from typing import Any, Self
 import duckdb
 import orjson
 
-from runner.contract import FAILURES as FAILURES
 from runner.contract import Exchange, Hit, Message, Recollection, Status
-from runner.digests import bytes_digest, value_digest
-from runner.metering import ledger
-from runner.store.duck import Connection, literal_path, open_duckdb
-from runner.tasks.items import Item
+from runner.evaluation.items import Item
+from runner.io.digests import bytes_digest, value_digest
+from runner.io.duck import Connection, literal_path, open_duckdb
+from runner.models.metering import ledger
 
 _SPAN = "document VARCHAR, first_line INTEGER, last_line INTEGER"
 # A format changes only by adding nullable columns.

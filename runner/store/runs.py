@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from runner.errors import InputError, unknown
-from runner.folders import staged
+from runner.io.folders import atomic_write
 from runner.store.cells import MANIFEST, StoredCell, open_cell
 from runner.store.sealed import Damaged, encode, read_sealed, seal
 
@@ -19,7 +19,7 @@ def write_run(content: dict[str, Any], outputs: Path) -> dict[str, Any]:
     # Ids sort by time; the random end keeps two machines that share a folder apart.
     run_id = f"{now:%Y%m%d-%H%M%S-%f}-{secrets.token_hex(2)}"
     run = seal({"run": run_id, "created": now.isoformat(timespec="seconds"), **content})
-    with staged(outputs / "runs" / f"{run_id}.json") as part:
+    with atomic_write(outputs / "runs" / f"{run_id}.json") as part:
         part.write_bytes(encode(run))
     return run
 

@@ -5,8 +5,8 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
-from runner.digests import value_digest
 from runner.errors import InputError
+from runner.io.digests import value_digest
 
 FORMAT = 1
 

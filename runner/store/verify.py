@@ -8,8 +8,8 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from runner.digests import value_digest
 from runner.errors import InputError
+from runner.io.digests import value_digest
 from runner.store.cells import MANIFEST, open_cell
 from runner.store.rows import read_rows, result_digest, row_digest
 from runner.store.runs import open_pinned, read_run, run_ids

@@ -9,14 +9,14 @@ from typing import Any, get_args
 
 from runner.contract import Hit, Relation
 from runner.corpora.snapshot import Snapshot
-from runner.digests import seeded_order
 from runner.errors import InputError, NotApplicable, whole_number
-from runner.gold.call_hierarchy import Server, basedpyright, own_server
-from runner.gold.call_sets import CallSets, ask_server, is_implicit, shipped_sets
-from runner.gold.definitions import Definition
-from runner.gold.languages import Languages, find_definitions
-from runner.gold.outline import MODULE, Outline, symbol_id
-from runner.tasks.items import Gold, Item, Questions, Related
+from runner.evaluation.gold.call_hierarchy import Server, basedpyright, own_server
+from runner.evaluation.gold.call_sets import CallSets, ask_server, is_implicit, shipped_sets
+from runner.evaluation.gold.definitions import Definition
+from runner.evaluation.gold.languages import Languages, find_definitions
+from runner.evaluation.gold.outline import MODULE, SymbolIndex, symbol_id
+from runner.evaluation.items import Dataset, Gold, Item, Related
+from runner.io.digests import seeded_order
 
 _INCOMPLETE = (
     "a language server misses calls through untyped values and many through overrides,"
@@ -45,9 +45,9 @@ class Calls:
         except re.error as error:
             raise InputError(f"task.ready is no regular expression: {error}") from error
 
-    def questions(self, snapshot: Snapshot, seed: int) -> Questions:
+    def questions(self, snapshot: Snapshot, seed: int) -> Dataset:
         found = find_definitions(snapshot, self.languages)
-        chosen, outline = self.choose(found.asked, snapshot, seed), Outline(found.definitions)
+        chosen, outline = self.choose(found.asked, snapshot, seed), SymbolIndex(found.definitions)
         sets = self.call_sets(chosen, outline, snapshot)
         lines = {symbol_id(d.document, d.qualified): d.start for d in reversed(found.definitions)}
         known = [
@@ -65,7 +65,7 @@ class Calls:
             notes.append(
                 f"symbols left out because {sets.server} does not know them: {len(chosen) - len(known)}"
             )
-        return Questions(items, sets.server, notes, outline=outline)
+        return Dataset(items, sets.server, notes, outline=outline)
 
     def choose(self, definitions: Sequence[Definition], snapshot: Snapshot, seed: int) -> list[Definition]:
         """Functions and methods outside test code, whose path and qualified name tell them apart."""
@@ -80,7 +80,7 @@ class Calls:
             raise NotApplicable("the corpus defines no function or method outside test code")
         return [pool[name] for name in seeded_order(pool, seed, "calls")[: self.size]]
 
-    def call_sets(self, chosen: Sequence[Definition], outline: Outline, snapshot: Snapshot) -> CallSets:
+    def call_sets(self, chosen: Sequence[Definition], outline: SymbolIndex, snapshot: Snapshot) -> CallSets:
         shipped = shipped_sets(snapshot, chosen) if self.shipped and self.command is None else None
         return shipped or ask_server(snapshot, chosen, outline, self._server(), self.timeout)
 

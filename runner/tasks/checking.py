@@ -6,15 +6,15 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Protocol
 
-from runner.agent.brief import Check
-from runner.agent.checkout import checked_out
-from runner.agent.workspace import Workspace
 from runner.contract import Corpus, Document
 from runner.corpora.globs import Globs
 from runner.corpora.snapshot import Snapshot
 from runner.errors import seconds
-from runner.reading.records import Record
-from runner.tasks.swe_file import Change, words
+from runner.execution.agent.agent_task import StopCheck
+from runner.execution.agent.checkout import checked_out
+from runner.execution.agent.workspace import Workspace
+from runner.io.records import Record
+from runner.tasks.swe_file import Replacement, words
 
 # Beside test files, these can change what a test command does without fixing anything.
 _HARNESS = (
@@ -35,7 +35,7 @@ _DURATION = re.compile(r" in \d+\.\d+ ?s\b")
 _SHOWN_CHARACTERS = 6000
 
 
-class Test(Protocol):
+class CheckCommand(Protocol):
     @property
     def tests(self) -> Mapping[str, str]: ...
 
@@ -46,7 +46,9 @@ class Test(Protocol):
     def expect(self) -> str | None: ...
 
 
-def guarded(snapshot: Snapshot, checks: Sequence[Test], protect: Iterable[str]) -> Workspace:
+def protected_workspace(
+    snapshot: Snapshot, checks: Sequence[CheckCommand], protect: Iterable[str]
+) -> Workspace:
     globs, tests = Globs([*_HARNESS, *protect]), {name for check in checks for name in check.tests}
     # A script that a command names is part of the check too.
     named = tests | {word.removeprefix("./").partition("::")[0] for check in checks for word in check.command}
@@ -58,25 +60,25 @@ def guarded(snapshot: Snapshot, checks: Sequence[Test], protect: Iterable[str]) 
     return Workspace(snapshot, is_protected)
 
 
-def changed(workspace: Workspace, changes: Iterable[Change]) -> Snapshot:
+def apply_replacements(workspace: Workspace, changes: Iterable[Replacement]) -> Snapshot:
     for change in changes:
         workspace.edit(**asdict(change))
     return workspace.snapshot
 
 
 @dataclass(frozen=True)
-class Tester:
+class CheckRunner:
     prefix: Sequence[str]
     # None is the Python that runs the cell, wherever that is.
     python: str | None
     seconds: float
 
     @classmethod
-    def of(cls, prefix: Sequence[str] | str | None, python: str | None, timeout: float) -> "Tester":
+    def of(cls, prefix: Sequence[str] | str | None, python: str | None, timeout: float) -> "CheckRunner":
         before = words(Record("task", {"prefix": prefix}), "prefix")
         return cls(before, python or ("python" if before else None), seconds("task.timeout", timeout))
 
-    def run(self, test: Test, corpus: Corpus, check: Check) -> tuple[bool, str]:
+    def run(self, test: CheckCommand, corpus: Corpus, check: StopCheck) -> tuple[bool, str]:
         """Whether the tests pass, and the end of what they print."""
         with checked_out(corpus, test.tests) as checkout:
             places = {"{python}": self.python or sys.executable, "{root}": str(checkout.root)}

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from runner.corpora.repository import Repository, find_commit
 from runner.corpora.snapshot import Snapshot
 from runner.errors import InputError, NotApplicable, unknown, whole_number
-from runner.gold.commit_log import Commit, first_parent_log, is_by_bot
-from runner.tasks.items import Gold, Item, Questions
+from runner.evaluation.gold.commit_log import Commit, first_parent_log, is_by_bot
+from runner.evaluation.items import Dataset, Gold, Item
 from runner.tasks.leaks import naming_tags
 
 _SNAPSHOTS = ("oldest", "each")
@@ -28,7 +28,7 @@ class Commits:
         if self.snapshot not in _SNAPSHOTS:
             raise InputError(unknown("task.snapshot", str(self.snapshot), _SNAPSHOTS))
 
-    def questions(self, snapshot: Snapshot, seed: int) -> Questions:
+    def questions(self, snapshot: Snapshot, seed: int) -> Dataset:
         repository = snapshot.history
         if not isinstance(repository, Repository) or not find_commit(repository.path, repository.head):
             raise NotApplicable(
@@ -57,7 +57,7 @@ class Commits:
             wanted = f"no commit with a parent changes 1 to {self.max_files} existing files of the corpus"
             raise NotApplicable("; ".join([wanted, *notes]))
         used = {item.snapshot for item in items}
-        return Questions(
+        return Dataset(
             items[-self.size :], "git history", notes, {n: s for n, s in snapshots.items() if n in used}
         )
 

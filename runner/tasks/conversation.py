@@ -6,16 +6,16 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import ClassVar
 
-from runner.catalogs.catalog import by_id, document
-from runner.catalogs.tool_lists import read_tools
+from runner.corpora.catalogs.catalog import by_id, document
+from runner.corpora.catalogs.tool_lists import read_tools
 from runner.corpora.snapshot import Snapshot
-from runner.dialogues.dialogue import Dialogue, Stop, Telling
-from runner.dialogues.files import read_conversations
-from runner.dialogues.generator import generate
 from runner.errors import InputError, seconds, whole_number
-from runner.folders import existing_path
-from runner.metering.wire import schema_of
-from runner.tasks.items import Gold, Item, Questions
+from runner.evaluation.items import Dataset, Gold, Item
+from runner.io.folders import existing_path
+from runner.models.wire import schema_of
+from runner.trajectories.conversation_files import read_conversations
+from runner.trajectories.generator import generate
+from runner.trajectories.trajectory import ReplaySettings, ScoringPoint, Trajectory
 
 MAX_CONVERSATIONS = 10_000
 
@@ -31,38 +31,44 @@ class Conversations:
     cache_expiry: float | None = 300
     brings_documents: ClassVar[bool] = True
 
-    def questions(self, snapshot: Snapshot, seed: int) -> Questions:
+    def questions(self, snapshot: Snapshot, seed: int) -> Dataset:
         if self.path is None:
-            dialogues, method = generated(self.conversations, seed, self.system), "generated"
+            trajectories, method = generated(self.conversations, seed, self.system), "generated"
         else:
             found = read_conversations(files_in(self.path, (".jsonl", ".json", ".yaml", ".yml")))
-            dialogues, method = [replace(d, system=d.system or self.system) for d in found], "labels"
+            trajectories, method = [replace(d, system=d.system or self.system) for d in found], "labels"
         if self.tools_path is not None:
             listed = by_id(read_tools(existing_path("task.tools_path", self.tools_path)))
             tools = [schema_of(json.loads(document(*named).schema)) for named in listed.items()]
-            dialogues = [replace(dialogue, tools=tools) for dialogue in dialogues]
-        items = [_item(dialogue, stop) for dialogue in dialogues for stop in dialogue.stops]
-        return Questions(
+            trajectories = [replace(trajectory, tools=tools) for trajectory in trajectories]
+        items = [
+            _item(trajectory, scoring_point)
+            for trajectory in trajectories
+            for scoring_point in trajectory.scoring_points
+        ]
+        return Dataset(
             items,
             method,
-            [PROXY] * any(not item.gold for item in items),
-            dialogues=dialogues,
-            telling=telling(self.priced_as, self.cache_min, self.cache_expiry),
+            [SURVIVAL_NOTE] * any(not item.gold for item in items),
+            trajectories=trajectories,
+            replay_settings=checked_replay_settings(self.priced_as, self.cache_min, self.cache_expiry),
         )
 
 
-PROXY = (
+SURVIVAL_NOTE = (
     "survival is a proxy: the share of the paths and identifiers that an action took from earlier history"
     " that are still in context. No model was asked whether it could do without the rest"
 )
 
 
-def telling(priced_as: str | None, cache_min: int, cache_expiry: float | None = None) -> Telling:
+def checked_replay_settings(
+    priced_as: str | None, cache_min: int, cache_expiry: float | None = None
+) -> ReplaySettings:
     expiry = None if cache_expiry is None else seconds("task.cache_expiry", cache_expiry)
-    return Telling(priced_as, whole_number("task.cache_min", cache_min, 0), expiry)
+    return ReplaySettings(priced_as, whole_number("task.cache_min", cache_min, 0), expiry)
 
 
-def generated(count: int, seed: int, system: str) -> list[Dialogue]:
+def generated(count: int, seed: int, system: str) -> list[Trajectory]:
     if whole_number("task.conversations", count, 1) > MAX_CONVERSATIONS:
         raise InputError(f"task.conversations is {count:,}; the limit is {MAX_CONVERSATIONS:,}")
     return [generate(seed, number, system) for number in range(1, count + 1)]
@@ -78,9 +84,15 @@ def files_in(given: str, endings: Sequence[str]) -> list[Path]:
     return files
 
 
-def _item(dialogue: Dialogue, stop: Stop) -> Item:
-    if stop.probe is None:
-        return Item(stop.item, "(the end of the conversation)", (), dialogue.id)
-    roles = {said.message.role for said in dialogue.events if said.id in stop.probe.gold}
-    tags = {"said_by": " and ".join(sorted(roles)), "changed": str(bool(stop.probe.revoked)).lower()}
-    return Item(stop.item, stop.probe.query, tuple(map(Gold, stop.probe.gold)), dialogue.id, tags)
+def _item(trajectory: Trajectory, scoring_point: ScoringPoint) -> Item:
+    if scoring_point.probe is None:
+        return Item(scoring_point.item, "(the end of the conversation)", (), trajectory.id)
+    roles = {said.message.role for said in trajectory.events if said.id in scoring_point.probe.gold}
+    tags = {"said_by": " and ".join(sorted(roles)), "changed": str(bool(scoring_point.probe.revoked)).lower()}
+    return Item(
+        scoring_point.item,
+        scoring_point.probe.query,
+        tuple(map(Gold, scoring_point.probe.gold)),
+        trajectory.id,
+        tags,
+    )

@@ -10,7 +10,7 @@ from itertools import count
 from typing import TypeVar
 
 from runner.contract import Corpus, Document, Hit
-from runner.digests import seeded_number
+from runner.io.digests import seeded_number
 
 T = TypeVar("T")
 
@@ -22,7 +22,7 @@ def {name}(values, limit={limit}):
 """
 
 
-class Scratch:
+class CorpusEditor:
     """Each edit returns the function's place before and after it."""
 
     def __init__(self, corpus: Corpus, files: Sequence[str], seed: int) -> None:

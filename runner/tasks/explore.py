@@ -4,21 +4,21 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from runner.agent.brief import Brief, Check, Outcome
-from runner.agent.limits import Limits
 from runner.contract import FAILURES
 from runner.corpora.snapshot import Snapshot
 from runner.errors import InputError
-from runner.gold.outline import symbol_id
-from runner.metering.budget import Ruler
-from runner.planning.plan import Cell
-from runner.scoring.citations import attribution, citations, is_right
-from runner.scoring.evidence import evidence_scores
-from runner.scoring.ranking import ranking_scores
-from runner.scoring.sets import set_scores
+from runner.evaluation.gold.outline import symbol_id
+from runner.evaluation.items import Dataset, Item
+from runner.evaluation.scoring.evidence import evidence_scores
+from runner.evaluation.scoring.ranking import ranking_scores
+from runner.evaluation.scoring.sets import set_scores
+from runner.execution.agent.agent_task import AgentOutcome, AgentTask, StopCheck
+from runner.execution.agent.citations import attribution, citations, is_right
+from runner.execution.agent.limits import Limits
+from runner.execution.cell import Cell
+from runner.models.tokenizers.truncation import TokenTruncator
 from runner.store.rows import Result
 from runner.targets import instantiate
-from runner.tasks.items import Item, Questions
 
 
 class Explore:
@@ -37,15 +37,15 @@ class Explore:
         self._name, self._prompts, self._limits = source, prompts, Limits(max_steps, max_tokens, max_usd)
         self._source = instantiate({"_target_": _source_, **settings})
 
-    def questions(self, snapshot: Snapshot, seed: int) -> Questions:
-        asked: Questions = self._source.questions(snapshot, seed)
-        if asked.brief:
+    def questions(self, snapshot: Snapshot, seed: int) -> Dataset:
+        asked: Dataset = self._source.questions(snapshot, seed)
+        if asked.agent_task:
             raise InputError(f"task.source={self._name} is a conversation already")
-        return replace(asked, brief=_Exploring(self._limits, self._prompts, asked.asks_names))
+        return replace(asked, agent_task=_Exploring(self._limits, self._prompts, asked.asks_names))
 
 
 @dataclass
-class _Exploring(Brief):
+class _Exploring(AgentTask):
     limits: Limits
     prompts: Mapping[str, str]
     asks_names: bool
@@ -61,7 +61,7 @@ class _Exploring(Brief):
             )
         return self.prompts["symbol" if self.asks_names else "text"].replace("{query}", item.query)
 
-    def score(self, item: Item, outcome: Outcome, cell: Cell, check: Check) -> Result:
+    def score(self, item: Item, outcome: AgentOutcome, cell: Cell, check: StopCheck) -> Result:
         ending, corpus = outcome.ending, outcome.workspace.corpus
         parsed = citations(ending.answer, outcome.workspace)
         status, reason = ending.status, ending.reason
@@ -72,11 +72,11 @@ class _Exploring(Brief):
             )
         cited = (parsed or [])[: None if item.related else cell.settings.k]
         abstained = parsed == [] and status not in FAILURES
-        ruler = Ruler(outcome.delivered, cell.tokenizer)
+        truncator = TokenTruncator(outcome.delivered, cell.tokenizer)
         scores = {
             **outcome.measures,
             **({} if item.related else ranking_scores([hit.document for hit in cited], item.qrels)),
-            **evidence_scores(item, corpus, outcome.hits, ruler, len(outcome.delivered)),
+            **evidence_scores(item, corpus, outcome.hits, truncator, len(outcome.delivered)),
         }
         # Items without gold are reported apart, or easy silences would make up for real misses.
         if item.gold:
@@ -88,7 +88,7 @@ class _Exploring(Brief):
         if item.expects_nothing:
             scores["abstained"] = float(abstained)
         gold = found = None
-        if item.related and (outline := cell.questions.outline):
+        if item.related and (outline := cell.dataset.outline):
             gold = [symbol_id(hit.document, hit.symbol or "") for hit in item.related.answers]
             found = list(dict.fromkeys(map(outline.identify, cited)))
             scores |= set_scores(found, gold)

@@ -8,12 +8,12 @@ from itertools import islice
 
 from runner.contract import Corpus
 from runner.corpora.snapshot import Snapshot
-from runner.digests import seeded_order
 from runner.errors import InputError, NotApplicable, whole_number
-from runner.gold.definitions import Definition
-from runner.gold.python_definitions import python_definitions
-from runner.tasks.edits import Scratch
-from runner.tasks.items import Edit, Gold, Item, Questions
+from runner.evaluation.gold.definitions import Definition
+from runner.evaluation.gold.python_definitions import python_definitions
+from runner.evaluation.items import Dataset, Edit, Gold, Item
+from runner.io.digests import seeded_order
+from runner.tasks.edits import CorpusEditor
 from runner.tasks.symbol import EVIDENCE_LINES
 
 KINDS = ("add", "rename", "move", "delete")
@@ -33,12 +33,12 @@ class Freshness:
         if not isinstance(self.deadline, int | float) or not 0 < self.deadline < 1e6:
             raise InputError(f"task.deadline must be a number of seconds above 0, not {self.deadline!r}")
 
-    def questions(self, snapshot: Snapshot, seed: int) -> Questions:
+    def questions(self, snapshot: Snapshot, seed: int) -> Dataset:
         definitions, unparsed = python_definitions(snapshot)
         files = [d.id for d in snapshot.corpus if d.language == "python" and d.id not in unparsed]
         if not files:
             raise NotApplicable("task=freshness edits Python files, and the corpus has none that parses")
-        scratch = Scratch(snapshot.corpus, files, seed)
+        scratch = CorpusEditor(snapshot.corpus, files, seed)
         for definition in _editable(definitions, snapshot.corpus, seed, self.edits // 2):
             scratch.adopt(definition.name, definition.document)
 
@@ -57,7 +57,7 @@ class Freshness:
             edit = Edit(str(number - 1), old, new, float(self.deadline))
             name, query = f"edit{number}", (new or old).symbol
             items.append(Item(name, query, gold, name, {"edit": kind}, snapshot=str(number), edit=edit))
-        return Questions(items, "seeded edits", snapshots=snapshots, asks_names=True)
+        return Dataset(items, "seeded edits", snapshots=snapshots, asks_names=True)
 
 
 def _editable(definitions: list[Definition], corpus: Corpus, seed: int, most: int) -> list[Definition]:

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from urllib.parse import unquote
 
-from runner.catalogs.catalog import Catalog
+from runner.corpora.catalogs.catalog import Catalog
 from runner.corpora.paths import document_id, is_absolute, normalise
 from runner.corpora.snapshot import Snapshot
 from runner.errors import InputError, nearest, unknown
-from runner.reading.text import clean
-from runner.tasks.items import Gold
+from runner.evaluation.items import Gold
+from runner.io.text import clean
 
 _FIELDS = ("path", "start_line", "end_line", "grade")
 _SPAN = re.compile(r"(.+?)(?::|#L)\s*L?([0-9]{1,9})(?:\s*[-\u2013]\s*L?([0-9]{1,9}))?")

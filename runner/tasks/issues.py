@@ -8,11 +8,11 @@ from itertools import groupby
 from runner.corpora.collector import as_id
 from runner.corpora.repository import Repository
 from runner.corpora.snapshot import Snapshot
+from runner.corpora.swebench import Instance, lite_file, read_instances
 from runner.errors import InputError, NotApplicable, unknown
-from runner.folders import existing_path
-from runner.gold.patches import FileFix, changed_lines, is_applied, read_patch
-from runner.gold.swebench import Instance, lite_file, read_instances
-from runner.tasks.items import Gold, Item, Questions
+from runner.evaluation.gold.patches import FileFix, changed_lines, is_applied, read_patch
+from runner.evaluation.items import Dataset, Gold, Item
+from runner.io.folders import existing_path
 from runner.tasks.leaks import naming_tags
 
 _AS_LOADED = "the corpus as loaded"
@@ -27,7 +27,7 @@ class Issues:
     path: str | None = None
     repo: str | None = None
 
-    def questions(self, snapshot: Snapshot, seed: int) -> Questions:
+    def questions(self, snapshot: Snapshot, seed: int) -> Dataset:
         history = snapshot.history
         by_revision: dict[str, list[Instance]] = defaultdict(list)
         for instance in self._instances():
@@ -53,7 +53,7 @@ class Issues:
         notes = [_left_out_note(names, reason) for reason, names in left_out.items()]
         if not items:
             raise NotApplicable("; ".join(["no issue fits this corpus", *notes]))
-        return Questions(items, "the issues' fixes", notes, snapshots)
+        return Dataset(items, "the issues' fixes", notes, snapshots)
 
     def _instances(self) -> list[Instance]:
         instances = read_instances(

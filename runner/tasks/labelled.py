@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 from runner.corpora.snapshot import Snapshot
 from runner.errors import InputError
-from runner.folders import existing_path
-from runner.reading.records import Record
-from runner.reading.text import clean
+from runner.evaluation.items import Dataset, Item
+from runner.io.folders import existing_path
+from runner.io.records import Record
+from runner.io.text import clean
 from runner.tasks.gold_entries import GoldReader
-from runner.tasks.items import Item, Questions
 from runner.tasks.question_files import read_questions
 
 
@@ -20,7 +20,7 @@ class Labelled:
     split: str = "test"
     root: str | None = None
 
-    def questions(self, snapshot: Snapshot, seed: int) -> Questions:
+    def questions(self, snapshot: Snapshot, seed: int) -> Dataset:
         path = existing_path("task.path", self.path)
         topics = None if self.topics is None else existing_path("task.topics", self.topics)
         reader = GoldReader(snapshot, self.root)
@@ -43,7 +43,7 @@ class Labelled:
             raise InputError(f"{self.path}: no questions")
         repeats = [item.id for item in items.values() if firsts[item.query].id != item.id]
         note = f"items that repeat an earlier query are scored apart, not merged: {', '.join(repeats[:5])}"
-        return Questions(
+        return Dataset(
             list(items.values()), "labels", [note + ", ..." * (len(repeats) > 5)] if repeats else []
         )
 

@@ -7,10 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from runner.errors import InputError
-from runner.reading.records import Record, read_json, read_yaml_records
-from runner.reading.spreadsheet import read_csv
-from runner.reading.text import read_text
-from runner.reading.trec import read_beir, read_judged
+from runner.io.records import Record, read_json, read_yaml_records
+from runner.io.spreadsheet import read_csv
+from runner.io.text import read_text
+from runner.io.trec import read_beir, read_judged
 
 _FIELDS = ("id", "query", "gold", "cluster", "tags")
 _SPAN_COLUMNS = ("start_line", "end_line")

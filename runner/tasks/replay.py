@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import ClassVar
 
 from runner.corpora.snapshot import Snapshot
-from runner.dialogues.dialogue import Dialogue, turn_stops
-from runner.dialogues.transcripts import read_transcript
 from runner.errors import InputError, whole_number
-from runner.reading.text import storable
-from runner.tasks.conversation import PROXY, files_in, generated, telling
-from runner.tasks.items import Item, Questions
+from runner.evaluation.items import Dataset, Item
+from runner.io.text import storable
+from runner.tasks.conversation import SURVIVAL_NOTE, checked_replay_settings, files_in, generated
+from runner.trajectories.trajectory import Trajectory, turn_scoring_points
+from runner.trajectories.transcripts import read_transcript
 
 # In place of a path, for a first look.
 _GENERATED, _SAMPLES = "generated", 10
@@ -27,30 +27,37 @@ class Replay:
     cache_expiry: float | None = 300
     brings_documents: ClassVar[bool] = True
 
-    def questions(self, snapshot: Snapshot, seed: int) -> Questions:
+    def questions(self, snapshot: Snapshot, seed: int) -> Dataset:
         told = replace(
-            telling(self.priced_as, self.cache_min, self.cache_expiry),
+            checked_replay_settings(self.priced_as, self.cache_min, self.cache_expiry),
             logged_breaks=self.logged_breaks,
             overhead=None if self.overhead is None else whole_number("task.overhead", self.overhead, 0),
             is_private=True,
         )
-        dialogues: list[Dialogue] = []
+        trajectories: list[Trajectory] = []
         items, skipped = list[Item](), 0
         for name, found in self._transcripts(seed):
             skipped += not found
-            dialogues += found
-            stops = (stop for dialogue in found for stop in dialogue.stops)
-            items += (Item(s.item, f"turn {s.item.rpartition('/')[2]}", (), name) for s in stops)
+            trajectories += found
+            scoring_points = (
+                scoring_point for trajectory in found for scoring_point in trajectory.scoring_points
+            )
+            items += (Item(s.item, f"turn {s.item.rpartition('/')[2]}", (), name) for s in scoring_points)
         if not items:
             known = "a log of Claude Code, Codex or pi, or messages in OpenAI's form"
             raise InputError(f"{self.path}: no reply of a model was found; expected {known}")
-        notes = [PROXY, *[f"{skipped:,} files hold no reply of a model, and are left out"] * bool(skipped)]
-        return Questions(items, "the next action (a proxy)", notes, dialogues=dialogues, telling=told)
+        notes = [
+            SURVIVAL_NOTE,
+            *[f"{skipped:,} files hold no reply of a model, and are left out"] * bool(skipped),
+        ]
+        return Dataset(
+            items, "the next action (a proxy)", notes, trajectories=trajectories, replay_settings=told
+        )
 
-    def _transcripts(self, seed: int) -> Iterator[tuple[str, list[Dialogue]]]:
+    def _transcripts(self, seed: int) -> Iterator[tuple[str, list[Trajectory]]]:
         if self.path == _GENERATED and not Path(self.path).exists():
             for made in generated(_SAMPLES, seed, ""):
-                yield made.id, [replace(made, stops=turn_stops(made.id, made.events))]
+                yield made.id, [replace(made, scoring_points=turn_scoring_points(made.id, made.events))]
             return
         names: set[str] = set()
         for path in files_in(self.path, (".jsonl", ".json")):

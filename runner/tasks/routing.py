@@ -2,16 +2,16 @@
 
 from dataclasses import dataclass
 
-from runner.catalogs.catalog import Canned, Catalog, Query
+from runner.corpora.catalogs.catalog import Catalog, MockToolResult, Query
 from runner.corpora.snapshot import Snapshot
-from runner.digests import seeded_number
 from runner.errors import NotApplicable
-from runner.tasks.items import Gold, Item, Questions
+from runner.evaluation.items import Dataset, Gold, Item
+from runner.io.digests import seeded_number
 
 
 @dataclass(frozen=True)
 class Routing:
-    def questions(self, snapshot: Snapshot, seed: int) -> Questions:
+    def questions(self, snapshot: Snapshot, seed: int) -> Dataset:
         catalog = snapshot.catalog
         if catalog is None or not catalog.queries:
             raise NotApplicable("this corpus is no catalog with queries of its own; task=labelled asks yours")
@@ -23,15 +23,17 @@ class Routing:
             )
             for q in catalog.queries
         ]
-        return Questions(items, catalog.method, catalog.notes)
+        return Dataset(items, catalog.method, catalog.notes)
 
 
-def subject_id(query_id: str, canned: Canned) -> str:
-    return f"{canned.prefix}-{1000 + seeded_number(0, query_id) % 9000}"
+def subject_id(query_id: str, mock_result: MockToolResult) -> str:
+    return f"{mock_result.prefix}-{1000 + seeded_number(0, query_id) % 9000}"
 
 
 def worded(query: Query, catalog: Catalog) -> str:
-    canned = catalog.canned.get(query.gold[0])
+    mock_result = catalog.mock_results.get(query.gold[0])
     return (
-        query.text.replace("{}", f"{canned.subject} {subject_id(query.id, canned)}") if canned else query.text
+        query.text.replace("{}", f"{mock_result.subject} {subject_id(query.id, mock_result)}")
+        if mock_result
+        else query.text
     )

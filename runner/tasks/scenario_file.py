@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from runner.errors import InputError
-from runner.reading.records import Record, read_yaml_records, record
-from runner.tasks.swe_file import Change, changes, check_keys, expected, files, words
+from runner.io.records import Record, read_yaml_records, record
+from runner.tasks.swe_file import Replacement, changes, check_keys, expected, files, words
 
 _OF_A_SCENARIO = ("id", "files", "test", "protect", "turns")
 _OF_A_TURN = ("say", "check", "tests", "expect", "edits")
@@ -20,11 +20,11 @@ class Turn:
     tests: Mapping[str, str]
     expect: str | None
     # The reference: what `arm=oracle` does.
-    edits: Sequence[Change]
+    edits: Sequence[Replacement]
 
 
 @dataclass(frozen=True)
-class Story:
+class ScenarioScript:
     id: str
     # The workspace at the start; without any, the corpus.
     files: Mapping[str, str]
@@ -34,7 +34,7 @@ class Story:
     turns: Sequence[Turn]
 
 
-def read_stories(path: Path) -> Iterator[tuple[Record, Story]]:
+def read_scenarios(path: Path) -> Iterator[tuple[Record, ScenarioScript]]:
     found, names = list(read_yaml_records(path, "turns")), set()
     if not found:
         raise InputError(f"{path}: no scenarios")
@@ -52,7 +52,10 @@ def read_stories(path: Path) -> Iterator[tuple[Record, Story]]:
             _turn(record(f"{entry.place}, turn {n}", {"say": turn} if isinstance(turn, str) else turn))
             for n, turn in enumerate(given, 1)
         ]
-        yield entry, Story(name, files(entry, "files"), words(entry, "test"), words(entry, "protect"), turns)
+        yield (
+            entry,
+            ScenarioScript(name, files(entry, "files"), words(entry, "test"), words(entry, "protect"), turns),
+        )
 
 
 def _turn(entry: Record) -> Turn:

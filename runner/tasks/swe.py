@@ -5,24 +5,24 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from runner.agent.brief import Brief, Check, Outcome
-from runner.agent.limits import Limits
-from runner.agent.tools import Misuse, Observation, Tool, built_in
-from runner.agent.workspace import Workspace
 from runner.contract import FAILURES, Corpus, Hit, Message, ToolCall
 from runner.corpora.snapshot import Snapshot, changed_ids
-from runner.digests import value_digest
 from runner.errors import CellFailed, InputError, one_line
-from runner.folders import existing_path
-from runner.metering.budget import Ruler
-from runner.models.recorded import Script
-from runner.planning.plan import Cell
-from runner.scoring.evidence import evidence_scores
-from runner.scoring.ranking import ranking_scores
+from runner.evaluation.items import Dataset, Gold, Item
+from runner.evaluation.scoring.evidence import evidence_scores
+from runner.evaluation.scoring.ranking import ranking_scores
+from runner.execution.agent.agent_task import AgentOutcome, AgentTask, StopCheck
+from runner.execution.agent.limits import Limits
+from runner.execution.agent.tools import AgentTool, Observation, ToolError, built_in_tool
+from runner.execution.agent.workspace import Workspace
+from runner.execution.cell import Cell
+from runner.io.digests import value_digest
+from runner.io.folders import existing_path
+from runner.models.recorded import ScriptedModel
+from runner.models.tokenizers.truncation import TokenTruncator
 from runner.store.rows import Result
-from runner.tasks.checking import Tester, changed, guarded
-from runner.tasks.items import Gold, Item, Questions
-from runner.tasks.swe_file import Bug, Change, read_bugs
+from runner.tasks.checking import CheckRunner, apply_replacements, protected_workspace
+from runner.tasks.swe_file import Bug, Replacement, read_bugs
 
 
 @dataclass(frozen=True)
@@ -36,16 +36,18 @@ class Swe:
     max_tokens: int | None = None
     max_usd: float | None = None
 
-    def questions(self, snapshot: Snapshot, seed: int) -> Questions:
+    def questions(self, snapshot: Snapshot, seed: int) -> Dataset:
         ours = Path(__file__).with_name("swe_django.yaml")
         bugs, items, snapshots = {}, [], {}
         for record, bug in read_bugs(ours if self.path is None else existing_path("task.path", self.path)):
             try:
-                snapshots[bug.id] = broken = changed(Workspace(snapshot, lambda path: False), bug.bug)
-                tests = [Change(path, "", "") for path in bug.tests if path not in broken.corpus]
-                changed(Workspace(broken, lambda path: False), tests)
-                changed(_workspace(bug, broken), bug.fix)
-            except Misuse as error:
+                snapshots[bug.id] = broken = apply_replacements(
+                    Workspace(snapshot, lambda path: False), bug.bug
+                )
+                tests = [Replacement(path, "", "") for path in bug.tests if path not in broken.corpus]
+                apply_replacements(Workspace(broken, lambda path: False), tests)
+                apply_replacements(_workspace(bug, broken), bug.fix)
+            except ToolError as error:
                 if self.path is None:
                     raise InputError(
                         "the shipped tasks need corpus=django; give your own in task.path"
@@ -53,13 +55,15 @@ class Swe:
                 raise record.error(f"task {bug.id!r} does not fit the corpus: {error}") from error
             bugs[bug.id] = bug
             items.append(Item(bug.id, bug.issue, _gold(bug, broken.corpus), bug.cluster, snapshot=bug.id))
-        runner = Tester.of(self.prefix, self.python, self.timeout)
-        brief = _Fixing(Limits(self.max_steps, self.max_tokens, self.max_usd), self.prompts, bugs, runner)
-        return Questions(items, "tests", snapshots=snapshots, brief=brief)
+        runner = CheckRunner.of(self.prefix, self.python, self.timeout)
+        agent_task = _Fixing(
+            Limits(self.max_steps, self.max_tokens, self.max_usd), self.prompts, bugs, runner
+        )
+        return Dataset(items, "tests", snapshots=snapshots, agent_task=agent_task)
 
 
 def _workspace(bug: Bug, snapshot: Snapshot) -> Workspace:
-    return guarded(snapshot, [bug], bug.protect)
+    return protected_workspace(snapshot, [bug], bug.protect)
 
 
 def _gold(bug: Bug, corpus: Corpus) -> tuple[Gold, ...]:
@@ -74,11 +78,11 @@ def _gold(bug: Bug, corpus: Corpus) -> tuple[Gold, ...]:
 
 
 @dataclass
-class _Fixing(Brief):
+class _Fixing(AgentTask):
     limits: Limits
     prompts: Mapping[str, str]
     bugs: Mapping[str, Bug]
-    tester: Tester
+    tester: CheckRunner
     _verified: set[str] = field(default_factory=set)
 
     def __post_init__(self) -> None:
@@ -93,39 +97,41 @@ class _Fixing(Brief):
     def workspace(self, item: Item, snapshot: Snapshot) -> Workspace:
         return _workspace(self.bugs[item.id], snapshot)
 
-    def tools(self, item: Item, workspace: Workspace, check: Check) -> list[Tool]:
+    def tools(self, item: Item, workspace: Workspace, check: StopCheck) -> list[AgentTool]:
         def test() -> Observation:
             return Observation(self.tester.run(self.bugs[item.id], workspace.corpus, check)[1])
 
-        return [built_in("edit", workspace.edit, changes_files=True), built_in("test", test)]
+        return [built_in_tool("edit", workspace.edit, changes_files=True), built_in_tool("test", test)]
 
-    def reference(self) -> Script:
+    def reference(self) -> ScriptedModel:
         def replies(bug: Bug) -> list[Message]:
             edits = [ToolCall(f"fix_{n}", "edit", json.dumps(asdict(c))) for n, c in enumerate(bug.fix)]
             return [Message("assistant", calls=edits), Message("assistant", "Fixed.")]
 
-        return Script("reference", {name: replies(bug) for name, bug in self.bugs.items()})
+        return ScriptedModel("reference", {name: replies(bug) for name, bug in self.bugs.items()})
 
-    def verify(self, cell: Cell, check: Check) -> None:
-        for item in (item for item in cell.questions.items if item.id not in self._verified):
+    def verify(self, cell: Cell, check: StopCheck) -> None:
+        for item in (item for item in cell.dataset.items if item.id not in self._verified):
             bug, broken = self.bugs[item.id], cell.snapshot_of(item)
             if self.tester.run(bug, broken.corpus, check)[0]:
                 raise CellFailed(f"task {bug.id!r} passes its tests untouched, so they check nothing")
-            passes, said = self.tester.run(bug, changed(_workspace(bug, broken), bug.fix).corpus, check)
+            passes, said = self.tester.run(
+                bug, apply_replacements(_workspace(bug, broken), bug.fix).corpus, check
+            )
             if not passes:
                 raise CellFailed(
                     f"task {bug.id!r} fails even with its reference fix: {one_line(said)[-400:]}"
                 )
             self._verified.add(item.id)
 
-    def score(self, item: Item, outcome: Outcome, cell: Cell, check: Check) -> Result:
+    def score(self, item: Item, outcome: AgentOutcome, cell: Cell, check: StopCheck) -> Result:
         ending, before, after = outcome.ending, cell.snapshot_of(item).corpus, outcome.workspace.corpus
         edited = [] if ending.status in FAILURES else changed_ids(before, after)
-        ruler = Ruler(outcome.delivered, cell.tokenizer)
+        truncator = TokenTruncator(outcome.delivered, cell.tokenizer)
         scores = {
             **outcome.measures,
             **ranking_scores(edited, item.qrels),
-            **evidence_scores(item, before, outcome.hits, ruler, len(outcome.delivered)),
+            **evidence_scores(item, before, outcome.hits, truncator, len(outcome.delivered)),
             "coverage": float(bool(edited)),
             # `verify` has shown that the tests fail without an edit.
             "success": float(bool(edited) and self.tester.run(self.bugs[item.id], after, check)[0]),

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from runner.agent.workspace import inside, is_plain_path
 from runner.errors import InputError, unknown
-from runner.reading.records import Record, read_yaml_records
+from runner.execution.agent.workspace import inside, is_plain_path
+from runner.io.records import Record, read_yaml_records
 
 _FIELDS = ("id", "issue", "bug", "fix", "tests", "command", "expect", "protect", "cluster")
 _QUOTED = re.compile(r"""'[^']*'|"(?:[^"\\]|\\.)*"|\\.""", re.DOTALL)
@@ -17,7 +17,7 @@ _OF_A_SHELL = re.compile(r"&&|[|;<>]|\n\s*\S")
 
 
 @dataclass(frozen=True)
-class Change:
+class Replacement:
     path: str
     old: str
     new: str
@@ -28,8 +28,8 @@ class Bug:
     id: str
     issue: str
     # What plants the bug, where the corpus does not have it already.
-    bug: Sequence[Change]
-    fix: Sequence[Change]
+    bug: Sequence[Replacement]
+    fix: Sequence[Replacement]
     # Files that are written only when the command runs, so no agent reads or edits them.
     tests: Mapping[str, str]
     command: Sequence[str]
@@ -59,7 +59,7 @@ def check_keys(record: Record, known: Sequence[str]) -> None:
 def _bug(record: Record, name: str) -> Bug:
     check_keys(record, _FIELDS)
     planted = changes(record, "bug")
-    fix = changes(record, "fix") or [Change(c.path, c.new, c.old) for c in reversed(planted)]
+    fix = changes(record, "fix") or [Replacement(c.path, c.new, c.old) for c in reversed(planted)]
     issue, command = (record.text("issue") or "").strip(), words(record, "command")
     if missing := next(
         (key for key, value in (("issue", issue), ("command", command), ("fix", fix)) if not value), None
@@ -100,11 +100,11 @@ def words(record: Record, key: str) -> list[str]:
     return found
 
 
-def changes(record: Record, key: str) -> list[Change]:
+def changes(record: Record, key: str) -> list[Replacement]:
     given: Any = record.fields.get(key) or []
     entries = given if isinstance(given, list) else [given]
     for entry in entries:
         is_whole = isinstance(entry, dict) and entry.keys() == {"path", "old", "new"} and entry["path"]
         if not is_whole or not all(isinstance(value, str | None) for value in entry.values()):
             raise record.error(f"each entry of {key!r} needs path, old and new, as text, and nothing else")
-    return [Change(inside(entry["path"]), entry["old"] or "", entry["new"] or "") for entry in entries]
+    return [Replacement(inside(entry["path"]), entry["old"] or "", entry["new"] or "") for entry in entries]

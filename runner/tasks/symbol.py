@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from runner.corpora.snapshot import Snapshot
-from runner.digests import seeded_order
 from runner.errors import InputError, NotApplicable, whole_number
-from runner.gold.definitions import Definition
-from runner.gold.languages import Languages, find_definitions
-from runner.tasks.items import Gold, Item, Questions
-from runner.tasks.variants import Varier, read_variants
+from runner.evaluation.gold.definitions import Definition
+from runner.evaluation.gold.languages import Languages, find_definitions
+from runner.evaluation.items import Dataset, Gold, Item
+from runner.io.digests import seeded_order
+from runner.tasks.variants import QueryVariantGenerator, read_variants
 
 EVIDENCE_LINES = 30
 
@@ -28,7 +28,7 @@ class Symbol:
         if not isinstance(self.test_share, int | float) or not 0 <= self.test_share <= 1:
             raise InputError(f"task.test_share must be between 0 and 1, not {self.test_share!r}")
 
-    def questions(self, snapshot: Snapshot, seed: int) -> Questions:
+    def questions(self, snapshot: Snapshot, seed: int) -> Dataset:
         variants = None if self.variants is None else read_variants(self.variants)
         found, corpus = find_definitions(snapshot, self.languages), snapshot.corpus
         by_name: dict[str, list[Definition]] = defaultdict(list)
@@ -41,9 +41,9 @@ class Symbol:
             raise NotApplicable("every name is defined in test code; task.test_share=1 allows that")
         items = [_item(name, by_name[name], name in tests) for name in names]
         if variants:
-            varier = Varier(by_name, corpus, seed)
-            items = [varied for item in items for varied in varier.vary(item, variants)]
-        return Questions(items, found.method, found.notes, asks_names=True)
+            generator = QueryVariantGenerator(by_name, corpus, seed)
+            items = [varied for item in items for varied in generator.vary(item, variants)]
+        return Dataset(items, found.method, found.notes, asks_names=True)
 
     def _choose(self, ordered: list[str], tests: set[str]) -> list[str]:
         share = Fraction(str(self.test_share))

@@ -12,10 +12,10 @@ from functools import cached_property
 import regex
 
 from runner.contract import Corpus
-from runner.digests import seeded_number
 from runner.errors import InputError, unknown
-from runner.gold.definitions import Definition
-from runner.tasks.items import Item
+from runner.evaluation.gold.definitions import Definition
+from runner.evaluation.items import Item
+from runner.io.digests import seeded_number
 
 KNOWN = ("exact", "split", "typo", "qualified", "absent")
 _BREAK = regex.compile(r"_+|(?<=[\p{Ll}\d])(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll})")
@@ -35,7 +35,7 @@ def read_variants(variants: Sequence[str] | str) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-class Varier:
+class QueryVariantGenerator:
     def __init__(self, by_name: Mapping[str, Sequence[Definition]], corpus: Corpus, seed: int) -> None:
         self._by_name, self._corpus, self._seed = by_name, corpus, seed
         self._spellings = Counter(map(_letters, by_name))

@@ -2,15 +2,15 @@ import pytest
 
 from runner.conformance import RetrieverConformance
 from runner.contract import Hit
-from runner.planning.options import TOOL, find_options
-from runner.targets import instantiate
+from runner.launcher.options import find_options
+from runner.targets import OUTSIDE_TOOL, instantiate
 
 NEURAL = ("dense", "hybrid_rerank", "chromadb")
-# Tools that are other programs are held to it in tests/bridge.
+# Tools that are other programs are held to it in tests/adapters/bridge.
 NAMES = [
     n
     for n, option in find_options()["retriever"].items()
-    if n != "oracle" and not option.body.get("metered") and option.body["_target_"] != TOOL
+    if n != "oracle" and not option.body.get("metered") and option.body["_target_"] != OUTSIDE_TOOL
 ]
 
 

@@ -11,7 +11,7 @@ from runner.adapters.retrievers.lexical import Bm25Index
 from runner.adapters.words import parts
 from runner.contract import Document
 from runner.corpora.toy import Toy
-from runner.planning.options import find_options
+from runner.launcher.options import find_options
 from runner.targets import instantiate
 from support import snapshot_of
 

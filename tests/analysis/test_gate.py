@@ -5,7 +5,7 @@ from scipy import stats
 from runner.analysis.checks import Check
 from runner.analysis.gate import NotComparable, decide
 from runner.analysis.reasons import reason
-from runner.analysis.rules import Rules
+from runner.evaluation.rules import Rules
 
 NAN = float("nan")
 

@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 from runner.analysis.database import connect
-from runner.planning.options import GROUPS
+from runner.launcher.options import GROUPS
 from support import jsonl, write
 
 

@@ -15,9 +15,9 @@ from pathlib import Path
 
 import pytest
 
-from runner.digests import bytes_digest
-from runner.downloads.cache import pinned_file
 from runner.errors import InputError
+from runner.io.digests import bytes_digest
+from runner.io.downloads.pinned import pinned_file
 from support import eventually
 
 GRID = ("arm=grep,blind", "render=snippets,anchors", "limit=20")

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from runner.digests import file_digest
-from runner.store.duck import open_duckdb
+from runner.io.digests import file_digest
+from runner.io.duck import open_duckdb
 from runner.store.sealed import encode, seal
 
 

@@ -5,9 +5,9 @@ from importlib.util import find_spec
 import pytest
 
 from runner.contract import Hit
-from runner.gold.outline import Outline
-from runner.gold.python_definitions import python_definitions
-from runner.scoring.sets import set_scores
+from runner.evaluation.gold.outline import SymbolIndex
+from runner.evaluation.gold.python_definitions import python_definitions
+from runner.evaluation.scoring.sets import set_scores
 from support import need, snapshot_of, write
 
 FILES = {
@@ -111,7 +111,7 @@ def test_a_hit_is_known_by_its_line_or_its_name(hit, symbol):
         "class A:\n    @cached()\n    def f(self):\n        def inner():\n            g()\n"
         "        g()\ndef g(): ...\ng()\n"
     )
-    assert Outline(python_definitions(snapshot_of({"a.py": text}))[0]).identify(hit) == f"a.py::{symbol}"
+    assert SymbolIndex(python_definitions(snapshot_of({"a.py": text}))[0]).identify(hit) == f"a.py::{symbol}"
 
 
 def test_set_scores():

@@ -1,8 +1,8 @@
 import pytest
 
 from runner.corpora.git import Git
-from runner.gold import commit_log
-from runner.gold.commit_log import Commit
+from runner.evaluation.gold import commit_log
+from runner.evaluation.gold.commit_log import Commit
 from runner.tasks.commits import Commits
 from support import commit, git, texts
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from runner.gold.patches import changed_lines, read_patch
+from runner.evaluation.gold.patches import changed_lines, read_patch
 from runner.tasks.leaks import naming_tags
 from support import add_arm, commit, git, jsonl, write
 

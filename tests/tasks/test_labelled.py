@@ -4,7 +4,7 @@ import pytest
 
 from runner.corpora.local import Local
 from runner.errors import InputError
-from runner.tasks.items import Gold
+from runner.evaluation.items import Gold
 from runner.tasks.labelled import Labelled
 from support import jsonl, write
 

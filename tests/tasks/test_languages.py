@@ -4,7 +4,7 @@ import pytest
 
 from runner.corpora.toy import Toy
 from runner.errors import NotApplicable
-from runner.tasks.fuzzy import Fuzzy
+from runner.tasks.fuzzy_symbol import FuzzySymbol
 from runner.tasks.symbol import Symbol
 from support import need, snapshot_of, write
 
@@ -80,7 +80,7 @@ def test_a_qualified_name_keeps_only_its_own_definitions():
 def test_absent_names_are_nowhere_and_reward_silence(cli):
     snapshot = Toy().load()
     everything = "".join(document.text for document in snapshot.corpus).lower()
-    items = Fuzzy(variants=["absent"]).questions(snapshot, 0).items
+    items = FuzzySymbol(variants=["absent"]).questions(snapshot, 0).items
     assert len(items) == 130
     assert not any(item.gold or item.query.lower() in everything for item in items)
     assert "abstained" in cli.sweep("arm=graph,blind,oracle", "task.variants=[exact,absent]").out

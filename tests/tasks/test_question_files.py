@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from runner.corpora.documents import Documents
 from runner.corpora.local import Local
 from runner.errors import InputError
-from runner.tasks.items import Gold, Item
+from runner.evaluation.items import Gold, Item
 from runner.tasks.labelled import Labelled
 from support import dataset, jsonl, snapshot_of, write
 

@@ -8,10 +8,11 @@ from rapidfuzz.distance import OSA
 
 from runner.corpora.toy import Toy
 from runner.errors import NotApplicable
-from runner.gold.python_definitions import python_definitions
-from runner.tasks.fuzzy import Fuzzy, split, typo
-from runner.tasks.items import Gold
+from runner.evaluation.gold.python_definitions import python_definitions
+from runner.evaluation.items import Gold
+from runner.tasks.fuzzy_symbol import FuzzySymbol
 from runner.tasks.symbol import Symbol
+from runner.tasks.variants import split, typo
 from support import snapshot_of
 
 EVERYWHERE = '''\
@@ -83,7 +84,7 @@ def test_nothing_to_ask_is_not_applicable(files):
 
 
 def test_variants_share_a_cluster_and_are_sampled_together():
-    questions = Fuzzy().questions(Toy().load(), 0).sample(5, 0)
+    questions = FuzzySymbol().questions(Toy().load(), 0).sample(5, 0)
     assert list(Counter(item.cluster for item in questions.items).values()) == [3] * 5
     assert len({(item.cluster, item.gold) for item in questions.items}) == 5
     assert len({item.id for item in questions.items}) == 15
@@ -91,7 +92,7 @@ def test_variants_share_a_cluster_and_are_sampled_together():
 
 def test_names_that_split_alike_are_tagged():
     snapshot = snapshot_of({"a.py": "def user_model(): ...\nclass UserModel: ...\ndef other(): ...\n"})
-    items = Fuzzy(variants=["split"]).questions(snapshot, 0).items
+    items = FuzzySymbol(variants=["split"]).questions(snapshot, 0).items
     assert {i.cluster for i in items if i.tags["collides"] == "true"} == {"user_model", "UserModel"}
 
 

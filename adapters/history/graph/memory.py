@@ -24,7 +24,7 @@ _STANDING, _TELLING_TERMS = 300, 3
 _TERMS_OF_A_TRIPLE = 8
 
 
-class Memory:
+class FactStore:
     def __init__(self, services: Services, asks_model: bool, embeds: bool) -> None:
         self._services, self._asks_model, self._embeds = services, asks_model, embeds
         self.network = Network()

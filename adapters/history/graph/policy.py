@@ -7,9 +7,9 @@ from itertools import groupby
 from runner.contract import Asking, Event, Message, Selection, Services
 
 from ...settings import at_least, between
-from ..log import Log
+from ..log import EventLog
 from ..packing import Packing
-from .memory import Memory
+from .memory import FactStore
 from .network import Statement
 from .sources import sources
 
@@ -35,8 +35,8 @@ class GraphMemory:
         self._embeds, self._carries = embed, carry
 
     def start(self, services: Services) -> None:
-        self._services, self._log = services, Log()
-        self._memory = Memory(services, self._asks_model, self._embeds)
+        self._services, self._log = services, EventLog()
+        self._memory = FactStore(services, self._asks_model, self._embeds)
         self._learnt = 0
         self._found: tuple[object, list[list[Statement]]] = None, []
         self._count = lru_cache(64)(lambda text: services.count(Message("user", text)))

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 
-from ..log import Log, Unit
-from .memory import Memory
+from ..log import EventLog, Unit
+from .memory import FactStore
 from .network import SMALL, Statement
 from .statements import terms_of
 
@@ -19,7 +19,7 @@ _REVISIONS = 4
 Found = Mapping[Unit, Sequence[Statement]]
 
 
-def sources(query: str, k: int, memory: Memory, log: Log) -> list[list[Statement]]:
+def sources(query: str, k: int, memory: FactStore, log: EventLog) -> list[list[Statement]]:
     """The best matches, then whatever tells most for its tokens. Each list is oldest first."""
     ranked, worth = memory.find(query), memory.standing()
     matches: dict[Unit, list[Statement]] = {}

@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Iterator
 from typing import Any
 
-from .facts import MODULE, Definition, Facts
+from .facts import MODULE, Facts, ParsedDefinition
 from .imports import module_path
 
 # A document and the number of a definition in it, or MODULE for the whole file.
@@ -57,7 +57,7 @@ class Codebase:
                 yield self.folders, path, document
                 path = posixpath.dirname(path)
 
-    def definition(self, place: Place) -> Definition:
+    def definition(self, place: Place) -> ParsedDefinition:
         return self.files[place[0]].definitions[place[1]]
 
     def qualified(self, place: Place) -> str:

@@ -11,7 +11,7 @@ MODULE = -1
 RETURN = "return"
 
 
-class Definition(NamedTuple):
+class ParsedDefinition(NamedTuple):
     name: str
     is_class: bool
     start: int
@@ -43,7 +43,7 @@ Binding = tuple[str, int, str, bool]
 @dataclass
 class Facts:
     language: str = "text"
-    definitions: list[Definition] = field(default_factory=list)
+    definitions: list[ParsedDefinition] = field(default_factory=list)
     # By the last name in each expression.
     references: dict[str, list[Reference]] = field(default_factory=dict)
     bindings: list[Binding] = field(default_factory=list)

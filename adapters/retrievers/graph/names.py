@@ -16,7 +16,7 @@ from .imports import module_path
 _LONG_NAME = 12
 
 
-class Names:
+class NameIndex:
     def __init__(self, code: Codebase) -> None:
         self._code = code
         # By the length of their letters, and then by those.

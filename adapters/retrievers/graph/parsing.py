@@ -9,7 +9,7 @@ from tree_sitter import Node, QueryCursor
 from runner.contract import Document
 
 from .expressions import type_name
-from .facts import MODULE, RETURN, Binding, Definition, Facts, Reference
+from .facts import MODULE, RETURN, Binding, Facts, ParsedDefinition, Reference
 from .grammars import grammar_of
 from .imports import text
 
@@ -95,7 +95,7 @@ def _short(node: Node) -> str:
     return text(node) if node.end_byte - node.start_byte <= _MAX_BYTES else ""
 
 
-def _definitions(found: list[Captures], document: Document) -> Iterator[Definition]:
+def _definitions(found: list[Captures], document: Document) -> Iterator[ParsedDefinition]:
     # A node that two patterns match is taken from the one that knows its owner.
     nodes = {
         (node.start_byte, -node.end_byte): (node, captures)
@@ -120,7 +120,7 @@ def _definitions(found: list[Captures], document: Document) -> Iterator[Definiti
         is_property = (
             document.language == "python" and first > 1 and _PROPERTY.match(document.lines[first - 2])
         )
-        yield Definition(
+        yield ParsedDefinition(
             name,
             is_class,
             first,

@@ -18,7 +18,7 @@ from .calls import related
 from .codebase import Codebase, Place
 from .edges import Edges
 from .facts import MODULE
-from .names import Names
+from .names import NameIndex
 from .neighbours import Neighbours
 from .pagerank import personalised_pagerank
 from .parsing import parse
@@ -45,7 +45,7 @@ class Graph:
             self._code = Codebase()
             for document in corpus:
                 self._code.put(document.id, parse(document))
-            self._names, self._texts = Names(self._code), NodeTexts(corpus, self._code)
+            self._names, self._texts = NameIndex(self._code), NodeTexts(corpus, self._code)
             save(folder, (self._code, self._names, self._texts))
         self._use(corpus)
 

@@ -1,16 +1,13 @@
 """Resolves a bare name: through enclosing scopes, imports, and each language's own rules."""
 
 import posixpath
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterator
+from typing import Protocol
 
 from .codebase import Codebase
 from .facts import MODULE, Binding, Import
 from .modules import Modules, shared_steps
 from .values import FOREIGN, Kind, Value, Values, declared, distinct
-
-if TYPE_CHECKING:
-    from .resolver import Resolver
 
 _SELF: dict[str, Kind] = {
     "self": "instance",
@@ -38,10 +35,24 @@ _BUILT_IN = {
 }
 
 
+class ValueResolver(Protocol):
+    """What scopes need from the resolver, which calls back into them."""
+
+    @property
+    def named(self) -> Callable[[str, int, str, int], Values]: ...
+
+    @property
+    def member(self) -> Callable[[Value, str, int], Values]: ...
+
+    def evaluate(self, document: str, scope: int, text: str, hops: int) -> Values: ...
+
+    def instances(self, document: str, scope: int, text: str, hops: int) -> Values: ...
+
+
 class Scopes:
     """`hops` bounds every search, since re-exports and assignments can loop."""
 
-    def __init__(self, code: Codebase, resolver: "Resolver") -> None:
+    def __init__(self, code: Codebase, resolver: ValueResolver) -> None:
         self._code, self._resolver, self._modules = code, resolver, Modules(code)
 
     def lookup(self, document: str, scope: int, name: str, hops: int) -> Values:

@@ -10,7 +10,7 @@ from runner.contract import Corpus, Document
 from ...words import letters
 from ..postings import Bm25Scale, Postings, best_rows
 from .codebase import Codebase, Place
-from .facts import MODULE, Definition
+from .facts import MODULE, ParsedDefinition
 
 
 class NodeTexts:
@@ -40,7 +40,7 @@ class NodeTexts:
     def _own_texts(self, document: Document) -> list[str]:
         """For the file and then each definition: its path, name and lines, less those of the ones inside."""
         facts, lines = self._code.files[document.id], document.lines
-        children: dict[int, list[Definition]] = defaultdict(list)
+        children: dict[int, list[ParsedDefinition]] = defaultdict(list)
         for definition in facts.definitions:
             children[definition.parent].append(definition)
         texts = []

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from runner.contract import Message, ToolSchema
+from runner.io.words import words_of
 from runner.models.explorer.moves import Plan
-from runner.past.wording import words_of
 
 REQUEST = re.compile(r"(?:\A|\n\n)Request: ")
 _ID = re.compile(r"\b[A-Z]+-\d+\b")

@@ -1,1 +1,0 @@
-"""One conversation: its loop, its tools and its workspace."""

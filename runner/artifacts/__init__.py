@@ -1,1 +1,0 @@
-"""Runs as files to hand on: exported, verified and compared."""

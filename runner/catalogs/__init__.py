@@ -1,1 +1,0 @@
-"""Catalogs of tools as corpora, with the queries that come with them."""

@@ -1,0 +1,1 @@
+"""Earlier tasks that a memory may learn from, their order in time, and leak detection."""

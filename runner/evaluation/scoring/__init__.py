@@ -1,0 +1,1 @@
+"""Computes the built-in metrics."""

@@ -1,0 +1,1 @@
+"""Runs one cell's arm: its worker process, the agent loop, history and the proxy."""

@@ -1,0 +1,1 @@
+"""An agent's conversation, with its tools and workspace."""

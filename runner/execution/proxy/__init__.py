@@ -1,0 +1,1 @@
+"""A local proxy that meters an outside agent's requests."""

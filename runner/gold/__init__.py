@@ -1,1 +1,0 @@
-"""Right answers, from sources that no arm uses."""

@@ -1,0 +1,1 @@
+"""Reading users' files, downloads, hashes, masking, worker processes and the DuckDB connection."""

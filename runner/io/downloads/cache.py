@@ -1,0 +1,74 @@
+"""The cache folder: files by hash, and results that are slow to work out."""
+
+import json
+import logging
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from runner.errors import InputError
+from runner.io.digests import bytes_digest, file_digest, value_digest
+from runner.io.folders import atomic_write, cache_folder, mirror_folder
+
+log = logging.getLogger(__name__)
+
+
+def download_path(sha256: str) -> Path:
+    return cache_folder() / "downloads" / sha256
+
+
+def has_digest(path: Path, sha256: str) -> bool:
+    return path.is_file() and file_digest(path) == sha256
+
+
+def find_local(names: Iterable[str], sha256: str) -> Path | None:
+    """The file with this hash, from the cache or, under one of `names`, from the mirror folder."""
+    if has_digest(download_path(sha256), sha256):
+        return download_path(sha256)
+    for path in _mirrored({_plain(name) for name in names}):
+        if has_digest(path, sha256):
+            return path
+        log.warning("not using %s: its SHA-256 is not %s", path, sha256)
+    return None
+
+
+def _mirrored(names: set[str]) -> Iterator[Path]:
+    mirror = mirror_folder()
+    if mirror is None:
+        return
+    if not mirror.is_dir():
+        log.warning("CTXBENCH_MIRROR: %s is not a folder", mirror)
+    for folder, _, files in os.walk(mirror):
+        yield from (Path(folder, name) for name in sorted(files) if _plain(name) in names)
+
+
+def _plain(name: str) -> str:
+    # The case and separators of a package's file name vary between releases.
+    return re.sub(r"[-_.]+", "-", name).lower()
+
+
+def save_download(chunks: Iterable[bytes], name: str, sha256: str, path: Path) -> Path:
+    with atomic_write(path) as part:
+        with part.open("wb") as file:
+            file.writelines(chunks)
+        found = file_digest(part)
+        if found != sha256:
+            raise InputError(f"{name}: bad hash: expected SHA-256 {sha256}, got {found}")
+    return path
+
+
+def disk_cached(kind: str, key: object, compute: Callable[[], Any]) -> Any:
+    """`compute()`, as JSON, kept under `key`. A damaged entry is worked out again."""
+    path = cache_folder() / kind / value_digest(key)
+    with suppress(OSError):
+        digest, _, body = path.read_bytes().partition(b"\n")
+        if bytes_digest(body).encode() == digest:
+            return json.loads(body)
+    body = json.dumps(compute()).encode()
+    # A read-only cache only costs time.
+    with suppress(OSError), atomic_write(path) as part:
+        part.write_bytes(bytes_digest(body).encode() + b"\n" + body)
+    return json.loads(body)

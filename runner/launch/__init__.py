@@ -1,1 +1,0 @@
-"""Runs cells, each arm in a fresh process."""

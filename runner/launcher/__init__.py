@@ -1,0 +1,1 @@
+"""Turns specs and overrides into cells, and runs them here or on Dask."""

@@ -1,0 +1,28 @@
+"""An experiment: a grid, and how its arms are judged. It comes from a spec or from the command line."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from runner.evaluation.rules import Rules
+from runner.launcher.overrides import Axis
+
+
+@dataclass(frozen=True)
+class Required:
+    # An arm, or the `arm_label` or `name` of one of its variants.
+    candidate: str
+    verdicts: Sequence[str]
+    place: str
+
+
+@dataclass(frozen=True)
+class Experiment:
+    grids: Sequence[Sequence[Axis]]
+    # Axes of one value each. Without any, the baseline is the first value of each swept arm or slot.
+    baseline: Sequence[Axis] = ()
+    rules: Rules = field(default_factory=Rules)
+    require: Sequence[Required] = ()
+    question: str | None = None
+    spec: str | None = None
+    prices: Mapping[str, Any] = field(default_factory=dict)

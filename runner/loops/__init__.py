@@ -1,1 +1,0 @@
-"""The loops that put items to an arm."""

@@ -1,1 +1,0 @@
-"""Token counts and the budget."""

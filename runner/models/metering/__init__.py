@@ -1,0 +1,1 @@
+"""The one path to a model: the spending cap, the journal and the ledger."""

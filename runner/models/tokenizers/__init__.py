@@ -1,0 +1,1 @@
+"""Counting tokens, and cutting text to a token budget."""

@@ -1,1 +1,0 @@
-"""From overrides to cells: compose the grid, load its inputs, fingerprint each point."""

@@ -1,1 +1,0 @@
-"""Quality metrics for one item."""

@@ -1,0 +1,1 @@
+"""The loops that put a task's items to an arm."""

@@ -1,0 +1,1 @@
+"""Agents' conversations: read from logs and files, or generated."""

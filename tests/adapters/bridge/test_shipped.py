@@ -1,0 +1,98 @@
+import json
+import runpy
+import shutil
+from pathlib import Path
+
+import pytest
+
+from runner.adapters.bridge import tool as bridge
+from runner.conformance import RetrieverConformance
+from runner.corpora.toy import Toy
+from support import ask_tool, need
+
+RECORDER = runpy.run_path(str(Path(__file__).parents[2] / "scripts/record_replies.py"))
+DESK, RULES, DATES = "shelf/loans/desk.py", "shelf/loans/rules.py", "shelf/dates.py"
+# For each question, the outcomes that are not a plain answer.
+EXCEPTIONS = {
+    "serena": dict.fromkeys(("callees", "impact"), "unsupported"),
+    "code_review_graph": {"impact": "unsupported"},
+    "gitnexus": {"search": "degraded"},
+    "codegraphcontext": {"impact": "error"},
+    "semble": {"absent": "ok", **dict.fromkeys(("callers", "callees", "impact"), "unsupported")},
+}
+FOUND = {
+    "symbol": RULES,
+    "search": "shelf/members/cards.py",
+    "callers": DESK,
+    "callees": DATES,
+    "impact": DESK,
+}
+
+
+class Playback:
+    def __init__(self, replies):
+        self.replies = iter(replies)
+
+    def call(self, name, arguments, seconds):
+        return next(self.replies), "", False
+
+
+@pytest.mark.parametrize("question", RECORDER["QUESTIONS"])
+@pytest.mark.parametrize("name", RECORDER["NAMES"])
+def test_recorded_replies_are_read(name, question, tmp_path, monkeypatch):
+    monkeypatch.setattr(bridge, "require", lambda declared: [])
+    tool, corpus = RECORDER["shipped"](name), Toy().load().corpus
+    tool.stage(corpus, tmp_path / "tool")
+    tool._stepper.session = Playback(json.loads((RECORDER["FOLDER"] / f"{name}.json").read_text())[question])
+    reply = RECORDER["QUESTIONS"][question](tool)
+    assert reply.status == EXCEPTIONS.get(name, {}).get(question, "empty" if question == "absent" else "ok")
+    assert all(hit.document in corpus for hit in reply.hits)
+    if reply.status == "ok" and question in FOUND:
+        assert FOUND[question] in [hit.document for hit in reply.hits]
+    if question == "symbol" and name != "semble":
+        assert (reply.hits[0].document, reply.hits[0].start) == (RULES, 9)
+
+
+@pytest.mark.parametrize(
+    ("arm", "program"), [("ripgrep", "rg"), ("ctags", "readtags"), ("code_review_graph", "code-review-graph")]
+)
+def test_real_tools_end_to_end(cli, arm, program):
+    need(shutil.which(program), program)
+    cli.sweep(f"arm={arm}", "task=symbol,freshness", "limit=30", "task.edits=4", "task.deadline=60")
+    symbol, fresh = cli.sql("SELECT acc_at_1, errors, stale, timed_out FROM summary")
+    assert symbol["acc_at_1"] >= 0.9
+    assert (symbol["errors"], fresh["errors"], fresh["stale"], fresh["timed_out"]) == (0, 0, 0, 0)
+
+
+def test_ripgrep_takes_odd_queries_as_text(cli):
+    need(shutil.which("rg"), "ripgrep")
+    ask_tool(cli, ["--version", "alpha(", "$(alpha) ${x} '\"", "[*\\", "x\nalpha"], "arm=ripgrep")
+    assert cli.column("SELECT status FROM results") == ["empty", "ok", "ok", "empty", "ok"]
+
+
+def test_a_tool_that_shares_the_golds_engine_is_flagged(cli):
+    need(shutil.which("readtags"), "universal-ctags")
+    cli.sweep("arm=grep,ctags", "task.languages=javascript")
+    assert "runs on ctags, as the gold does" in cli.column("SELECT reason FROM verdicts")[0]
+
+
+def test_without_the_tools_every_shipped_arm_is_unavailable(cli, monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    arms = ",".join(("ripgrep", "ctags", *RECORDER["NAMES"]))
+    cli.sweep(f"arm=grep,{arms}", "limit=2")
+    assert (
+        cli.column("SELECT status || (reason LIKE '%install%') FROM cells WHERE arm <> 'grep'")
+        == ["unavailabletrue"] * 8
+    )
+    assert cli("doctor").out.count("unavailable") >= 8
+
+
+@pytest.mark.parametrize("name", ["ripgrep", "ctags"])
+def test_commands_conform(name):
+    need(shutil.which("rg") and shutil.which("readtags"), "ripgrep or universal-ctags")
+    suite = RetrieverConformance()
+    suite.build = lambda: RECORDER["shipped"](name)
+    suite.test_hits_are_few_enough_and_lie_in_the_corpus()
+    suite.test_it_finds_a_name_among_odd_files()
+    suite.test_a_loaded_index_answers_as_the_built_one()
+    suite.test_it_writes_nothing_into_the_working_folder()

@@ -1,0 +1,115 @@
+import json
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from runner.contract import ToolCall
+from runner.execution.agent.browsing import grep
+from runner.execution.agent.tools import built_in_tool, call_tool, unique_tool_name
+from runner.execution.agent.toolset import Toolset
+from runner.execution.agent.workspace import Workspace
+from support import snapshot_of, texts
+
+FILES = {
+    "src/a.py": "one\ntwo\none two\n",
+    "src/deep/b.js": "two\n",
+    "tests/test_a.py": "one\n",
+    "empty.py": "",
+}
+
+
+def call(name, workspace=None, /, raw=None, **arguments):
+    workspace = workspace or Workspace(snapshot_of(FILES))
+    tools = [*Toolset(["list", "grep", "read"]).browsing(workspace), built_in_tool("edit", workspace.edit)]
+    return call_tool(
+        ToolCall("1", name, raw or json.dumps(arguments)), {tool.schema.name: tool for tool in tools}
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "text"),
+    [
+        ("list", {}, "empty.py\nsrc/\ntests/\n"),
+        ("list", {"path": "./src/"}, "a.py\ndeep/\n"),
+        ("list", {"path": ".."}, "error: no such folder: .."),
+        ("read", {"path": "/repo/src/a.py", "first": 2.0, "last": None}, "src/a.py:2-3\ntwo\none two\n"),
+        ("read", {"path": "a.py"}, "error: no such file: a.py; did you mean src/a.py?"),
+        ("read", {"path": "empty.py"}, "error: no such lines: empty.py has 0"),
+        ("grep", {"pattern": "^one", "limit": 2}, "src/a.py:1:one\nsrc/a.py:3:one two\n[more matches]\n"),
+        ("grep", {"pattern": "two", "path": "*.js"}, "src/deep/b.js:1:two\n"),
+        ("grep", {"pattern": "o", "path": "src/a.py", "after": 1}, "src/a.py:1-3\none\ntwo\none two\n"),
+        ("grep", {"pattern": "one", "files": True, "limit": 1}, "src/a.py: 2\n[1 more files]\n"),
+        ("grep", {"pattern": r"one\s+two$", "path": "src"}, "src/a.py:3:one two\n"),
+        ("grep", {"pattern": "three"}, "no matches"),
+    ],
+)
+def test_what_the_tools_say(name, arguments, text):
+    seen = call(name, **arguments)
+    assert (seen.text, seen.is_malformed) == (text, False)
+
+
+@pytest.mark.parametrize(
+    ("name", "raw"),
+    [
+        ("reed", "{}"),
+        ("read", '{"path": '),
+        ("read", "[]"),
+        ("read", "{}"),
+        ("read", '{"path": 1}'),
+        ("list", '{"x": 1}'),
+        ("read", '{"path": "\\ud800"}'),
+    ],
+)
+def test_a_malformed_call_is_told_so(name, raw):
+    seen = call(name, raw=raw)
+    assert seen.is_malformed
+    assert seen.text.startswith("error: ")
+
+
+@given(
+    st.text("ab\n ", max_size=20), st.sampled_from(["a", "^a", "b$", r"a\s*b", "^$", "[^a]", "a|b b", "x*"])
+)
+def test_grep_finds_the_lines_that_a_plain_loop_does(text, pattern):
+    workspace = Workspace(snapshot_of({"f.py": text}))
+    lines = [n for n, line in enumerate(workspace.corpus["f.py"].lines, 1) if re.search(pattern, line)]
+    assert [hit.start for hit in grep(workspace, pattern).hits] == lines
+
+
+@given(
+    st.sampled_from(["list", "grep", "read", "edit"]),
+    st.text("./\\*([{a9\0~", max_size=8),
+    st.text("(?P<a*\\[{9}", max_size=8),
+)
+def test_no_argument_raises_or_leads_out(name, path, text):
+    workspace = Workspace(snapshot_of(FILES), lambda path: False)
+    more = {"grep": {"pattern": text}, "edit": {"old": "", "new": text}}.get(name, {})
+    assert call(name, workspace, path=path, **more).text
+    assert not any(name.startswith("/") or ".." in name.split("/") for name in texts(workspace.snapshot))
+
+
+def test_edits():
+    workspace = Workspace(snapshot_of(FILES), lambda path: path.startswith("tests/"))
+    tries = [
+        ("src/a.py", "two", "2 times"),
+        ("src/a.py", "", "exists"),
+        ("src", "", "clashes"),
+        ("SRC/a.py/b", "", "clashes"),
+        ("src/../tests/test_a.py", "one", "cannot be edited"),
+        ("../up.py", "", "no path inside"),
+    ]
+    for path, old, cause in tries:
+        assert cause in call("edit", workspace, path=path, old=old, new="x").text
+    assert texts(workspace.snapshot) == FILES
+    call("edit", workspace, path="src/a.py", old="one two", new="three")
+    call("edit", workspace, path="src/new.py", old="", new="four\n")
+    assert call("grep", workspace, pattern="three|four").text == "src/a.py:3:three\nsrc/new.py:1:four\n"
+
+
+def test_a_servers_tools_get_names_that_providers_take():
+    assert [unique_tool_name(name, ["read", "read_2"]) for name in ("read", "files.read", "é" * 70)] == [
+        "read_3",
+        "files_read",
+        "_" * 64,
+    ]

@@ -1,0 +1,307 @@
+import json
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from runner.contract import Hit
+from runner.evaluation.items import Gold, Item
+from runner.execution.agent.citations import attribution, citations, is_right
+from runner.execution.agent.workspace import Workspace
+from runner.models.metering.ledger import PROMPT
+from support import ROOT, add_tool, calling, jsonl, snapshot_of, write
+
+FILES = {
+    "a.py": "import os\n\n\ndef alpha(first):\n    second = first + 1\n    return second\n",
+    "b c.py": "def beta():\n    return alpha(1)\n",
+}
+ON_FILES = ("task=explore", "task.source=labelled", "task.path=q.jsonl", "corpus=local", "corpus.path=repo")
+# It writes down what it is sent, so that the ledger can be held against that.
+SPY = """
+import json
+from dataclasses import asdict
+from runner.models.simulated import Simulated
+
+class Spy(Simulated):
+    def complete(self, messages, tools):
+        done = super().complete(messages, tools)
+        with open("sent.jsonl", "a") as file:
+            print(json.dumps([[*map(asdict, (*messages, done.message))], [*map(asdict, tools)]]), file=file)
+        return done
+
+class Letters:
+    digest, is_estimate = "letters", False
+
+    def count(self, text):
+        return len(text)
+"""
+
+
+def replay(cli, conversations, *overrides, code=0):
+    write("repo", FILES)
+    questions = jsonl(*({"id": name, "query": name, "gold": ["a.py:4-6"]} for name in conversations))
+    recording = jsonl(*({"item": name, "messages": messages} for name, messages in conversations.items()))
+    write(".", {"q.jsonl": questions, "said.jsonl": recording})
+    cli.sweep(*ON_FILES, "model=recorded", "model.path=said.jsonl", *overrides, code=code)
+    return {row["item"]: row for row in cli.sql("FROM results")}
+
+
+def saying(text):
+    return {"role": "assistant", "content": text}
+
+
+def test_four_arms_count_the_same_components_and_they_sum_to_all_that_was_sent(cli):
+    options = {"model/spy": "Spy", "tokenizer/letters": "Letters"}
+    write(
+        ".",
+        {"spy.py": SPY} | {f"conf/{name}.yaml": f"_target_: spy.{kind}\n" for name, kind in options.items()},
+    )
+    done = cli("run", "four_arms", "corpus=toy", "limit=6", "model=spy", "tokenizer=letters")
+    assert done.code == 0, done.err
+    with open("sent.jsonl") as file:
+        sent = list(map(json.loads, file))
+    sizes = [
+        sum(
+            len(m["text"]) + sum(len(c["name"]) + 1 + len(c["arguments"]) for c in m["calls"])
+            for m in messages
+        )
+        + sum(
+            len(json.dumps(t, separators=(",", ":"))) + len("inputSchema") - len("parameters") for t in tools
+        )
+        for messages, tools in sent
+    ]
+    rows = cli.sql("FROM requests")
+    assert sorted(row["est_total"] for row in rows) == sorted(sizes)
+    assert all(row["est_total"] == sum(row[f"est_{part}"] for part in (*PROMPT, "output")) for row in rows)
+    firsts = cli.sql("SELECT count(*) AS n FROM requests WHERE is_first GROUP BY item, est_system, est_user")
+    assert firsts == [{"n": 4}] * 6
+    assert len({messages[0]["text"] for messages, _ in sent}) == 1
+    used = {
+        b["arm"]: {part for part in PROMPT if b[f"est_{part}"]} - {"system", "user"}
+        for b in cli.sql("FROM bill")
+    }
+    assert used == {
+        "explore": {"schemas", "tool_calls", "tool_results"},
+        "bm25": {"context"},
+        "graph": {"context"},
+        "graph_reads": {"schemas", "context"},
+    }
+    assert (
+        sum(cli.column("SELECT est_tokens FROM results"))
+        == sum(cli.column("SELECT est_total FROM bill"))
+        == sum(sizes)
+    )
+    assert cli.column("SELECT DISTINCT success + attribution FROM summary") == [2]
+    assert cli.column("SELECT DISTINCT coalesce(billed_total, cost_usd) FROM requests") == [None]
+
+
+def test_a_simulated_run_says_so_everywhere_replays_and_verifies(cli):
+    out = cli.sweep("arm=explore,grep,none", "task=explore", "limit=70").out
+    assert cli.column("SELECT verdict FROM verdicts") == ["win", "quality_loss"]
+    assert "est_tokens is" in out
+    assert "grep (simulated)" in out
+    assert "whole bill" in out
+    views = (
+        "results",
+        "summary",
+        "cells",
+        "verdicts",
+        "requests",
+        "bill",
+        "adoption",
+        "messages",
+        "contexts",
+    )
+    assert cli.column(" UNION ".join(f"SELECT simulated FROM {view}" for view in views)) == [True]
+    page = cli("report", "--format", "html").out
+    assert all(text in page for text in ("explore (simulated)", "Tool adoption", "Requests by component"))
+    assert cli("export", "--out", "run.json").code == cli("verify", "run.json").code == 0
+
+    cli("export", "--format", "trec", "--out", "trec")
+    assert all("simulated" in path.name for path in Path("trec").iterdir())
+
+    first = cli.sql("FROM cells")[0]
+    cli.sweep(
+        "arm=explore",
+        "task=explore",
+        "limit=70",
+        "model=recorded",
+        f"model.path=outputs/cells/{first['cell']}",
+    )
+    assert cli.column("SELECT result_digest FROM cells") == [first["result_digest"]]
+
+
+def test_an_edited_ledger_fails_verification_under_a_fresh_hash(cli):
+    from runner.store.sealed import seal
+
+    cli.sweep("arm=explore", "task=explore", "limit=2")
+    cli("export", "--out", "run.json")
+    with open("run.json") as file:
+        artifact = json.load(file)
+    del artifact["sha256"]
+    next(iter(artifact["cells"].values()))["requests"][0]["est_schemas"] -= 1
+    write(".", {"run.json": json.dumps(seal(artifact))})
+    done = cli("verify", "run.json")
+    assert done.code == 1
+    assert "do not follow from its requests" in done.err + done.out
+
+
+def test_answers_are_scored_on_what_they_cite_and_on_what_was_delivered(cli):
+    read = calling("read", path="a.py", first=4, last=5)
+    rows = replay(
+        cli,
+        {
+            "seen": [read, saying("ANSWER: a.py:4-5")],
+            "guessed": [saying("ANSWER:\na.py:4-6")],
+            "overreach": [read, saying("ANSWER:\na.py:4-6\nnowhere.py:1")],
+            "elsewhere": [calling("read", path="b c.py"), saying("ANSWER:\nb c.py:1-2")],
+            "chatty": [saying("It is hard to say.")],
+            "silent": [saying("ANSWER: none")],
+            "endless": [read] * 3,
+            "cut short": [read],
+            "outside": [
+                calling("read", path="../q.jsonl"),
+                calling("read", path="/etc/passwd"),
+                saying("ANSWER: none"),
+            ],
+        },
+        "arm=explore",
+        "task.max_steps=3",
+    )
+    scores = {
+        name: (r["status"], r["success"], r["coverage"], round(r["attribution"], 2))
+        for name, r in rows.items()
+    }
+    assert scores == {
+        "seen": ("ok", 1, 1, 1),
+        "guessed": ("ok", 1, 1, 0),
+        "overreach": ("ok", 1, 1, 0.33),
+        "elsewhere": ("ok", 0, 1, 1),
+        "chatty": ("parse_failure", 0, 0, 0),
+        "silent": ("empty", 0, 0, 0),
+        "endless": ("degraded", 0, 0, 0),
+        "cut short": ("error", 0, 0, 0),
+        "outside": ("empty", 0, 0, 0),
+    }
+    assert (rows["endless"]["requests"], rows["seen"]["evidence"]) == (3, pytest.approx(2 / 3))
+    assert all(row["est_tokens"] > 0 for row in rows.values())
+    said = cli.column("SELECT text FROM messages WHERE item = 'outside' AND role = 'tool'")
+    assert [text.partition(": ")[2][:12] for text in said] == ["no such file"] * 2
+
+
+def test_the_token_limit_and_the_budget_hold(cli):
+    rows = replay(
+        cli, {"q": [calling("read", path="a.py")] * 20}, "arm=explore", "task.max_tokens=1200", "budget=12"
+    )
+    assert "task.max_tokens" in rows["q"]["error"]
+    assert 800 < rows["q"]["est_tokens"] <= 1200
+    assert rows["q"]["truncated"] == 1
+    assert max(cli.column("SELECT length(text) // 4 FROM messages WHERE role = 'tool'")) <= 12
+
+
+def test_an_agent_that_never_calls_the_tool_gives_it_no_win(cli):
+    # It looks once where grep is all that it has, and answers at once where the tool is offered.
+    model = """
+from dataclasses import replace
+from runner.models.simulated import Simulated
+
+class Stubborn(Simulated):
+    def complete(self, messages, tools):
+        done = super().complete(messages, [tool for tool in tools if tool.name != "search"])
+        padding = "" if "search" in [tool.name for tool in tools] else "Let me think. " * 400 + "\\n"
+        return replace(done, message=replace(done.message, text=padding + done.message.text))
+"""
+    write(".", {"stubborn.py": model, "conf/model/stubborn.yaml": "_target_: stubborn.Stubborn\n"})
+    cli.sweep("arm=grep", "tools=explore,retriever", "task=explore", "limit=70", "model=stubborn")
+    (row,) = cli.sql("FROM verdicts")
+    assert row["saving"] > 0.5
+    assert {check["outcome"] for check in row["checks"]} == {"met"}
+    assert (row["verdict"], "never called" in row["reason"]) == ("no_gain", True)
+    assert cli.column("SELECT rate FROM adoption WHERE tool = 'search'") == [0]
+
+
+def test_an_mcp_servers_own_schemas_are_offered_charged_and_called(cli):
+    add_tool("served", server={"command": [sys.executable, str(ROOT / "tests/bridge/sdk_server.py")]})
+    cli.sweep("arm=served", "tools=retriever", "task=explore", "limit=3")
+    (row,) = cli.sql("FROM summary")
+    assert (row["adopted"], row["success"], row["attribution"]) == (1, 1, 1)
+    offered = cli.column("SELECT DISTINCT offered FROM requests")[0]
+    assert offered[:3] == ["list", "grep", "read"]
+    assert "search" not in offered
+    assert cli.column("SELECT min(est_schemas) FROM requests")[0] > row["schema_tokens"] > 0
+
+
+def test_other_sources_bring_their_settings(cli):
+    cli.sweep(
+        "arm=explore",
+        "task=explore",
+        "task.source=fuzzy",
+        "task.size=10",
+        "task.variants=[split,typo,absent]",
+    )
+    counts = "count(success), count(coverage), count(abstained), min(coalesce(success, abstained))"
+    assert [*cli.sql(f"SELECT {counts} FROM results")[0].values()] == [20, 20, 10, 1]
+    for wrong, cause in (
+        ("task.source=swe", "a conversation already"),
+        ("task.source=symbl", "did you mean 'symbol'"),
+    ):
+        assert cause in cli.sweep("task=explore", wrong, code=2).err
+    cli.sweep("arm=explore")
+    assert cli.column("SELECT status FROM cells") == ["not_applicable"]
+
+
+@pytest.mark.parametrize(
+    ("answer", "cited"),
+    [
+        ("See b c.py:1.\n**ANSWER:**\n- `a.py:4-6` (the definition)", [Hit("a.py", 4, 6)]),
+        ("Answer: ./a.py:6-4, /repo/a.py:1", [Hit("a.py", 4, 6), Hit("a.py", 1, 1)]),
+        ("ANSWER:\n1. b c.py:2\n2. a.py#L4-L5\na.py", [Hit("b c.py", 2, 2), Hit("a.py", 4, 5), Hit("a.py")]),
+        ("It is in a.py, lines 4-6.", [Hit("a.py", 4, 6)]),
+        ("ANSWER: data.py:4", [Hit("data.py", 4, 4)]),
+        ("ANSWER: none", []),
+        ("Step: 1", None),
+        ("b c.py:1 is a copy. ANSWER: a.py:1-2", [Hit("a.py", 1, 2)]),
+        ("I checked a.py:4-6.\nIt is not there. ANSWER: None.", []),
+        (
+            "ANSWER: a.py:4-6,a.py:1 and a.py:2 (os.path), x/y.py",
+            [Hit("a.py", 4, 6), Hit("a.py", 1, 1), Hit("a.py", 2, 2), Hit("x/y.py")],
+        ),
+        ("ANSWER: a.py::alpha - it defines it", [Hit("a.py")]),
+        ("ANSWER: [b.py](a.py#L4-L6)", [Hit("a.py", 4, 6)]),
+        ("ANSWER: somewhere in the models", None),
+    ],
+)
+def test_citations_as_models_write_them(answer, cited):
+    assert citations(answer, Workspace(snapshot_of(FILES))) == cited
+
+
+@given(st.text("ANSWER: a.py0-9\n,`#L\0/", max_size=40))
+def test_any_answer_is_read(answer):
+    workspace = Workspace(snapshot_of(FILES))
+    if cited := citations(f"ANSWER: {answer}", workspace):
+        assert 0 <= attribution(cited, FILES["a.py"], [Hit("a.py")], workspace.corpus) <= 1
+
+
+def test_citing_a_whole_file_finds_no_place_in_it():
+    item = Item("q", "q", (Gold("a.py", 100, 110),), "q")
+    assert [is_right(Hit("a.py", *span), item) for span in ((1, 500), (), (90, 500), (111, 120))] == [
+        0,
+        0,
+        1,
+        0,
+    ]
+
+
+def test_twin_passages_are_each_credited_to_the_place_that_heads_them():
+    corpus = snapshot_of(
+        {"t.py": "def twin():\n    return True\nclass Next:\ndef twin():\n    return True\n"}
+    ).corpus
+    hits = [Hit("t.py", 1, 2), Hit("t.py", 4, 5), Hit("t.py", 3, 3)]
+    passages = [
+        f"t.py:{h.start}-{h.end}\n" + "\n".join(corpus["t.py"].lines[h.start - 1 : h.end]) + "\n"
+        for h in hits
+    ]
+    assert attribution(hits, "".join(passages), hits, corpus) == 1
+    assert attribution(hits[:1], passages[1], hits, corpus) == 0

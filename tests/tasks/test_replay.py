@@ -1,0 +1,243 @@
+import json
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from runner.contract import Usage
+from runner.errors import InputError
+from runner.execution.history.prefix_cache import PrefixCache
+from runner.execution.history.survival import names_in
+from runner.models.tokenizers.tokenizer import Chars4
+from runner.trajectories.trajectory import LoggedRequest, ReplaySettings
+from runner.trajectories.transcripts import read_transcript
+from support import calling, dataset, jsonl, write
+
+SECRET = "src/quokka/feeding_plan.py"
+MESSAGES = [
+    {"role": "system", "content": "You know sys_name."},
+    {"role": "user", "content": "Find the plan."},
+    {"role": "assistant", "tool_calls": [{"id": "a", "function": {"name": "ls", "arguments": "{}"}}]},
+    {"role": "tool", "tool_call_id": "a", "content": f"{SECRET} sys_name user_name"},
+    {"role": "assistant", "content": "Found."},
+    *({"role": role, "content": "More."} for _ in range(6) for role in ("user", "assistant")),
+    {"role": "user", "content": "Open it at user_name."},
+    {"role": "assistant", "content": "I will try recentName."},
+    {"role": "user", "content": "Go on, with user_name."},
+    calling("read", path=f"/home/me/{SECRET}", near="recentName user_name sys_name made_up"),
+]
+
+
+def read(*rows):
+    return read_transcript(write(".", {"t.jsonl": jsonl(*rows)}) / "t.jsonl", "t")
+
+
+def shape(dialogue):
+    return [(s.message.role, s.message.text, len(s.message.calls), s.is_fresh) for s in dialogue.events]
+
+
+def test_survival_counts_what_only_history_supplied_and_no_text_is_stored(cli):
+    policy = "class Raising:\n    def start(self, s): pass\n    def select(self, a): pass\n"
+    policy += "    def add(self, event): raise KeyError(event.message.text)\n"
+    write(
+        ".",
+        {"t.json": json.dumps(MESSAGES), "bad.py": policy, "conf/history/bad.yaml": "_target_: bad.Raising"},
+    )
+    cli.sweep("task=replay", "task.path=t.json", "history=full,window,bad", code=1)
+    assert cli.column("SELECT survival FROM results WHERE survival IS NOT NULL") == [1, 0.5, 0]
+    assert "survival is a proxy" in cli.column("SELECT reason FROM verdicts")[0]
+    assert cli("export", "--out", "a.json").code == 0
+    assert not any(word in Path("a.json").read_text() for word in ("quokka", "the plan", "user_name"))
+    assert cli.column("SELECT text FROM contexts WHERE text <> '' UNION SELECT text FROM messages") == []
+
+
+def test_each_message_is_counted_once(cli, monkeypatch):
+    counted, count = [], Chars4.count
+    monkeypatch.setattr(Chars4, "count", lambda self, text: counted.append(text) or count(self, text))
+    texts = [f"message {n}" for n in range(60)]
+    write(
+        ".",
+        {
+            "t.jsonl": jsonl(
+                *({"role": ("user", "assistant")[n % 2], "content": t} for n, t in enumerate(texts))
+            )
+        },
+    )
+    cli.sweep("task=replay", "task.path=t.jsonl", "history=full,window")
+    assert [counted.count(text) for text in texts] == [2] * 60
+
+
+def test_a_sliding_window_breaks_the_cache(cli):
+    turn = [{"role": role, "content": role[0] * 4000} for role in ("user", "assistant")]
+    turns = [{**m, "content": f"{n:02}{m['content'][2:]}"} for n in range(4) for m in turn]
+    spec = {
+        "version": 1,
+        "grid": {"history": ["full", "window"]},
+        "set": {"task": "replay", "task.path": "t.json"},
+    }
+    prices = {"mine": {"input": 10, "cache_read": 1, "cache_write": 20, "output": 0}}
+    write(".", {"t.json": json.dumps(turns), "s.yaml": json.dumps(spec | {"prices": prices})})
+    assert cli("run", "s.yaml", "history.turns=1", "task.priced_as=mine", "tokenizer=chars4").code == 0
+    # Each message has 1,000 tokens, and the nonce 3. The first prompt is too short to be cached.
+    rows = cli.sql("SELECT est_input, est_cache_read, est_cache_write FROM requests")
+    assert [tuple(row.values()) for row in rows] == [
+        *[(1003, 0, 0), (3003, 0, 3003), (5003, 3003, 2000), (7003, 5003, 2000)],
+        *[(1003, 0, 0), *[(3003, 0, 3003)] * 3],
+    ]
+    dollars = [(10_030 + 8006 + 20 * 7003) / 1e6, (10_030 + 20 * 9009) / 1e6]
+    assert cli.column("SELECT est_cached_usd FROM bill") == pytest.approx(dollars)
+
+
+@pytest.mark.parametrize(
+    ("second", "telling", "read"),
+    [
+        (LoggedRequest(when="2026-01-01T00:04:59Z"), ReplaySettings(), 2000),
+        (LoggedRequest(when="2026-01-01T00:05:01Z"), ReplaySettings(), 0),
+        (LoggedRequest(when="2026-01-01T00:05:01Z"), ReplaySettings(cache_expiry=None), 2000),
+        (LoggedRequest(usage=Usage(1, 1, 0, 3000)), ReplaySettings(), 0),
+        (LoggedRequest(usage=Usage(1, 1, 0, 3000)), ReplaySettings(logged_breaks=False), 2000),
+        (LoggedRequest(usage=Usage(1, 1, 1200, 1800)), ReplaySettings(), 1200),
+        (LoggedRequest(when="2026-01-02T00:00:00Z", usage=Usage(1, 1, 1900, 1100)), ReplaySettings(), 2000),
+        (LoggedRequest(usage=Usage(3000, 1)), ReplaySettings(), 2000),
+        (LoggedRequest(), ReplaySettings(cache_min=2001), 0),
+    ],
+)
+def test_the_cache_expires_and_follows_the_log(second, telling, read):
+    cache = PrefixCache(telling)
+    cache.split(2000, 0, LoggedRequest(when="2026-01-01T00:00:00Z", usage=Usage(2000, 1)))
+    assert cache.split(3000, 2000, second) == {"est_cache_read": read, "est_cache_write": 3000 - read}
+
+
+def test_pi_under_full_is_the_logged_bill_but_for_the_tokenizer(cli, mirror):
+    assert cli("task=replay", f"task.path={dataset('transcripts/pi.jsonl')}").code == 0
+    (logged, counted), (bill,) = (
+        cli.sql("SELECT sum(facts['logged_tokens']) AS a, sum(facts['counted_tokens']) AS b FROM histories")[
+            0
+        ].values(),
+        cli.sql("FROM bill"),
+    )
+    assert logged == 1049 + 43_229_469 + 4_296_232
+    assert bill["est_cached_usd"] * logged / counted == pytest.approx(30.33, rel=0.03)
+
+
+@pytest.mark.parametrize("name", ["claude_code", "codex"])
+def test_real_samples_have_calls_with_their_results(name):
+    events = [
+        s.message for d in read_transcript(dataset(f"transcripts/{name}.jsonl"), name) for s in d.events
+    ]
+    assert {call.id for message in events for call in message.calls} & {message.call_id for message in events}
+
+
+def test_claude_code_streams_subagents_and_compaction():
+    def line(role, content, **more):
+        message = {
+            "role": role,
+            "content": content,
+            "id": more.pop("id", None),
+            "model": more.pop("model", "m"),
+        }
+        return {"type": role, "message": message, **more}
+
+    use = {"type": "tool_use", "id": "t", "name": "Read", "input": {}}
+    main, side = read(
+        *[line("user", "Go.", uuid="1")] * 2,
+        line("assistant", [{"type": "text", "text": "Looking."}], id="r"),
+        line("assistant", [use], id="r"),
+        line("user", "Help.", isSidechain=True),
+        line("assistant", "Helped.", isSidechain=True),
+        line("user", [{"type": "tool_result", "tool_use_id": "t", "content": "x"}]),
+        line("assistant", "No response requested.", model="<synthetic>"),
+        {"type": "system", "subtype": "compact_boundary"},
+        line("user", "Summary.", isCompactSummary=True),
+        line("assistant", "On.", id="s"),
+    )
+    assert shape(main) == [
+        ("user", "Go.", 0, False),
+        ("assistant", "Looking.", 1, False),
+        ("tool", "x", 0, False),
+        ("user", "Summary.", 0, True),
+        ("assistant", "On.", 0, False),
+    ]
+    assert [stop.item for dialogue in (main, side) for stop in dialogue.scoring_points] == [
+        "t/1",
+        "t/2",
+        "t#2/1",
+    ]
+
+
+def test_codex_items_in_a_row_are_one_reply():
+    items = [
+        {"type": "message", "role": "developer", "content": "Rules."},
+        {"type": "message", "role": "user", "content": "Go."},
+        {"type": "message", "role": "assistant", "content": "Yes."},
+        *({"type": "function_call", "call_id": name, "name": "shell", "arguments": "{}"} for name in "ab"),
+    ]
+    usage = {"info": {"last_token_usage": {"input_tokens": 9, "cached_input_tokens": 4, "output_tokens": 1}}}
+    (dialogue,) = read(
+        *({"type": "response_item", "payload": i} for i in items), {"type": "event_msg", "payload": usage}
+    )
+    assert (dialogue.system, shape(dialogue)[1:]) == ("Rules.", [("assistant", "Yes.", 2, False)])
+    assert dialogue.events[1].request.usage.prompt == 9
+
+
+def test_arrays_are_apart_and_requests_that_repeat_each_other_are_one():
+    assert len(read(MESSAGES, MESSAGES[:5], MESSAGES[5:])) == 3
+    (joined,) = read(*({"messages": MESSAGES[:end]} for end in (2, 4, 6, None)))
+    assert shape(joined) == shape(read(MESSAGES)[0])
+
+
+def test_the_older_form_of_calls():
+    call = {"role": "assistant", "function_call": {"name": "ls", "arguments": "{}"}}
+    _, asked, told = read([MESSAGES[1], call, {"role": "function", "name": "ls", "content": "x"}])[0].events
+    assert (asked.message.calls[0].id, told.message.text) == (told.message.call_id, "x")
+
+
+def test_an_abandoned_branch_leaves_the_history_and_a_shell_command_joins_it():
+    said = [
+        ("user", "a", None),
+        ("assistant", "b", "a"),
+        ("user", "c", "b"),
+        ("assistant", "d", "c"),
+        ("user", "e", "b"),
+    ]
+    rows = [
+        {"type": "message", "id": t, "parentId": p, "message": {"role": r, "content": t}} for r, t, p in said
+    ]
+    shell = {"type": "message", "message": {"role": "bashExecution", "command": "ls", "output": "x"}}
+    assert [text for _, text, _, _ in shape(read(*rows, shell)[0])] == ["a", "b", "e\nls\nx"]
+
+
+def test_names_are_paths_and_identifiers_and_no_prose():
+    text = "Open /a/b/main.py, then getUser and max_size. It works, e.g. here and/or there."
+    assert names_in(text, is_used=True) == {"b/main.py", "getUser", "max_size"}
+
+
+KEYS = [
+    "type",
+    "role",
+    "content",
+    "message",
+    "payload",
+    "messages",
+    "id",
+    "usage",
+    "tool_calls",
+    "firstKeptEntryId",
+    "uuid",
+]
+LEAVES = st.sampled_from(
+    [None, True, 1, "", "user", "assistant", "message", "compaction", "response_item", "tool_use"]
+)
+
+
+@given(
+    st.lists(
+        st.recursive(LEAVES, lambda v: st.lists(v, max_size=3) | st.dictionaries(st.sampled_from(KEYS), v))
+    )
+)
+def test_any_log_is_read_or_refused(rows):
+    try:
+        assert all(dialogue.scoring_points for dialogue in read(*rows))
+    except InputError as error:
+        assert "t.jsonl" in str(error)

@@ -8,7 +8,7 @@ REFERENCE := outputs/published/smoke.json.gz
 EXTRAS ?= lsp
 DEVELOPMENT := .venv/installed-$(EXTRAS)
 
-.PHONY: demo test test-live lint bench regression reference findings call-gold install
+.PHONY: demo test test-live lint bench regression reference findings metric-list call-gold install
 
 demo: install
 	$(BIN)/python -m runner -m arm=grep,graph corpus=django
@@ -50,6 +50,9 @@ reference: install
 
 findings: install
 	$(BIN)/python tests/scripts/findings.py
+
+metric-list: install
+	$(BIN)/python tests/scripts/metric_list.py
 
 call-gold: $(DEVELOPMENT)
 	$(BIN)/python tests/scripts/regenerate_call_gold.py mempalace django

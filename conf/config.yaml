@@ -18,6 +18,7 @@ k: 10           # hits per query
 budget: 4000    # tokens of context per query; null for no limit
 limit: null     # a seeded sample of this many clusters
 seed: 0
+metrics: []     # your own metrics to score as well, by the names of their files in conf/metric/
 trials: 1       # runs of each cell, each in a fresh process
 jobs: 1         # cells at a time; above 1, timings are marked contended
 force: false    # run again even where a finished cell exists

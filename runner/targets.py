@@ -3,6 +3,8 @@
 import os
 import pkgutil
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from runner.aliases import current_name
@@ -41,6 +43,17 @@ def with_current_names(config: Any) -> Any:
 def is_metered(config: Any) -> bool:
     """Whether the class is to be given the cell's model."""
     return isinstance(config, dict) and config.get("metered") is True
+
+
+@contextmanager
+def without_bytecode(target: str) -> Iterator[None]:
+    """For importing a user's class: its bytecode file would miss an edit made within the same second."""
+    before = sys.dont_write_bytecode
+    sys.dont_write_bytecode = before or not target.startswith("runner.")
+    try:
+        yield
+    finally:
+        sys.dont_write_bytecode = before
 
 
 def search_working_folder_last() -> None:

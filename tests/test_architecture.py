@@ -1,32 +1,118 @@
+"""The layers of docs/design.md. Lazy and type-only imports count like any other."""
+
 import ast
+import re
+import subprocess
 import sys
+from collections import defaultdict
+from functools import cache
+from graphlib import TopologicalSorter
+
+import pytest
 
 from support import ROOT
 
-
-def imports(folder):
-    for path in (ROOT / folder).rglob("*.py"):
-        for node in ast.walk(ast.parse(path.read_text())):
-            if isinstance(node, ast.Import):
-                yield from (alias.name for alias in node.names)
-            elif isinstance(node, ast.ImportFrom) and not node.level:
-                yield from (f"{node.module}.{alias.name}" for alias in node.names)
-
-
-def test_adapters_import_only_the_contract():
-    ours = {name for name in imports("adapters") if name.startswith(("runner", "adapters"))}
-    assert ours
-    assert all(name.startswith("runner.contract.") for name in ours)
+# Each may import only itself and those before it.
+LAYERS = (
+    *("contract", "errors", "aliases", "targets", "worker", "io", "models", "corpora", "conformance"),
+    *("trajectories", "evaluation", "store", "execution", "tasks", "api", "launcher", "analysis", "report"),
+    *("cli", "__main__"),
+)
+STANDARD_LIBRARY_ONLY = ("contract", "errors", "aliases", "targets", "worker")
 
 
-def test_the_runner_imports_no_adapter_and_no_tree_sitter():
-    assert [
-        n for n in imports("runner") if n.startswith(("runner.adapters", "adapters", "tree_sitter"))
-    ] == []
+@cache
+def modules():
+    """The path of each module, by its name in the wheel."""
+    paths = {}
+    for folder, package in (("runner", "runner"), ("adapters", "runner.adapters")):
+        for path in (ROOT / folder).rglob("*.py"):
+            parts = path.relative_to(ROOT / folder).with_suffix("").parts
+            paths[".".join([package, *parts]).removesuffix(".__init__")] = path
+    return paths
 
 
-def test_the_contract_needs_only_the_standard_library():
-    tree = ast.parse((ROOT / "runner/contract.py").read_text())
-    modules = {n.module for n in ast.walk(tree) if isinstance(n, ast.ImportFrom)}
-    modules |= {alias.name for n in ast.walk(tree) if isinstance(n, ast.Import) for alias in n.names}
-    assert {name.partition(".")[0] for name in modules} <= sys.stdlib_module_names
+@cache
+def imports(module):
+    path = modules()[module]
+    package = module.split(".") if path.name == "__init__.py" else module.split(".")[:-1]
+    names = set()
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.Import):
+            names.update(alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            parent = package[: len(package) - node.level + 1] if node.level else []
+            source = ".".join([*parent, node.module] if node.module else parent)
+            for alias in node.names:
+                names.add(f"{source}.{alias.name}" if f"{source}.{alias.name}" in modules() else source)
+    return names
+
+
+def layer(module):
+    return module.split(".")[1]
+
+
+def ours(names):
+    return {name for name in names if name.startswith(("runner.", "adapters"))}
+
+
+def runner_modules():
+    return [module for module in ours(modules()) if layer(module) != "adapters"]
+
+
+def test_every_module_is_in_a_layer():
+    assert {layer(module) for module in runner_modules()} == set(LAYERS)
+
+
+def test_no_module_imports_a_later_layer_or_an_adapter():
+    upward = [
+        (module, imported)
+        for module in runner_modules()
+        for imported in ours(imports(module))
+        if imported not in modules() or layer(imported) not in LAYERS[: LAYERS.index(layer(module)) + 1]
+    ]
+    assert upward == []
+
+
+def test_no_files_import_each_other_in_a_circle():
+    graph = {module: ours(imports(module)) for module in modules()}
+    assert len(list(TopologicalSorter(graph).static_order())) == len(graph)
+
+
+def test_adapters_import_only_the_contract_and_each_other():
+    adapters = [module for module in ours(modules()) if layer(module) == "adapters"]
+    assert {layer(name) for module in adapters for name in ours(imports(module))} == {"adapters", "contract"}
+
+
+def test_gold_never_comes_from_the_parser_that_the_graph_arm_uses():
+    assert [m for m in runner_modules() if any(name.startswith("tree_sitter") for name in imports(m))] == []
+
+
+@pytest.mark.parametrize("name", STANDARD_LIBRARY_ONLY)
+def test_what_an_arms_process_imports_needs_only_the_standard_library(name):
+    imported = {found for module in runner_modules() if layer(module) == name for found in imports(module)}
+    assert {found.partition(".")[0] for found in imported - ours(imported)} <= sys.stdlib_module_names
+
+
+def test_a_worker_loads_no_other_layer():
+    script = "import sys, runner.worker.main; print(*sys.modules)"
+    loaded = subprocess.run(
+        [sys.executable, "-c", script], cwd=ROOT, capture_output=True, text=True, check=True
+    )
+    assert {layer(module) for module in ours(loaded.stdout.split())} <= set(STANDARD_LIBRARY_ONLY)
+
+
+def test_no_two_public_classes_share_a_name():
+    homes = defaultdict(list)
+    for module, path in modules().items():
+        for node in ast.parse(path.read_text()).body:
+            if isinstance(node, ast.ClassDef) and not node.name.startswith("_"):
+                homes[node.name].append(module)
+    assert {name: found for name, found in homes.items() if len(found) > 1} == {}
+
+
+def test_the_manual_and_the_tests_have_the_same_packages():
+    packages = [name for name in LAYERS if (ROOT / "runner" / name).is_dir()]
+    assert re.findall(r"^\| `(\w+)/` \|", (ROOT / "docs/design.md").read_text(), re.MULTILINE) == packages
+    folders = {path.relative_to(ROOT / "tests").parts[0] for path in (ROOT / "tests").glob("*/**/test_*.py")}
+    assert folders == {*packages, "adapters"}

@@ -8,6 +8,7 @@ import sys
 import pytest
 
 from runner.cli.main import COMMANDS
+from scripts import metric_list
 from scripts.findings import FINDINGS, PUBLISHED, TABLE, refreshed
 from support import ROOT, write
 
@@ -69,6 +70,11 @@ def test_a_changed_figure_is_noticed_and_no_table_lacks_its_artifact():
     table = next(table["table"] for table in tables if table["artifact"] == "swe.json.gz")
     wrong = text.replace(table, table.replace("1.000", "0.999"))
     assert refreshed(wrong, PUBLISHED / "swe.json.gz") == text != wrong
+
+
+def test_the_list_of_metrics_is_their_definitions():
+    text = metric_list.METHODS.read_text()
+    assert metric_list.refreshed(text) == text, "run: make metric-list"
 
 
 def test_adding_an_arm(cli):

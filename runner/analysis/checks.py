@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from runner.analysis.bounds import Sample, Values
-from runner.evaluation.rules import COSTS, FAULTS
+from runner.evaluation.metric import Metric
 
 Outcome = Literal["met", "missed", "open"]
 
@@ -21,7 +21,7 @@ _LOWEST_SAVING = -1e4
 class Check:
     """A gain is a rise in a quality, a fall in a fault, or the share of a cost that is saved."""
 
-    metric: str
+    metric: Metric
     role: Literal["primary", "gate"]
     # The gain to be shown: the improvement for the primary metric, minus the margin for a gate.
     threshold: float
@@ -32,12 +32,12 @@ class Check:
 
     @property
     def is_cost(self) -> bool:
-        return self.metric in COSTS
+        return self.metric.is_cost
 
     @property
     def sign(self) -> int:
         """1 where higher is better, and -1 where lower is."""
-        return -1 if self.is_cost or self.metric in FAULTS else 1
+        return 1 if self.metric.direction == "higher" else -1
 
     @property
     def gain(self) -> float:

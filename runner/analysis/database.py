@@ -3,22 +3,23 @@
 import logging
 from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from runner.analysis.definitions import definitions
+from runner.analysis.definitions import create_definitions
 from runner.analysis.money import load_costs
 from runner.analysis.pins import COLUMNS, pin_row
-from runner.errors import one_line
 from runner.io.duck import Connection, literal_path, load_table, open_duckdb
 from runner.io.folders import output_folder
+from runner.store.manifest import Manifest
 from runner.store.rows import TABLES
+from runner.store.run_record import PinnedCell, RunRecord
 from runner.store.runs import choose_runs, open_pinned, read_run
 from runner.store.sealed import Damaged
 
 log = logging.getLogger(__name__)
 
-Record = Mapping[str, Any]
 
 ROW_TABLES = {
     "items": "item_rows",
@@ -32,7 +33,8 @@ _RUNS = {
     **dict.fromkeys(("run", "created", "spec", "question", "ctxbench"), "VARCHAR"),
     **dict.fromkeys(("rules", "source"), "JSON"),
 }
-_OF_THE_GATE = ("cells", "memories", "point_scores", "setup_costs")
+_SQL_FILES = ("ledger", "views", "summary", "history", "gate_input")
+_READ_BY_THE_GATE = ("cells", "memories", "point_scores", "setup_costs")
 _HASHERS = 2
 _PRICES = {"run": "VARCHAR", "priced_as": "VARCHAR", "input": "DOUBLE", "output": "DOUBLE"}
 _VERDICTS = {
@@ -59,63 +61,71 @@ def connect(
     """
     outputs = outputs or output_folder()
     runs = _read_runs(run, outputs)
-    pins = {pin["cell"]: pin for record in reversed(runs) for pin in record["cells"]}
+    pins = {pin.cell: pin for record in reversed(runs) for pin in record.cells}
     # Hashing lets other threads run.
     with ThreadPoolExecutor(_HASHERS) as pool:
         manifests = dict(zip(pins, pool.map(lambda pin: _manifest(pin, outputs), pins.values()), strict=True))
-    writers = {found["fingerprint"]["runner"] for found in manifests.values() if found["files"]}
+    intact = [manifest for manifest in manifests.values() if isinstance(manifest, Manifest)]
+    writers = {manifest.fingerprint.runner for manifest in intact if manifest.files}
     connection = open_duckdb()
     connection.execute("SET parquet_metadata_cache = true")
     for table, name in ROW_TABLES.items():
         file = f"{table}.parquet"
-        paths = [
-            outputs / "cells" / cell / file for cell, found in manifests.items() if file in found["files"]
-        ]
+        paths = [outputs / "cells" / manifest.cell / file for manifest in intact if file in manifest.files]
         _attach(connection, name, TABLES[table], paths, len(writers) > 1)
     create_views(connection, runs, manifests, verdicts, views=views)
     return connection
 
 
-def _manifest(pin: dict[str, Any], outputs: Path) -> Record:
+def _manifest(pin: PinnedCell, outputs: Path) -> Manifest | Damaged:
     try:
         return open_pinned(pin, outputs).manifest
     except Damaged as error:
         log.warning("leaving out the rows of a damaged cell: %s", error)
-        return {"status": "damaged", "reason": one_line(error), "files": {}}
+        return error
 
 
 def create_views(
     connection: Connection,
-    runs: Sequence[Record],
-    manifests: Mapping[str, Record],
+    runs: Sequence[RunRecord],
+    manifests: Mapping[str, Manifest | Damaged],
     verdicts: bool = True,
-    rates: Sequence[Record] | None = None,
+    rates: Sequence[Mapping[str, Any]] | None = None,
     views: Collection[str] | None = None,
 ) -> None:
     """On a connection that already has the tables of rows."""
-    pins = [
-        pin_row(r["run"], n, pin, manifests[pin["cell"]]) for r in runs for n, pin in enumerate(r["cells"])
-    ]
-    prices = [
-        {"run": r["run"], "priced_as": model, **price} for r in runs for model, price in r["prices"].items()
-    ]
+    pins = []
+    prices = []
+    for run in runs:
+        pins += [pin_row(run, position, manifests[pin.cell]) for position, pin in enumerate(run.cells)]
+        prices += [{"run": run.run, "priced_as": model, **price} for model, price in run.prices.items()]
+    run_rows = [run.to_json() for run in runs]
     load_table(connection, "pins", COLUMNS, pins)
-    load_table(connection, "runs", _RUNS, runs)
+    load_table(connection, "runs", _RUNS, run_rows)
+    load_table(connection, "run_records", {"record": "JSON"}, [{"record": row} for row in run_rows])
     load_table(connection, "price_rows", _PRICES, prices)
     load_costs(connection, runs, rates)
-    wanted = None if views is None else [*views, *_OF_THE_GATE * verdicts]
-    connection.execute(definitions(("ledger", "views", "summary", "history", "gate_input"), wanted))
+
+    if views is not None and verdicts:
+        views = [*views, *_READ_BY_THE_GATE]
+    user_metrics = [metric for run in runs for metric in run.metrics]
+    create_definitions(connection, _SQL_FILES, user_metrics, views)
     if verdicts:
         from runner.analysis.verdicts import run_verdicts
 
-        load_table(
-            connection, "verdict_rows", _VERDICTS, [row for r in runs for row in run_verdicts(connection, r)]
-        )
-        connection.execute(definitions(["verdicts"], None))
+        rows = [asdict(verdict) for run in runs for verdict in run_verdicts(connection, run)]
+        load_table(connection, "verdict_rows", _VERDICTS, rows)
+        create_definitions(connection, ["verdicts"], user_metrics, None)
 
 
-def _read_runs(name: str | None, outputs: Path) -> list[Record]:
-    runs: list[Record] = []
+def only_run(connection: Connection) -> RunRecord:
+    """The record of the one run that the views show."""
+    ((record,),) = connection.execute("FROM run_records").fetchall()
+    return RunRecord.model_validate_json(record)
+
+
+def _read_runs(name: str | None, outputs: Path) -> list[RunRecord]:
+    runs: list[RunRecord] = []
     for run_id in choose_runs(name, outputs):
         try:
             runs.append(read_run(run_id, outputs))

@@ -1,26 +1,50 @@
-"""The statements of the .sql files. Binding a view is slow, so a query gets only those that it can reach."""
+"""Creates the views of the .sql files. Binding a view is slow, so a query gets only those that it needs."""
 
 import re
-from collections.abc import Iterable
-from functools import cache
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-_START = re.compile(r"^(?=CREATE (?:VIEW|MACRO) )", re.MULTILINE)
-_READS = re.compile(r"(?:FROM|JOIN|PIVOT)\s+(\w+)\b(?!\()|(\w+)\((?:'(\w+)'\))?")
+from jinja2 import StrictUndefined, Template
+
+from runner.evaluation.metric import Metric
+from runner.evaluation.metrics import BUILT_IN, PRICED, WITH_INTERVALS
+from runner.io.duck import Connection
+
+_CREATED_NAME = re.compile(r"^CREATE (?:VIEW|MACRO) (\w+)", re.MULTILINE)
+# The names of the views and macros that a statement reads.
+_READ_NAMES = re.compile(r"(?:FROM|JOIN|PIVOT)\s+(\w+)\b(?!\()|(\w+)\((?:'(\w+)'\))?")
 
 
-@cache
-def _statements(file: str) -> dict[str, str]:
-    text = Path(__file__).with_name(f"{file}.sql").read_text(encoding="utf-8")
-    return {re.split(r"\W", found, maxsplit=3)[2]: found for found in _START.split(text)[1:]}
-
-
-def definitions(files: Iterable[str], wanted: Iterable[str] | None) -> str:
-    """Of the wanted views and macros, and of all that they read. None wants every one."""
-    known = {name: text for file in files for name, text in _statements(file).items()}
-    needed = set(known if wanted is None else wanted)
-    # Each reads only what stands before it.
-    for name in reversed(known):
+def create_definitions(
+    connection: Connection, files: Iterable[str], user_metrics: Sequence[Metric], wanted: Iterable[str] | None
+) -> None:
+    """Creates the wanted views and macros, and all that they read. None wants every one."""
+    statements = {}
+    for statement in connection.extract_statements(_render(files, user_metrics)):
+        statements[_CREATED_NAME.findall(statement.query)[0]] = statement
+    needed = set(statements if wanted is None else wanted)
+    # Each statement reads only what stands before it.
+    for name in reversed(statements):
         if name in needed:
-            needed.update(*_READS.findall(known[name]))
-    return "\n".join(text for name, text in known.items() if name in needed)
+            needed.update(*_READ_NAMES.findall(statements[name].query))
+    for name, statement in statements.items():
+        if name in needed:
+            connection.execute(statement)
+
+
+def _render(files: Iterable[str], user_metrics: Sequence[Metric]) -> str:
+    """The files are templates, whose metric columns come from the definitions."""
+    # Names are safe in SQL: `Metric` allows only letters, digits and underscores.
+    user = {metric.name: metric for metric in user_metrics if metric.name not in BUILT_IN}
+    with_intervals = [*(BUILT_IN[name] for name in WITH_INTERVALS), *user.values()]
+    source = "\n".join(Path(__file__).with_name(f"{file}.sql").read_text(encoding="utf-8") for file in files)
+    template: Template = Template(source, undefined=StrictUndefined)
+    return template.render(
+        stored_metrics=[name for name in (*BUILT_IN, *user) if name not in PRICED],
+        interval_metrics=_sql_list(metric.name for metric in with_intervals),
+        interval_shares=_sql_list(metric.name for metric in with_intervals if metric.unit == "share"),
+    )
+
+
+def _sql_list(names: Iterable[str]) -> str:
+    return "(" + ", ".join(f"'{name}'" for name in names) + ")"

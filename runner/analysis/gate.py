@@ -9,21 +9,37 @@ import numpy as np
 
 from runner.analysis.bounds import Values
 from runner.analysis.checks import Check
-from runner.evaluation.rules import COSTS, DEFAULT_MARGIN, Rules
+from runner.evaluation.metric import Metric
+from runner.evaluation.metrics import BUILT_IN
+from runner.evaluation.rules import DEFAULT_MARGIN, Rules
+from runner.evaluation.scorecard import EVIDENCE_OR_RECALL, Scorecard
 
-# Metrics that the gate makes up for itself.
 ANSWERED = "answered"
-EVIDENCE_OR_RECALL = "evidence_or_recall"
-
+# Metrics that the gate works out for itself. Their titles name them in a verdict's reason.
+GATE_METRICS = {
+    ANSWERED: Metric(
+        ANSWERED,
+        "higher",
+        "share",
+        "The item did not fail, and its hits came with some text.",
+        "the share of items answered",
+    ),
+    EVIDENCE_OR_RECALL: Metric(
+        EVIDENCE_OR_RECALL,
+        "higher",
+        "share",
+        "Evidence, or recall_at_10 for an item whose gold has no lines.",
+        "evidence (recall_at_10 where gold has no lines)",
+    ),
+}
 MAX_ITEMS_NEEDED = 10_000_000
 
-# For each metric, a value per item, with NaN where it is undefined. ANSWERED is 0 for an item that
-# failed, or whose hits came with no text at all.
+# For each metric, one value an item, with NaN where it is undefined.
 Scores = Mapping[str, Values]
 
 
 class NotComparable(Exception):
-    """Its message ends the sentence of reason."""
+    """Its message becomes the verdict's reason."""
 
 
 @dataclass(frozen=True)
@@ -36,22 +52,33 @@ class Decision:
 
 
 def decide(
-    baseline: Scores, candidate: Scores, clusters: Sequence[str], rules: Rules, alpha: float
+    baseline: Scores,
+    candidate: Scores,
+    clusters: Sequence[str],
+    rules: Rules,
+    scorecard: Scorecard,
+    alpha: float,
+    metrics: Mapping[str, Metric] = BUILT_IN,
 ) -> Decision:
-    pair = _Pair(with_fallback(baseline), with_fallback(candidate), np.asarray(clusters))
-    checks = [pair.check(rules.primary, "primary", rules.improve_by)]
-    gates = _default_gates(pair) if rules.gates is None else rules.gates
-    checks += [pair.check(metric, "gate", -margin) for metric, margin in gates.items()]
-    toothless = checks[0].is_cost and not any(map(_can_fail, checks[1:]))
-    gated = " and ".join(gates)
+    definitions = {**metrics, **GATE_METRICS}
+    pair = _Pair(with_fallback(baseline), with_fallback(candidate), np.asarray(clusters), definitions)
+    primary = pair.check(rules.primary_for(scorecard), "primary", rules.improve_by)
+    margins = rules.gates_for(scorecard)
+    if rules.gates is None:
+        margins = _applicable_defaults(margins, pair)
+    gates = [pair.check(name, "gate", -margin) for name, margin in margins.items()]
+    no_gate_can_fail = primary.is_cost and not any(map(_can_fail, gates))
+
+    checks = [primary, *gates]
     # Failing where the baseline also misses loses no quality, but it is no way to save tokens.
     if (candidate[ANSWERED] < baseline[ANSWERED]).any():
         checks.append(pair.check(ANSWERED, "gate", -DEFAULT_MARGIN))
     verdict = _verdict(checks, alpha, 1)
-    if toothless and verdict in ("win", "inconclusive"):
-        worst = "the worst" if any(gate.sign < 0 and not gate.is_cost for gate in checks[1:]) else "0"
+    if no_gate_can_fail and verdict in ("win", "inconclusive"):
+        floor = "the worst" if any(gate.metric.is_fault for gate in gates) else "0"
         raise NotComparable(
-            f"the baseline's own {gated} is within the margin of {worst}, so no arm could fail the gate"
+            f"the baseline's own {' and '.join(margins)} is within the margin of {floor},"
+            " so no arm could fail the gate"
         )
     needed = _items_needed(checks, alpha, len(clusters)) if verdict == "inconclusive" else None
     return Decision(verdict, checks, alpha, needed)
@@ -67,55 +94,62 @@ class _Pair:
     baseline: Scores
     candidate: Scores
     clusters: np.ndarray
+    metrics: Mapping[str, Metric]
 
-    def check(self, metric: str, role: Literal["primary", "gate"], threshold: float) -> Check:
-        before, after = self.baseline[metric], self.candidate[metric]
+    def check(self, name: str, role: Literal["primary", "gate"], threshold: float) -> Check:
+        metric = self.metrics[name]
+        before, after = self.baseline[name], self.candidate[name]
         defined = ~np.isnan(before)
         # Comparing only the items that both scored would let an arm skip the hard ones.
-        if lopsided := int((defined == np.isnan(after)).sum()):
-            raise NotComparable(f"{metric} is defined for only one of the two arms on {lopsided:,} items")
+        one_sided = int((defined == np.isnan(after)).sum())
+        if one_sided:
+            raise NotComparable(f"{name} is defined for only one of the two arms on {one_sided:,} items")
         if not defined.any():
-            raise NotComparable(f"{metric} is undefined for every item of this task")
-        if metric in COSTS:
+            raise NotComparable(f"{name} is undefined for every item of this task")
+        if metric.is_cost:
             if not before[defined].any():
-                raise NotComparable(f"the baseline's {metric} is 0, so there is nothing to save")
+                raise NotComparable(f"the baseline's {name} is 0, so there is nothing to save")
             failed = 1 - self.candidate[ANSWERED]
             after = after + failed * np.maximum(0, before - after)
         clusters = np.unique(self.clusters[defined], return_inverse=True)[1]
         return Check(metric, role, threshold, before[defined], after[defined], clusters)
 
-
-def _default_gates(pair: _Pair) -> dict[str, float]:
-    def is_scored(metric: str) -> bool:
-        return metric in pair.baseline and not np.isnan(pair.baseline[metric]).all()
-
-    if is_scored("success"):
-        return dict.fromkeys(
-            filter(is_scored, ("success", "attribution", "recall", "tool_accuracy")), DEFAULT_MARGIN
-        )
-    if is_scored("recall"):
-        return {"recall": DEFAULT_MARGIN}
-    others = dict.fromkeys(
-        filter(is_scored, ("stale", "revoked", "answer_accuracy", "survival")), DEFAULT_MARGIN
-    )
-    return others if is_scored("survival") and not is_scored("evidence") else _delivery_gates(pair) | others
+    def baseline_has(self, name: str) -> bool:
+        return name in self.baseline and not np.isnan(self.baseline[name]).all()
 
 
-def _delivery_gates(pair: _Pair) -> dict[str, float]:
+def _applicable_defaults(margins: Mapping[str, float], pair: _Pair) -> dict[str, float]:
+    """Those of a scorecard's gates that the baseline's items have."""
+    applicable: dict[str, float] = {}
+    for name, margin in margins.items():
+        if name == EVIDENCE_OR_RECALL:
+            applicable |= dict.fromkeys(_evidence_gates(pair, margin), margin)
+        elif pair.baseline_has(name):
+            applicable[name] = margin
+    # With none left, the first is kept, so that its check says why nothing can be judged.
+    return applicable or dict(list(margins.items())[:1])
+
+
+def _evidence_gates(pair: _Pair, margin: float) -> list[str]:
     has_lines = ~np.isnan(pair.baseline["evidence"])
     if not has_lines.any():
-        return {"recall_at_10": DEFAULT_MARGIN}
-    evidence = pair.check("evidence", "gate", -DEFAULT_MARGIN)
-    if not (~has_lines & ~np.isnan(pair.baseline["recall_at_10"])).any():
-        return {"evidence": DEFAULT_MARGIN}
+        return ["recall_at_10"]
+    evidence = pair.check("evidence", "gate", -margin)
+    has_only_documents = ~has_lines & ~np.isnan(pair.baseline["recall_at_10"])
+    if not has_only_documents.any():
+        return ["evidence"]
     # A few items with gold lines are too few to pass a gate alone, but a loss on them must not be diluted.
-    is_lost = evidence.gain < -DEFAULT_MARGIN
-    return dict.fromkeys(["evidence"] * is_lost + [EVIDENCE_OR_RECALL], DEFAULT_MARGIN)
+    if evidence.gain < -margin:
+        return ["evidence", EVIDENCE_OR_RECALL]
+    return [EVIDENCE_OR_RECALL]
 
 
 def _can_fail(gate: Check) -> bool:
+    if gate.is_cost:
+        return False
     mean = float(gate.baseline.mean())
-    return not gate.is_cost and (mean if gate.sign > 0 else 1 - mean) > -gate.threshold
+    room_to_worsen = 1 - mean if gate.metric.is_fault else mean
+    return room_to_worsen > -gate.threshold
 
 
 def _verdict(checks: Sequence[Check], alpha: float, scale: float) -> str:
@@ -128,12 +162,13 @@ def _verdict(checks: Sequence[Check], alpha: float, scale: float) -> str:
 
 
 def _items_needed(checks: Sequence[Check], alpha: float, items: int) -> int | None:
-    few, enough = items, MAX_ITEMS_NEEDED
+    too_few, enough = items, MAX_ITEMS_NEEDED
     if _verdict(checks, alpha, enough / items) == "inconclusive":
         return None
-    while enough - few > 1:
-        middle = max(few + 1, math.isqrt(few * enough))
-        few, enough = (
-            (middle, enough) if _verdict(checks, alpha, middle / items) == "inconclusive" else (few, middle)
-        )
+    while enough - too_few > 1:
+        middle = max(too_few + 1, math.isqrt(too_few * enough))
+        if _verdict(checks, alpha, middle / items) == "inconclusive":
+            too_few = middle
+        else:
+            enough = middle
     return enough

@@ -7,6 +7,7 @@ from typing import Any
 from runner.io.duck import Connection, load_table, records
 from runner.models.metering.ledger import REPLAYED, billed_usage, cached_usage, estimated_usage
 from runner.models.prices import Rate, find_rate
+from runner.store.run_record import RunRecord
 
 Record = Mapping[str, Any]
 
@@ -15,7 +16,7 @@ _RATE = [field.name for field in fields(Rate)]
 RATES = f"SELECT {', '.join([*_KEY, *_RATE])} FROM request_costs ORDER BY ALL"
 
 
-def load_costs(connection: Connection, runs: Sequence[Record], rates: Sequence[Record] | None) -> None:
+def load_costs(connection: Connection, runs: Sequence[RunRecord], rates: Sequence[Record] | None) -> None:
     """An artifact brings the `rates` of the day that it was made, so that it verifies ever after."""
     fixed = None if rates is None else {_key(row): Rate(*(row[name] for name in _RATE)) for row in rates}
     costs = [cost for run in runs for cost in _costs(connection, run, fixed)]
@@ -32,20 +33,20 @@ def _key(row: Record) -> tuple[Any, ...]:
 
 
 def _costs(
-    connection: Connection, run: Record, fixed: Mapping[tuple[Any, ...], Rate] | None
+    connection: Connection, run: RunRecord, fixed: Mapping[tuple[Any, ...], Rate] | None
 ) -> Iterator[Record]:
     # The table has no price for a simulation, though a spec may.
     priceable = (
         "FROM request_rows WHERE cell IN (SELECT cell FROM pins WHERE run = ? AND provider IS NOT NULL)"
         " AND (NOT simulated OR priced_as IS NOT NULL OR list_contains(?, model_name))"
     )
-    for row in records(connection, priceable, [run["run"], ["", *run["prices"]]]):
-        row["run"], billed, estimated = run["run"], billed_usage(row), estimated_usage(row)
+    for row in records(connection, priceable, [run.run, ["", *run.prices]]):
+        row["run"], billed, estimated = run.run, billed_usage(row), estimated_usage(row)
         if fixed is None:
             prompt = usage.prompt if (usage := billed or estimated) else 0
             is_unsent = row["priced_as"] and (row["simulated"] or row["status"] == REPLAYED)
             names = [row["priced_as"]] if is_unsent else [row["served_model"], row["model_name"]]
-            rate = find_rate(names, run["prices"], prompt, row["started"])
+            rate = find_rate(names, run.prices, prompt, row["started"])
         else:
             rate = fixed.get(_key(row))
         if rate:

@@ -1,10 +1,15 @@
 """The columns of `cells`: a run's name for a cell, beside what its manifest says."""
 
-from collections.abc import Mapping
+from dataclasses import asdict
 from typing import Any
 
 from runner.aliases import current_name
+from runner.analysis.scorecards import ranks_documents
+from runner.errors import one_line
 from runner.launcher.options import GROUPS
+from runner.store.manifest import Manifest
+from runner.store.run_record import RunRecord
+from runner.store.sealed import Damaged
 from runner.targets import ORACLE
 
 COLUMNS = {
@@ -39,34 +44,49 @@ COLUMNS = {
     **dict.fromkeys(("tool_version", "pinned", "install", "licence", "deviation", "engine"), "VARCHAR"),
     **dict.fromkeys(("provider", "model_name"), "VARCHAR"),
     "simulated": "BOOLEAN",
+    # For the views' own use; `cells` leaves them out.
     "is_oracle": "BOOLEAN",
+    "ranks_documents": "BOOLEAN",
 }
 _FIXED = ("schema_tokens", "instruction_tokens", "opening_tokens")
 
 
-def pin_row(run: str, position: int, pin: Mapping[str, Any], manifest: Mapping[str, Any]) -> dict[str, Any]:
-    """For a damaged cell, `manifest` holds only a status and a reason."""
-    row = {**manifest, **manifest.get("costs", {}), **pin, **pin["choices"], "run": run, "position": position}
-    if tool := manifest.get("tool"):
-        row |= {**tool, "tool_version": tool["version"]}
-    if "opening_tokens" in row:
-        row["fixed_tokens"] = sum(row[name] for name in _FIXED)
-    if "fingerprint" in manifest:
-        config, corpus = manifest["fingerprint"]["config"], manifest["corpus"]
-        row |= {name: config[name] for name in ("k", "budget", "seed")}
-        row |= {f"corpus_{name}": corpus[name] for name in ("digest", "documents", "bytes", "lines")}
-        row |= {
-            "items_digest": manifest["fingerprint"]["items"],
-            "tokenizer_digest": manifest["fingerprint"]["tokenizer"],
-            "versions": {"python": manifest["fingerprint"]["python"], **manifest["fingerprint"]["libraries"]},
-            "languages": corpus["languages"],
-            "skipped": corpus["skipped"],
-            "peak_memory_mb": row["peak_memory_bytes"] / 1e6 if "peak_memory_bytes" in row else None,
-            "restarts": row.get("restarts", 0),
-            "snapshots": row.get("snapshots", 1),
-            # A retriever that runs in-process puts no schema in the prompt.
-            "schema_tokens": row.get("schema_tokens", 0),
-            "config": config,
-            "is_oracle": current_name(config["retriever"]["_target_"]) == ORACLE,
-        }
+def pin_row(run: RunRecord, position: int, manifest: Manifest | Damaged) -> dict[str, Any]:
+    pin = run.cells[position]
+    if isinstance(manifest, Damaged):
+        row: dict[str, Any] = {"status": "damaged", "reason": one_line(manifest)}
+    else:
+        row = _manifest_columns(manifest)
+    row |= {**pin.to_json(), **pin.choices}
+    row |= {"run": run.run, "position": position, "ranks_documents": ranks_documents(run, pin)}
     return {name: row.get(name) for name in COLUMNS}
+
+
+def _manifest_columns(manifest: Manifest) -> dict[str, Any]:
+    fingerprint, corpus, costs = manifest.fingerprint, manifest.corpus, manifest.costs
+    # A retriever that runs in-process puts no schema in the prompt.
+    row: dict[str, Any] = {"restarts": 0, "schema_tokens": 0, **manifest.to_json(), **costs}
+    row |= {
+        "k": fingerprint.config["k"],
+        "budget": fingerprint.config["budget"],
+        "seed": fingerprint.config["seed"],
+        "config": fingerprint.config,
+        "is_oracle": current_name(fingerprint.config["retriever"]["_target_"]) == ORACLE,
+        "items_digest": fingerprint.items,
+        "tokenizer_digest": fingerprint.tokenizer,
+        "versions": {"python": fingerprint.python, **fingerprint.libraries},
+        "corpus_digest": corpus.digest,
+        "corpus_documents": corpus.documents,
+        "corpus_bytes": corpus.bytes,
+        "corpus_lines": corpus.lines,
+        "languages": corpus.languages,
+        "skipped": corpus.skipped,
+        "snapshots": manifest.snapshots,
+    }
+    if manifest.tool:
+        row |= {**asdict(manifest.tool), "tool_version": manifest.tool.version}
+    if "opening_tokens" in costs:
+        row["fixed_tokens"] = sum(costs[name] or 0 for name in _FIXED)
+    if (peak_bytes := costs.get("peak_memory_bytes")) is not None:
+        row["peak_memory_mb"] = peak_bytes / 1e6
+    return row

@@ -11,109 +11,115 @@ from numpy.typing import NDArray
 
 from runner.analysis.bounds import Values
 from runner.analysis.gate import ANSWERED, Scores, with_fallback
-from runner.evaluation.rules import FAULTS, Rules
+from runner.analysis.scorecards import read_scorecards
+from runner.evaluation.metric import Metric
+from runner.evaluation.scorecard import Scorecard
 from runner.io.duck import Connection, records
+from runner.store.run_record import RunRecord
 
+# Stored manifests hold this name, so it must never change.
 _BLIND = "runner.adapters.retrievers.blind.Blind"
+_CELLS = "SELECT *, config->>'$.retriever._target_' AS retriever_class FROM cells WHERE run = ?"
+# What the gate and its caveats read, whatever the rules name.
 _ALWAYS_READ = (
+    ANSWERED,
     "context_tokens",
     "argument_tokens",
     "evidence",
     "recall_at_10",
     "recall",
-    "stale",
-    ANSWERED,
-    "success",
-    "attribution",
     "adopted",
-    "est_tokens",
-    "first_request_tokens",
-    "tool_accuracy",
     "leaked",
-    "survival",
-    "revoked",
-    "answer_accuracy",
     "est_cached_usd",
 )
 
 
 @dataclass(frozen=True)
 class PointScores:
-    """A point's cells, one a trial, and its scores averaged over them."""
+    """A point's cells, one for each trial, and its scores averaged over them."""
 
+    # Rows of the `cells` view.
     cells: Sequence[Mapping[str, Any]]
+    scorecard: Scorecard
     items: Sequence[str]
     clusters: Sequence[str]
     scores: Scores
 
-    def quality(self, metric: str) -> Values:
-        """Higher is better, whichever way the metric runs."""
-        values = with_fallback(self.scores)[metric]
-        return 1 - values if metric in FAULTS else values
+    def quality(self, metric: Metric) -> Values:
+        """The metric's values, turned so that higher is better."""
+        values = with_fallback(self.scores)[metric.name]
+        return 1 - values if metric.is_fault else values
 
     def only(self, kept: NDArray[np.bool_]) -> "PointScores":
-        items, clusters = (list(compress(names, kept)) for names in (self.items, self.clusters))
-        return PointScores(
-            self.cells, items, clusters, {name: found[kept] for name, found in self.scores.items()}
+        return replace(
+            self,
+            items=list(compress(self.items, kept)),
+            clusters=list(compress(self.clusters, kept)),
+            scores={name: values[kept] for name, values in self.scores.items()},
         )
 
     @property
-    def is_conversation(self) -> bool:
-        return any(
-            name in self.scores and not np.isnan(self.scores[name]).all()
-            for name in ("success", "first_request_tokens")
-        )
+    def is_metered(self) -> bool:
+        """Whether its cost is that of requests to a model, which already hold a tool's fixed tokens."""
+        return self.scorecard.cost == "est_tokens"
 
     @property
     def tokens(self) -> Values:
         """All that each item cost."""
-        return self.scores["est_tokens" if self.is_conversation else "context_tokens"]
+        return self.scores[self.scorecard.cost]
 
     @property
     def fixed_tokens(self) -> float:
         """An outside tool's schemas, instructions and opening calls, unless a ledger has them."""
-        return (
-            0.0
-            if self.is_conversation
-            else float(np.mean([cell["fixed_tokens"] or 0 for cell in self.cells]))
-        )
+        if self.is_metered:
+            return 0.0
+        return float(np.mean([cell["fixed_tokens"] or 0 for cell in self.cells]))
 
     @property
     def fixed_share(self) -> float:
-        return self.fixed_tokens / max(1, int((~np.isnan(self.scores["context_tokens"])).sum()))
+        scored_items = int((~np.isnan(self.scores["context_tokens"])).sum())
+        return self.fixed_tokens / max(1, scored_items)
 
     @property
     def is_blind(self) -> bool:
         return bool(self.cells[0]["retriever_class"] == _BLIND)
 
 
-def read_points(connection: Connection, run: str, rules: Rules) -> dict[int, PointScores]:
+def read_points(connection: Connection, run: RunRecord) -> dict[int, PointScores]:
     cells = defaultdict(list)
-    for cell in records(
-        connection,
-        "SELECT *, config->>'$.retriever._target_' AS retriever_class FROM cells WHERE run = ?",
-        [run],
-    ):
+    for cell in records(connection, _CELLS, [run.run]):
         cells[cell["point"]].append(cell)
-    metrics = [*{rules.primary, *(rules.gates or ()), *_ALWAYS_READ}]
-    points = {point: PointScores(found, [], [], {}) for point, found in cells.items()}
-    for row in records(connection, "FROM point_scores(?, ?)", [run, metrics]):
-        known = points[row["point"]]
-        scores = {**known.scores, row["metric"]: np.array(row["scores"], dtype=float)}
-        points[row["point"]] = PointScores(known.cells, row["items"], row["clusters"], scores)
-    for setup in records(connection, "FROM setup_costs(?)", [run]):
-        known = points[setup.pop("point")]
-        shares = {
-            m: known.scores[m] + np.float64(setup[m]) / len(known.items)
-            for m in setup.keys() & known.scores.keys()
-        }
-        points[known.cells[0]["point"]] = replace(known, scores={**known.scores, **shares})
-    return {number: _with_whole_cost(point) for number, point in points.items()}
+    scorecards = read_scorecards(connection, run)
+    points = {number: PointScores(cells[number], scorecards[number], [], [], {}) for number in cells}
+
+    metrics = set(_ALWAYS_READ)
+    for scorecard in scorecards.values():
+        metrics.update([scorecard.cost, run.rules.primary, *run.rules.gates_for(scorecard)])
+    for row in records(connection, "FROM point_scores(?, ?)", [run.run, sorted(metrics)]):
+        point = points[row["point"]]
+        scores = {**point.scores, row["metric"]: np.array(row["scores"], dtype=float)}
+        points[row["point"]] = replace(point, items=row["items"], clusters=row["clusters"], scores=scores)
+    for setup in records(connection, "FROM setup_costs(?)", [run.run]):
+        number = setup.pop("point")
+        points[number] = _with_setup_cost(points[number], setup)
+    return {number: _with_tool_cost(point) for number, point in points.items()}
 
 
-def _with_whole_cost(point: PointScores) -> PointScores:
+def _with_setup_cost(point: PointScores, setup: Mapping[str, float | None]) -> PointScores:
+    """Each item pays an equal share of what the index asked of the model."""
+    scores = dict(point.scores)
+    for name in setup.keys() & scores.keys():
+        scores[name] = scores[name] + np.float64(setup[name]) / len(point.items)
+    return replace(point, scores=scores)
+
+
+def _with_tool_cost(point: PointScores) -> PointScores:
     """Each item also pays for its calls, and for its share of what the tool costs once."""
     if not point.scores:
         return point
-    tokens = point.scores["context_tokens"] + np.nan_to_num(point.scores["argument_tokens"])
-    return replace(point, scores={**point.scores, "context_tokens": tokens + point.fixed_share})
+    tool_tokens = np.nan_to_num(point.scores["argument_tokens"])
+    scores = dict(point.scores)
+    # A task's own cost metric cannot know of these, so it is charged them too.
+    for name in {"context_tokens", point.scorecard.cost} - {"est_tokens"}:
+        scores[name] = scores[name] + tool_tokens + point.fixed_share
+    return replace(point, scores=scores)

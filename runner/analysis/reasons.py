@@ -1,13 +1,8 @@
-"""The sentence that goes with a verdict."""
+"""The sentence that goes with a verdict. Artifacts state these words, and `verify` compares them."""
 
 from runner.analysis.checks import Check
-from runner.analysis.gate import ANSWERED, EVIDENCE_OR_RECALL, MAX_ITEMS_NEEDED, Decision
-from runner.evaluation.rules import COSTS
-
-_NAMES = {
-    ANSWERED: "the share of items answered",
-    EVIDENCE_OR_RECALL: "evidence (recall_at_10 where gold has no lines)",
-}
+from runner.analysis.gate import GATE_METRICS, MAX_ITEMS_NEEDED, Decision
+from runner.evaluation.metric import Metric
 
 
 def reason(decision: Decision, items: int, saving: float | None) -> str:
@@ -31,7 +26,7 @@ def reason(decision: Decision, items: int, saving: float | None) -> str:
 
 
 def _clause(check: Check, alpha: float) -> str:
-    name, outcome = _NAMES.get(check.metric, check.metric), check.outcome(alpha)
+    name, outcome = spoken_name(check.metric), check.outcome(alpha)
     if check.is_unchanged_primary:
         return f"{name} is the same as the baseline's on every item"
     low, high = (_change(check, bound) for bound in check.bounds(alpha))
@@ -44,9 +39,14 @@ def _clause(check: Check, alpha: float) -> str:
     return f"{name} is {_change(check, check.gain)} ({bounds[outcome]}; {rule})"
 
 
-def amount(metric: str, value: float) -> str:
+def spoken_name(metric: Metric) -> str:
+    """The name that a spec would use, or a description of a metric that only the gate has."""
+    return metric.heading if metric.name in GATE_METRICS else metric.name
+
+
+def amount(metric: Metric, value: float) -> str:
     """A threshold as the spec gave it."""
-    return f"{100 * value:g}{'%' if metric in COSTS else ' points'}"
+    return f"{100 * value:g}{'%' if metric.is_cost else ' points'}"
 
 
 def percent(share: float) -> str:

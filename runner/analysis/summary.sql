@@ -38,12 +38,9 @@ GROUP BY cell;
 CREATE VIEW intervals AS
 WITH wanted AS MATERIALIZED (
     -- A quality that every item has needs only the cell's own clusters.
-    SELECT cell, metric, value AS mean, n, squares, n = items AND metric NOT LIKE '%tokens' AS is_plain
+    SELECT cell, metric, value AS mean, n, squares, n = items AND metric IN {{ interval_shares }} AS is_plain
     FROM metric_means JOIN item_counts USING (cell)
-    WHERE metric IN (
-        'acc_at_1', 'acc_at_5', 'recall_at_10', 'mrr', 'ndcg_at_10', 'evidence', 'context_tokens', 'recall', 'f1',
-        'success', 'attribution', 'first_request_tokens', 'est_tokens', 'survival', 'revoked'
-    )
+    WHERE metric IN {{ interval_metrics }}
 ),
 by_cluster AS (
     SELECT cell, metric, any_value(mean) AS mean, count(*) AS n, sum(value) AS total
@@ -68,8 +65,8 @@ SELECT
     cell,
     metric,
     mean,
-    if(metric LIKE '%tokens', mean - if(half_width > mean, mean, half_width), wilson(mean, effective, -1)) AS low,
-    if(metric LIKE '%tokens', mean + half_width, wilson(mean, effective, 1)) AS high
+    if(metric NOT IN {{ interval_shares }}, mean - if(half_width > mean, mean, half_width), wilson(mean, effective, -1)) AS low,
+    if(metric NOT IN {{ interval_shares }}, mean + half_width, wilson(mean, effective, 1)) AS high
 FROM spread;
 
 CREATE VIEW summary AS
@@ -102,51 +99,38 @@ signal AS (
 means AS (
     SELECT
         cell, clusters, errors, unsupported,
-        COLUMNS('^(acc_at|recall_at|precision_at|ndcg_at|evidence|mrr$|coverage$|truncated$)'),
-        COLUMNS(['recall', 'precision', 'f1', 'abstained', 'stale', 'timed_out']),
-        context_tokens,
-        query_tokens,
-        COLUMNS(['argument_tokens', 'reply_tokens', 'own_tokens']),
-        COLUMNS(['success', 'attribution', 'adopted', 'malformed', 'tool_calls', 'requests']),
-        COLUMNS('^(tool_accuracy|answer_accuracy|hallucinated|memory_.*|episode_.*|hint_.*|decoy_.*|leaked)$'),
-        COLUMNS(['revoked', 'survival', 'last_turn_tokens']),
-        if(counts['est_tokens'] = counts['requests'], first_request_tokens, NULL) AS first_request_tokens,
-        if(counts['est_tokens'] = counts['requests'], est_tokens, NULL) AS est_tokens,
-        if(counts['billed_tokens'] = counts['requests'], billed_tokens, NULL) AS billed_tokens,
+        w.* EXCLUDE (cell, item) REPLACE (
+            -- If an item's requests have no count, the mean is unknown.
+            if(counts['est_tokens'] = counts['requests'], first_request_tokens, NULL) AS first_request_tokens,
+            if(counts['est_tokens'] = counts['requests'], est_tokens, NULL) AS est_tokens,
+            if(counts['billed_tokens'] = counts['requests'], billed_tokens, NULL) AS billed_tokens
+        ),
         sums['context_tokens'] AS total_tokens,
         smooth['context_tokens'][1] AS context_tokens_p50,
         smooth['context_tokens'][2] AS context_tokens_p95,
-        tokens_to_evidence,
         total_tokens / nullif(sums['acc_at_1'], 0) AS tokens_per_hit,
         100 * acc_at_1 / nullif(context_tokens / 1000, 0) AS acc_at_1_per_kilotoken,
         100 * recall_at_10 / nullif(context_tokens / 1000, 0) AS recall_at_10_per_kilotoken,
         signal / nullif(total_tokens, 0) AS signal_share,
-        latency_ms,
         smooth['latency_ms'][1] AS latency_p50_ms,
         smooth['latency_ms'][2] AS latency_p95_ms,
         smooth['latency_ms'][3] AS latency_p99_ms,
-        render_ms,
         smooth['render_ms'][1] AS render_p50_ms,
         smooth['render_ms'][2] AS render_p95_ms,
         smooth['render_ms'][3] AS render_p99_ms,
-        update_ms,
-        queryable_ms,
         steps['update_ms'][1] AS update_p50_ms,
         steps['update_ms'][2] AS update_p95_ms,
         steps['queryable_ms'][1] AS queryable_p50_ms,
         steps['queryable_ms'][2] AS queryable_p95_ms
     FROM item_counts
-    LEFT JOIN wide('metric_means') USING (cell)
+    LEFT JOIN wide('metric_means') AS w USING (cell)
     LEFT JOIN totals USING (cell)
     LEFT JOIN percentiles USING (cell)
     LEFT JOIN signal USING (cell)
 ),
 bounds AS (
     PIVOT intervals
-    ON metric IN (
-        'acc_at_1', 'acc_at_5', 'recall_at_10', 'mrr', 'ndcg_at_10', 'evidence', 'context_tokens', 'recall', 'f1',
-        'success', 'attribution', 'first_request_tokens', 'est_tokens', 'survival', 'revoked'
-    )
+    ON metric IN {{ interval_metrics }}
     USING max(low) AS low, max(high) AS high
     GROUP BY cell
 )
@@ -192,16 +176,14 @@ WITH averaged AS (
         point,
         count(*) AS trials,
         bool_or(contended) AS contended,
-        avg(COLUMNS('^(acc_|recall_|precision_|f1_|ndcg_|mrr|evidence|coverage|truncated|errors|unsupported|clusters)')),
-        avg(COLUMNS(['recall', 'precision', 'f1', 'abstained', 'stale', 'timed_out'])),
-        avg(COLUMNS('^(context_tokens|query_tokens|schema_tokens|tokens_per_hit|signal_share)')),
-        avg(COLUMNS('^(argument|reply|own|instruction|opening|fixed)_tokens')),
-        avg(COLUMNS('^(success|attribution|adopted|malformed|tool_calls|requests|first_request|est_tokens)')),
-        avg(COLUMNS('^(tool_accuracy|answer_accuracy|hallucinated|memory_tokens|episode_.*|hint_.*|decoy_.*|leaked)$')),
-        avg(COLUMNS('^(revoked|survival|last_turn_tokens|est_cached_usd)')),
         if(count(billed_tokens) = count(*), avg(billed_tokens), NULL) AS billed_tokens,
         whole(cost_usd) / count(*) AS cost_usd,
-        avg(COLUMNS('_(ms|mb|bytes)$'))
+        -- Every other column of `summary` that is a measurement.
+        avg(COLUMNS(* EXCLUDE (
+            run, cell, label, name, arm_label, setting, corpus, task, arm, retriever, render, memory, history, tools,
+            tokenizer, cache, model, launcher, trial, k, budget, status, items, simulated, provider,
+            tokens_estimated, contended, trivial, point, position, billed_tokens, cost_usd
+        )))
     FROM summary
     GROUP BY run, point
 )

@@ -1,12 +1,13 @@
 -- The public views. They read pins (a cell as one run names it) and the tables of rows.
+-- The .sql files here are Jinja templates: definitions.py fills in the names of the metrics.
 
 CREATE MACRO failed(status) AS status IN ('error', 'timeout', 'parse_failure');
 
 CREATE VIEW cells AS
 SELECT
-    * EXCLUDE (position, overrides, is_oracle),
+    * EXCLUDE (position, overrides, is_oracle, ranks_documents),
     -- With k covering most of the corpus, any arm finds the gold.
-    k * 2 > corpus_documents AND corpus_documents > 0 AND task NOT IN ('calls', 'scenario') AS trivial,
+    k * 2 > corpus_documents AND corpus_documents > 0 AND ranks_documents AS trivial,
     overrides,
     position
 FROM pins
@@ -16,62 +17,10 @@ ORDER BY run, position;
 CREATE MACRO wide(source) AS TABLE
 SELECT
     cell,
-    item,
-    max(value) FILTER (metric = 'acc_at_1') AS acc_at_1,
-    max(value) FILTER (metric = 'acc_at_5') AS acc_at_5,
-    max(value) FILTER (metric = 'acc_at_10') AS acc_at_10,
-    max(value) FILTER (metric = 'recall_at_5') AS recall_at_5,
-    max(value) FILTER (metric = 'recall_at_10') AS recall_at_10,
-    max(value) FILTER (metric = 'precision_at_5') AS precision_at_5,
-    max(value) FILTER (metric = 'precision_at_10') AS precision_at_10,
-    max(value) FILTER (metric = 'mrr') AS mrr,
-    max(value) FILTER (metric = 'ndcg_at_10') AS ndcg_at_10,
-    max(value) FILTER (metric = 'coverage') AS coverage,
-    max(value) FILTER (metric = 'evidence') AS evidence,
-    max(value) FILTER (metric = 'evidence_at_500') AS evidence_at_500,
-    max(value) FILTER (metric = 'evidence_at_1000') AS evidence_at_1000,
-    max(value) FILTER (metric = 'evidence_at_2000') AS evidence_at_2000,
-    max(value) FILTER (metric = 'evidence_at_4000') AS evidence_at_4000,
-    max(value) FILTER (metric = 'evidence_at_8000') AS evidence_at_8000,
-    max(value) FILTER (metric = 'tokens_to_evidence') AS tokens_to_evidence,
-    max(value) FILTER (metric = 'context_tokens') AS context_tokens,
-    max(value) FILTER (metric = 'query_tokens') AS query_tokens,
-    max(value) FILTER (metric = 'truncated') AS truncated,
-    max(value) FILTER (metric = 'latency_ms') AS latency_ms,
-    max(value) FILTER (metric = 'render_ms') AS render_ms,
-    max(value) FILTER (metric = 'recall') AS recall,
-    max(value) FILTER (metric = 'precision') AS "precision",
-    max(value) FILTER (metric = 'f1') AS f1,
-    max(value) FILTER (metric = 'abstained') AS abstained,
-    max(value) FILTER (metric = 'update_ms') AS update_ms,
-    max(value) FILTER (metric = 'queryable_ms') AS queryable_ms,
-    max(value) FILTER (metric = 'timed_out') AS timed_out,
-    max(value) FILTER (metric = 'stale') AS stale,
-    max(value) FILTER (metric = 'argument_tokens') AS argument_tokens,
-    max(value) FILTER (metric = 'reply_tokens') AS reply_tokens,
-    max(value) FILTER (metric = 'own_tokens') AS own_tokens,
-    max(value) FILTER (metric = 'success') AS success,
-    max(value) FILTER (metric = 'attribution') AS attribution,
-    max(value) FILTER (metric = 'adopted') AS adopted,
-    max(value) FILTER (metric = 'malformed') AS malformed,
-    max(value) FILTER (metric = 'tool_calls') AS tool_calls,
-    max(value) FILTER (metric = 'requests') AS requests,
-    max(value) FILTER (metric = 'first_request_tokens') AS first_request_tokens,
-    max(value) FILTER (metric = 'est_tokens') AS est_tokens,
-    max(value) FILTER (metric = 'billed_tokens') AS billed_tokens,
-    max(value) FILTER (metric = 'tool_accuracy') AS tool_accuracy,
-    max(value) FILTER (metric = 'answer_accuracy') AS answer_accuracy,
-    max(value) FILTER (metric = 'hallucinated') AS hallucinated,
-    max(value) FILTER (metric = 'memory_tokens') AS memory_tokens,
-    max(value) FILTER (metric = 'memory_ms') AS memory_ms,
-    max(value) FILTER (metric = 'episode_recalled') AS episode_recalled,
-    max(value) FILTER (metric = 'hint_injected') AS hint_injected,
-    max(value) FILTER (metric = 'decoy_ranked') AS decoy_ranked,
-    max(value) FILTER (metric = 'decoy_injected') AS decoy_injected,
-    max(value) FILTER (metric = 'leaked') AS leaked,
-    max(value) FILTER (metric = 'revoked') AS revoked,
-    max(value) FILTER (metric = 'survival') AS survival,
-    max(value) FILTER (metric = 'last_turn_tokens') AS last_turn_tokens
+    item
+    {%- for name in stored_metrics %},
+    max(value) FILTER (metric = '{{ name }}') AS "{{ name }}"
+    {%- endfor %}
 FROM query_table(source)
 GROUP BY cell, item;
 

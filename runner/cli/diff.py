@@ -21,13 +21,12 @@ def declare(parser: Parser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from runner.analysis.artifacts.diff import compare, read_tolerances
+    from runner.analysis.artifacts.diff import compare
     from runner.analysis.artifacts.opening import one_run, open_results
     from runner.report.delta import delta_markdown
 
-    tolerances = read_tolerances(arguments.tolerance or [])
     first, second = (open_results(one_run(name), verdicts=False) for name in (arguments.a, arguments.b))
     with first, second:
-        delta = compare(first, second, tolerances)
-    sys.stdout.write(delta_markdown(delta, tolerances))
+        delta = compare(first, second, arguments.tolerance or [])
+    sys.stdout.write(delta_markdown(delta))
     return 1 if delta.regressions else 0

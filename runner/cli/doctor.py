@@ -35,6 +35,7 @@ def declare(parser: Parser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from runner.contract import Unavailable
     from runner.errors import CellFailed
+    from runner.execution.agent.agent_task import agent_task_of
     from runner.launcher.options import add_tool, find_options
 
     options, overrides = find_options(), list(arguments.overrides)
@@ -48,7 +49,7 @@ def run(arguments: argparse.Namespace) -> int:
     try:
         if cell.unavailable or cell.not_applicable:
             raise CellFailed(cell.unavailable or cell.not_applicable)
-        if cell.dataset.agent_task:
+        if agent_task_of(cell.dataset):
             raise InputError(
                 "doctor tries a retriever; to see a conversation, run it with limit=1 and query `messages`"
             )

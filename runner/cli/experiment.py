@@ -29,17 +29,15 @@ def run_experiment(experiment: Experiment, options: Options, dry_run: bool) -> i
     gc.freeze()
     with shown_progress(len(sweep.cells)) as progress:
         run = run_sweep(sweep, output_folder(), progress)
-    with connect(run["run"], views=BRIEF_VIEWS) as connection:
+    with connect(run.run, views=BRIEF_VIEWS) as connection:
         report = read_report(connection, details=False)
     sys.stdout.write(brief(report))
-    log.info("run %s; for the full report: python -m runner report --out report.html", run["run"])
-    verdicts = {row["point"]: row for row in report.verdicts}
-    unmet = [need for need in sweep.require if verdicts[need["point"]]["verdict"] not in need["verdicts"]]
+    log.info("run %s; for the full report: python -m runner report --out report.html", run.run)
+    verdicts = {row.point: row for row in report.verdicts}
+    unmet = [need for need in sweep.require if verdicts[need.point].verdict not in need.verdicts]
     for need in unmet:
-        row = verdicts[need["point"]]
-        log.error(
-            "required: %s must be %s, and is %s", row["name"], " or ".join(need["verdicts"]), row["verdict"]
-        )
+        row = verdicts[need.point]
+        log.error("required: %s must be %s, and is %s", row.name, " or ".join(need.verdicts), row.verdict)
     return 1 if unmet or any(cell["status"] in ("failed", "damaged") for cell in report.cells) else 0
 
 

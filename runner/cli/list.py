@@ -8,7 +8,7 @@ from runner.cli.main import Parser
 from runner.errors import InputError, unknown
 from runner.io.folders import output_folder
 from runner.io.yaml_file import read_yaml
-from runner.launcher.options import GROUPS, find_options
+from runner.launcher.options import GROUPS, METRIC_FOLDER, find_options
 from runner.launcher.spec_file import built_in_specs
 from runner.report.tables import format_rows
 from runner.store.runs import read_run, run_ids
@@ -32,7 +32,7 @@ def run(arguments: argparse.Namespace) -> int:
             (group, name, o.about) for group, found in find_options().items() for name, o in found.items()
         ]
         rows += [("spec", *spec) for spec in _specs()]
-    elif what in GROUPS:
+    elif what in (*GROUPS, METRIC_FOLDER):
         names = ["option", "about", "settings"]
         for name, option in find_options()[what].items():
             settings = {
@@ -53,11 +53,9 @@ def _specs() -> Iterator[tuple[object, ...]]:
 def _runs() -> Iterator[tuple[object, ...]]:
     for run_id in run_ids(output_folder()):
         try:
-            pins = read_run(run_id, output_folder())["cells"]
+            pins = read_run(run_id, output_folder()).cells
         except Damaged:
             yield run_id, None, "(damaged)"
         else:
-            arms, corpora = (
-                dict.fromkeys(pin["choices"][group] for pin in pins) for group in ("arm", "corpus")
-            )
+            arms, corpora = (dict.fromkeys(pin.choices[group] for pin in pins) for group in ("arm", "corpus"))
             yield run_id, len(pins), f"{','.join(arms)} on {','.join(corpora)}"

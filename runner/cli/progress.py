@@ -47,10 +47,10 @@ class SweepProgress:
         self._finished += 1
         manifest = stored.manifest
         if stored.status != "ok":
-            outcome = f"{stored.status}: {manifest['reason']}"
+            outcome = f"{stored.status}: {manifest.reason}"
         else:
-            outcome = "reused" if reused else f"done in {manifest['costs']['wall_ms'] / 1000:.1f} s"
-        if (stored.status == "failed" or manifest.get("first_problem")) and LOG in manifest["files"]:
+            outcome = "reused" if reused else f"done in {(manifest.costs['wall_ms'] or 0) / 1000:.1f} s"
+        if (stored.status == "failed" or manifest.first_problem) and LOG in manifest.files:
             outcome += f" (see {stored.folder / LOG})"
         self._line(f"[{self._finished}/{self._total}] {cell_name(cell)}: {outcome}")
 

@@ -3,7 +3,6 @@
 import argparse
 import json
 import sys
-from dataclasses import asdict
 
 from runner.cli.main import Parser
 from runner.cli.saving import destination, save
@@ -39,7 +38,7 @@ def run(arguments: argparse.Namespace) -> int:
     if style == "html":
         content = page(report)
     elif style == "json":
-        content = json.dumps(asdict(report), indent=1) + "\n"
+        content = json.dumps(report.to_json(), indent=1) + "\n"
     else:
         content = text.full(report, text.MARKDOWN if style == "markdown" else text.TERMINAL)
     if path:

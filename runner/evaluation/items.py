@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from runner.contract import Hit, Relation
 from runner.corpora.snapshot import Snapshot, changed_ids
@@ -12,9 +12,6 @@ from runner.evaluation.gold.outline import SymbolIndex
 from runner.io.digests import seeded_order, value_digest
 from runner.trajectories.digest import trajectory_digest
 from runner.trajectories.trajectory import ReplaySettings, Trajectory
-
-if TYPE_CHECKING:
-    from runner.execution.agent.agent_task import AgentTask
 
 
 @dataclass(frozen=True)
@@ -85,26 +82,31 @@ class Dataset:
     outline: SymbolIndex | None = None
     # True where each query is a name, however spelled.
     asks_names: bool = False
-    # Set where each item is a conversation with a model.
-    agent_task: "AgentTask | None" = None
     # Set where the items are asked in the course of given conversations.
     trajectories: Sequence[Trajectory] = ()
     # Set where requests are priced under a simulated cache.
     replay_settings: ReplaySettings | None = None
 
+    @property
+    def changes_corpus(self) -> bool:
+        """Whether the arm's index will have to follow changes."""
+        return len(self.snapshots) > 1
+
     @cached_property
     def digest(self) -> str:
-        rows: list[Any] = [_digested(item) for item in self.items]
+        return value_digest(self._digest_parts())
+
+    def _digest_parts(self) -> list[Any]:
+        parts: list[Any] = [_digested(item) for item in self.items]
         # The first snapshot's own digest is in the cell's key.
         for before, after in pairwise(snapshot.corpus for snapshot in self.snapshots.values()):
-            changed = changed_ids(before, after)
-            rows.append(
-                value_digest(
-                    {name: name in after and after[name].text + after[name].schema for name in changed}
-                )
-            )
-        rows += [trajectory_digest(trajectory) for trajectory in self.trajectories]
-        return value_digest(rows + ([self.agent_task.digest] if self.agent_task else []))
+            changes = {
+                name: after[name].text + after[name].schema if name in after else False
+                for name in changed_ids(before, after)
+            }
+            parts.append(value_digest(changes))
+        parts += [trajectory_digest(trajectory) for trajectory in self.trajectories]
+        return parts
 
     def sample(self, clusters: int | None, seed: int) -> "Dataset":
         """A seeded sample of whole clusters, in their first order."""

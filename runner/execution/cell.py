@@ -1,7 +1,7 @@
 """One point of the grid in one trial, with all its inputs."""
 
-from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any
 
@@ -9,18 +9,20 @@ from runner.contract import Identity
 from runner.corpora.snapshot import Snapshot
 from runner.evaluation.episodes.timeline import EPISODE_SETTINGS, Timeline
 from runner.evaluation.items import Dataset, Item
+from runner.evaluation.metric import Metric
+from runner.execution.loop import Loop
 from runner.execution.point import Point
 from runner.execution.settings import Settings
-from runner.io.digests import value_digest
 from runner.models.handle import ModelHandle
 from runner.models.tokenizers.tokenizer import Tokenizer
-from runner.store.cell_names import CellNames
+from runner.store.manifest import Fingerprint
+from runner.store.run_record import CellNames
 
 # A simulation has no price of its own.
 _STAND_IN = "claude-sonnet-4-5"
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Cell:
     point: Point
     # The point's number in the grid, which its trials share.
@@ -28,19 +30,22 @@ class Cell:
     names: CellNames
     trial: int
     settings: Settings
+    loop: Loop
     # The corpus as the arm first indexes it.
     snapshot: Snapshot
     dataset: Dataset
-    # Why the corpus has no such task, if it has none.
-    not_applicable: str | None
     tokenizer: Tokenizer
-    fingerprint: dict[str, Any]
+    fingerprint: Fingerprint
+    # The definitions of the task's own metrics, and of those in the `metrics` setting.
+    user_metrics: Sequence[Metric] = ()
+    # Why the task cannot be asked here, if it cannot.
+    not_applicable: str | None = None
     # What is missing, if the arm or the gold needs a program that is not installed.
     unavailable: str | None = None
     tool: Identity | None = None
     # The model, where the task or the arm uses one.
     model_handle: ModelHandle | None = None
-    # An `Offer` of tools, or an outside agent.
+    # A `Toolset`, or an outside agent.
     toolset: Any = None
     # Set where the arm has a memory.
     timeline: Timeline | None = None
@@ -54,8 +59,7 @@ class Cell:
     @property
     def history(self) -> dict[str, Any] | None:
         """The config of the history policy's class, unless history is left whole."""
-        is_used = self.dataset.agent_task or self.dataset.trajectories
-        return self.config["history"] if is_used and self.point.has_class("history") else None
+        return self.config["history"] if self.loop.uses_model and self.point.has_class("history") else None
 
     @property
     def priced_as(self) -> str | None:
@@ -91,18 +95,4 @@ class Cell:
 
     @cached_property
     def key(self) -> str:
-        return value_digest(self.fingerprint)
-
-    def describe(self) -> dict[str, Any]:
-        """What the manifest says of the cell's inputs."""
-        return {
-            "key": self.key,
-            "fingerprint": self.fingerprint,
-            "corpus": self.snapshot.facts,
-            "items": len(self.dataset.items),
-            "snapshots": len(self.dataset.snapshots) or 1,
-            "gold_method": self.dataset.method,
-            "tokens_estimated": self.tokenizer.is_estimate,
-            **({"tool": asdict(self.tool)} if self.tool else {}),
-            **(self.model_handle.describe() if self.model_handle else {}),
-        }
+        return self.fingerprint.key

@@ -38,7 +38,7 @@ class WorkerSupervisor:
         self._deadline = time.monotonic() + (cell.settings.cell_timeout or math.inf)
         self._query_timeout = cell.settings.query_timeout or math.inf
         self._retriever = None if cell.point.is_oracle else cell.config["retriever"]
-        self._has_index = self._retriever is not None and not cell.dataset.trajectories
+        self._has_index = self._retriever is not None and cell.loop.uses_corpus
         self._process: WorkerProcess | None = None
         self._crashes = 0
         self._snapshot = cell.snapshot
@@ -151,10 +151,9 @@ class WorkerSupervisor:
         self._process = WorkerProcess(self._log, self._cell.trial, self._cancel)
         self._process.serve = self._serve
         self.starts += 1
-        dataset = self._cell.dataset
         # A history reaches the arm event by event, and never before its time.
-        documents = [] if dataset.trajectories else list(map(document_row, self._snapshot.corpus))
-        will_change = len(dataset.snapshots) > 1 or bool(dataset.agent_task and dataset.agent_task.runs_code)
+        documents = list(map(document_row, self._snapshot.corpus)) if self._cell.loop.uses_corpus else []
+        will_change = self._cell.dataset.changes_corpus
         started = self._call_or_fail_cell(
             "start", documents, self._retriever, self._cell.config["render"], will_change
         )

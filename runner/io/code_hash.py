@@ -27,9 +27,14 @@ _NOT_MEASURING = (
     "analysis",
     "cli",
     "report",
-    "evaluation/rules.py",
-    "models/prices.py",
     "trajectories/usage_logs.py",
+    # Prices, and the rules and descriptions by which stored scores are judged and shown.
+    "models/prices.py",
+    "evaluation/metrics.py",
+    "evaluation/rules.py",
+    "evaluation/scorecard.py",
+    "launcher/spec_rules.py",
+    "tasks/scorecards.py",
 )
 _ADAPTERS = "runner.adapters"
 _INSTALLED = {"site-packages", "dist-packages"}

@@ -1,7 +1,6 @@
 """Pairs each candidate with its baseline."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from runner.errors import InputError, unknown
@@ -9,15 +8,7 @@ from runner.execution.point import Point
 from runner.launcher.experiment import Experiment, Required
 from runner.launcher.labels import is_arm_setting
 from runner.launcher.options import SLOTS
-from runner.store.cell_names import CellNames
-
-
-@dataclass(frozen=True)
-class Comparison:
-    """Points, by their number in the grid."""
-
-    candidate: int
-    baseline: int
+from runner.store.run_record import CellNames, Comparison
 
 
 def pair_up(experiment: Experiment, points: Sequence[Point], names: Sequence[CellNames]) -> list[Comparison]:

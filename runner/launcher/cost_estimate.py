@@ -6,6 +6,7 @@ from typing import Any
 
 from runner.contract import Usage
 from runner.errors import InputError
+from runner.execution.agent.agent_task import agent_task_of
 from runner.execution.agent.toolset import Toolset
 from runner.execution.cell import Cell
 from runner.models.handle import ModelHandle
@@ -21,7 +22,8 @@ _UNLIMITED_BUDGET, _EXTRACTED_TOKENS = 8000, 2000
 
 def check_run_code(cells: Sequence[Cell]) -> None:
     for cell in cells:
-        if cell.dataset.agent_task and cell.dataset.agent_task.runs_code and not cell.settings.run_code:
+        agent_task = agent_task_of(cell.dataset)
+        if agent_task and agent_task.runs_code and not cell.settings.run_code:
             raise InputError(
                 f"task={cell.point.choices['task']} runs code that a model wrote, with your rights;"
                 " allow that with run_code=true, and see task.prefix for a container"
@@ -74,7 +76,7 @@ def _check_can_pay(paid: Sequence[Cell], cap: Cap, unpriced: Sequence[str]) -> N
 def _estimate(cell: Cell) -> list[tuple[str, Usage, int]]:
     """Each model's name, a mean request to it, and how many."""
     assert cell.model_handle
-    items, agent_task, count = cell.dataset.items, cell.dataset.agent_task, cell.tokenizer.count
+    items, agent_task, count = cell.dataset.items, agent_task_of(cell.dataset), cell.tokenizer.count
     parts = []
     if is_metered(cell.config["retriever"]):
         parts.append(

@@ -15,7 +15,7 @@ from runner.evaluation.gold.python_definitions import python_definitions
 from runner.execution.answers import check_reply
 from runner.execution.arm import Arm
 from runner.execution.cell import Cell
-from runner.tasks.loops.choice import results
+from runner.launcher.run_cell import run_loop
 from runner.tasks.variants import split
 
 _NOWHERE = "zzqxv_jjwkp"
@@ -42,7 +42,7 @@ def started_arm(cell: Cell) -> Iterator[Arm]:
 
 def doctor_results(cell: Cell, arm: Arm, tries_everything: bool) -> Iterator[DoctorResult]:
     """The task's own items and then, if asked, one question for each other capability."""
-    for result in results(cell, arm):
+    for result in run_loop(cell, arm):
         shown = result.exchanges or [Exchange(result.item.query, result.context)]
         reply = Reply(result.hits, None, result.status, result.reason, shown)
         score = result.scores.get("recall", result.scores.get("acc_at_1"))

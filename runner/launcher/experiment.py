@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from runner.evaluation.rules import Rules
+from runner.io.yaml_file import YamlFile
 from runner.launcher.overrides import Axis
 
 
@@ -21,7 +21,8 @@ class Experiment:
     grids: Sequence[Sequence[Axis]]
     # Axes of one value each. Without any, the baseline is the first value of each swept arm or slot.
     baseline: Sequence[Axis] = ()
-    rules: Rules = field(default_factory=Rules)
+    # Its rules are read once the tasks have declared their metrics. Without one, the defaults apply.
+    spec_file: YamlFile | None = None
     require: Sequence[Required] = ()
     question: str | None = None
     spec: str | None = None

@@ -11,6 +11,7 @@ from runner.io.code_hash import library_versions, measuring_code, target_code, t
 from runner.io.digests import file_digest, value_digest
 from runner.io.masking import MASK, Masker, is_secret
 from runner.launcher.options import GLOB_SETTINGS, SLOTS
+from runner.store.manifest import Fingerprint
 
 # Where an input lies does not matter: the digest of its content stands in.
 _LOCATIONS = (
@@ -32,30 +33,33 @@ def code_digests(config: dict[str, Any]) -> dict[str, str]:
     return {target: value_digest(target_code(target)) for target in targets_in(config)}
 
 
-def fingerprint(config: dict[str, Any], trial: int, digests: dict[str, Any]) -> dict[str, Any]:
-    return {
-        "config": _portable(config),
-        "trial": trial,
-        **digests,
-        "runner": measuring_code(),
-        "python": platform.python_version(),
-        "libraries": library_versions(),
-    }
+def build_fingerprint(
+    config: dict[str, Any], code: dict[str, str], corpus: str, items: str, tokenizer: str
+) -> Fingerprint:
+    """For the first trial. The last three arguments are digests."""
+    return Fingerprint(
+        config=_without_the_private("", config, Masker(config)),
+        trial=1,
+        corpus=corpus,
+        items=items,
+        tokenizer=tokenizer,
+        code=code,
+        runner=measuring_code(),
+        python=platform.python_version(),
+        libraries=library_versions(),
+    )
 
 
-def has_changed(printed: dict[str, Any], config: dict[str, Any]) -> bool:
-    """Whether code, or a file that the arm's settings name, is no longer as the fingerprint has it."""
+def has_changed(fingerprint: Fingerprint, config: dict[str, Any]) -> bool:
+    """Whether code, or a file that the arm's or a metric's settings name, differs from the fingerprint's."""
+    parts = {name: config[name] for name in (*SLOTS, "metrics") if name in config}
     try:
-        slots = _without_the_private(
-            "", {slot: config[slot] for slot in SLOTS if slot in config}, Masker(config)
-        )
-        return printed["code"] != code_digests(config) or any(printed["config"][s] != slots[s] for s in slots)
+        current = _without_the_private("", parts, Masker(config))
+        if fingerprint.code != code_digests(config):
+            return True
     except (InputError, OSError):
         return True
-
-
-def _portable(config: dict[str, Any]) -> Any:
-    return _without_the_private("", config, Masker(config))
+    return any(fingerprint.config[name] != current[name] for name in current)
 
 
 def _without_the_private(key: str, value: Any, mask: Masker) -> Any:

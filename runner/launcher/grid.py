@@ -17,7 +17,7 @@ from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 from runner.errors import InputError, nearest, unknown
 from runner.execution.point import Point, flatten
 from runner.io.masking import is_secret
-from runner.launcher.options import GLOB_SETTINGS, GROUPS, Options, reachable, root_option
+from runner.launcher.options import GLOB_SETTINGS, GROUPS, METRIC_FOLDER, Options, reachable, root_option
 from runner.launcher.overrides import MAX_CELLS, Axis
 from runner.targets import with_current_names
 
@@ -61,7 +61,7 @@ def expand(grids: Sequence[Sequence[Axis]], options: Options) -> list[Point]:
                 raise InputError(axis.place + _undeclared(axis.key, declared, options))
         points: dict[str, Point] = {}
         for overrides, choices, config in drafts:
-            point = Point(overrides, choices, _resolve(config, choices))
+            point = Point(overrides, choices, _with_metric_configs(_resolve(config, choices), options))
             points.setdefault(repr((choices, point.config)), point)
         return list(points.values())
 
@@ -107,8 +107,6 @@ def _compose_task(chosen: Mapping[str, Any], options: Options) -> _Composed:
     if source not in options["task"].keys() - {choices["task"]}:
         raise InputError(unknown(_SOURCE, source, options["task"].keys() - {choices["task"]}))
     own, (theirs, config, asked) = config.task, _compose({**chosen, "task": source}, options)
-    if "task.prompts" in asked:
-        raise InputError(f"{_SOURCE}={source} is a conversation already")
     with open_dict(config):
         config.task = OmegaConf.merge(config.task, own, {"_source_": asked.get("task._target_")})
     return theirs | {"task": choices["task"]}, config, dict(flatten(OmegaConf.to_container(config), ""))
@@ -172,6 +170,17 @@ def _resolve(config: DictConfig, choices: Mapping[str, str]) -> Any:
         raise InputError(f"{group}={choices.get(group)} needs {error.full_key}=...") from error
     except OmegaConfBaseException as error:
         raise InputError(f"{error.full_key}: {_first_line(error)}") from error
+
+
+def _with_metric_configs(config: dict[str, Any], options: Options) -> dict[str, Any]:
+    """Replaces the names in `metrics` by their files' contents, which puts their code in the cell's key."""
+    metrics = {}
+    for name in map(str, config.pop("metrics")):
+        if name not in options[METRIC_FOLDER]:
+            problem = unknown("metric file", name, options[METRIC_FOLDER])
+            raise InputError(f"metrics: {problem}; each entry names a file conf/{METRIC_FOLDER}/NAME.yaml")
+        metrics[name] = options[METRIC_FOLDER][name].body
+    return config | {"metrics": metrics} if metrics else config
 
 
 def _undeclared(key: str, declared: set[str], options: Options) -> str:

@@ -1,4 +1,4 @@
-"""What cells share: corpora, tokenizers, models, items and episodes."""
+"""Loads what cells share: tasks, corpora, tokenizers, models, items and episodes."""
 
 from collections.abc import Callable
 from functools import partial
@@ -11,113 +11,173 @@ from runner.evaluation.catalog_sizing import with_sized_catalogs
 from runner.evaluation.episodes.slices import with_slices
 from runner.evaluation.episodes.timeline import EpisodeSettings, Timeline, build_timeline
 from runner.evaluation.items import Dataset
+from runner.evaluation.metric import Metric
+from runner.execution.agent.agent_task import agent_task_of
 from runner.execution.point import Point
+from runner.execution.scorers import Scorer
 from runner.execution.settings import Settings
 from runner.io.code_hash import targets_in
 from runner.launcher.fingerprint import code_digests
 from runner.launcher.options import SLOTS
 from runner.models.handle import ModelHandle
 from runner.models.tokenizers.tokenizer import Tokenizer
-from runner.targets import instantiate, is_metered
+from runner.targets import instantiate, is_metered, without_bytecode
+from runner.tasks.task import Task, as_task
 
 T = TypeVar("T")
 
 # In characters: more than most models' whole context.
 MAX_QUERY = 1_000_000
+NO_ITEMS = Dataset([], "none")
+NO_CORPUS = Snapshot(Corpus([]))
 
-_METHODS = {
+# The method that each group's class must have.
+_REQUIRED_METHODS = {
     "corpus": "load",
     "task": "questions",
     "tokenizer": "count",
     "model": "complete",
     "tools": "adopted",
+    "metric": "score",
 }
-_COMPONENTS = ("corpus", "task", "tokenizer", "retriever", "render")
-NO_QUESTIONS = Dataset([], "none")
-NO_CORPUS = Snapshot(Corpus([]))
+_GROUPS_WITH_A_CLASS = ("corpus", "task", "tokenizer", "retriever", "render")
 
 
 class Inputs:
-    """Each corpus, tokenizer and set of items is loaded once, however many cells use it."""
+    """Each input is loaded once, however many cells use it."""
 
-    def __init__(self, is_sliced: bool = False) -> None:
+    def __init__(self, tags_memory_slices: bool = False) -> None:
         self._loaded: dict[str, Any] = {}
         # Whether items get the tags that show where memory helps.
-        self._is_sliced = is_sliced
+        self._tags_memory_slices = tags_memory_slices
 
-    def _once(self, key: object, load: Callable[[], T]) -> T:
+    def _cached(self, key: object, load: Callable[[], T]) -> T:
         if repr(key) not in self._loaded:
             self._loaded[repr(key)] = load()
         loaded: T = self._loaded[repr(key)]
         return loaded
 
     def code(self, point: Point) -> dict[str, str]:
-        for group in (*_COMPONENTS, *(slot for slot in ("memory", "history") if point.config.get(slot))):
-            config = point.config.get(group)
-            if not isinstance(config, dict) or not isinstance(config.get("_target_"), str):
-                raise InputError(f"{group}={point.choices[group]} names no class; give it a _target_")
-        return self._once([*targets_in(point.config)], partial(code_digests, point.config))
+        optional_slots = [slot for slot in ("memory", "history") if point.config.get(slot)]
+        for group in (*_GROUPS_WITH_A_CLASS, *optional_slots):
+            _check_names_a_class(group, point.choices[group], point.config.get(group))
+        return self._cached([*targets_in(point.config)], partial(code_digests, point.config))
+
+    def task(self, point: Point) -> Task:
+        return self._cached(("task", point.config["task"]), lambda: as_task(build("task", point)))
+
+    def scorers(self, point: Point) -> list[Scorer]:
+        return [
+            self._cached(("metric", config), partial(_build_scorer, option, config))
+            for option, config in point.config.get("metrics", {}).items()
+        ]
 
     def snapshot(self, point: Point) -> Snapshot:
-        snapshot: Snapshot = self._once(point.config["corpus"], lambda: build("corpus", point).load())
+        snapshot: Snapshot = self._cached(point.config["corpus"], lambda: build("corpus", point).load())
         return snapshot
 
     def tokenizer(self, point: Point) -> Tokenizer:
-        tokenizer: Tokenizer = self._once(point.config["tokenizer"], lambda: build("tokenizer", point))
+        tokenizer: Tokenizer = self._cached(point.config["tokenizer"], lambda: build("tokenizer", point))
         return tokenizer
 
     def model_handle(self, point: Point, dataset: Dataset) -> ModelHandle | None:
-        if point.is_oracle and dataset.agent_task and (reference := dataset.agent_task.reference()):
+        agent_task = agent_task_of(dataset)
+        if point.is_oracle and agent_task and (reference := agent_task.reference()):
             return ModelHandle(reference, "reference")
-        if not (
-            dataset.agent_task
-            or dataset.trajectories
-            or any(is_metered(point.config.get(slot)) for slot in SLOTS)
-        ):
+        task_needs_it = self.task(point).loop.uses_model and bool(dataset.items)
+        if not task_needs_it and not has_metered_slot(point):
             return None
         key = (point.config.get("model"), point.choices["model"])
-        return self._once(key, lambda: ModelHandle(build("model", point), point.choices["model"]))
+        return self._cached(key, lambda: ModelHandle(build("model", point), point.choices["model"]))
 
-    def questions(self, point: Point, settings: Settings) -> tuple[Dataset, str | None]:
-        """With the reason, if the corpus has no such task. `Unavailable` says what the gold needs."""
+    def dataset(self, point: Point, settings: Settings) -> Dataset:
+        """Raises `NotApplicable` if the corpus has no such task, or `Unavailable` for a missing program."""
 
-        def load() -> tuple[Dataset, str | None]:
-            task = build("task", point)
-            snapshot = NO_CORPUS if getattr(task, "brings_documents", False) else self.snapshot(point)
+        def load() -> Dataset | NotApplicable:
             try:
-                dataset = with_sized_catalogs(
-                    task.questions(snapshot, settings.seed), snapshot, settings.seed
-                )
+                return self._load_dataset(point, settings)
             except NotApplicable as reason:
-                return NO_QUESTIONS, str(reason)
-            if long := next((item for item in dataset.items if len(item.query) > MAX_QUERY), None):
-                size = f"{len(long.query):,} characters; the limit is {MAX_QUERY:,}"
-                raise InputError(f"the query of item {long.id[:60]!r} has {size}")
-            dataset = dataset.sample(settings.limit, settings.seed)
-            is_sliced = self._is_sliced and not dataset.trajectories
-            return with_slices(dataset, snapshot) if is_sliced else dataset, None
+                return reason
 
-        return self._once((point.config["corpus"], point.config["task"], settings.seed, settings.limit), load)
+        key = (point.config["corpus"], point.config["task"], settings.seed, settings.limit)
+        loaded = self._cached(key, load)
+        if isinstance(loaded, NotApplicable):
+            raise loaded
+        return loaded
+
+    def _load_dataset(self, point: Point, settings: Settings) -> Dataset:
+        task = self.task(point)
+        snapshot = self.snapshot(point) if task.loop.uses_corpus else NO_CORPUS
+        dataset = task.questions(snapshot, settings.seed)
+        _check_dataset(dataset, point.choices["task"])
+        dataset = with_sized_catalogs(dataset, snapshot, settings.seed)
+        dataset = dataset.sample(settings.limit, settings.seed)
+        if self._tags_memory_slices and task.loop.uses_corpus:
+            return with_slices(dataset, snapshot)
+        return dataset
 
     def timeline(self, point: Point, dataset: Dataset, seed: int) -> Timeline | None:
         if not point.has_class("memory") or point.is_oracle or not dataset.items:
             return None
-        if dataset.trajectories:
+        loop = self.task(point).loop
+        if not loop.uses_corpus:
             raise NotApplicable("a conversation has no past tasks to remember; see the history group")
+        if not loop.supports_memory or any(item.related for item in dataset.items):
+            raise NotApplicable("memory needs a task that ranks documents for a query")
         settings = EpisodeSettings.of(point.config["memory"])
-        return self._once(
+        return self._cached(
             (settings, id(dataset)), lambda: build_timeline(settings, dataset, self.snapshot(point), seed)
         )
 
 
+def has_metered_slot(point: Point) -> bool:
+    """Whether a part of the arm, such as a retriever with hosted embeddings, uses the cell's model."""
+    return any(is_metered(point.config.get(slot)) for slot in SLOTS)
+
+
 def build(group: str, point: Point) -> Any:
-    config = point.config.get(group)
-    if not isinstance(config, dict) or "_target_" not in config:
-        raise InputError(f"{group}={point.choices[group]} names no class; give it a _target_")
+    return _build(group, point.choices[group], point.config.get(group))
+
+
+def _build(group: str, option: str, config: Any) -> Any:
+    _check_names_a_class(group, option, config)
     try:
-        component = instantiate(config)
-    except (TypeError, AttributeError, ImportError, SyntaxError) as error:
-        raise InputError(f"{group}={point.choices[group]}: {error}") from error
-    if not hasattr(component, _METHODS[group]):
-        raise InputError(f"{group}={point.choices[group]}: {config['_target_']} has no {_METHODS[group]}()")
+        with without_bytecode(config["_target_"]):
+            component = instantiate(config)
+    except (TypeError, ValueError, AttributeError, ImportError, SyntaxError, NameError) as error:
+        raise InputError(f"{group}={option}: {error}") from error
+    method = _REQUIRED_METHODS[group]
+    if not hasattr(component, method):
+        raise InputError(f"{group}={option}: {config['_target_']} has no {method}(); add that method")
     return component
+
+
+def _build_scorer(option: str, config: Any) -> Scorer:
+    scorer: Scorer = _build("metric", option, config)
+    if not isinstance(getattr(scorer, "metric", None), Metric):
+        raise InputError(
+            f"metric={option}: {config['_target_']} has no definition; add `metric = Metric(...)`"
+        )
+    return scorer
+
+
+def _check_names_a_class(group: str, option: str, config: Any) -> None:
+    if not isinstance(config, dict) or not isinstance(config.get("_target_"), str):
+        raise InputError(f"{group}={option} names no class; give it a _target_")
+
+
+def _check_dataset(dataset: object, task: str) -> None:
+    if not isinstance(dataset, Dataset):
+        raise InputError(f"task={task}: questions() must return a Dataset, not {type(dataset).__name__}")
+    if not dataset.items:
+        raise NotApplicable(f"task={task} has no items for this corpus")
+    ids = set()
+    for item in dataset.items:
+        if item.id in ids:
+            raise InputError(f"task={task}: two items have the id {item.id[:60]!r}; give each its own")
+        ids.add(item.id)
+        if len(item.query) > MAX_QUERY:
+            raise InputError(
+                f"the query of item {item.id[:60]!r} has {len(item.query):,} characters;"
+                f" the limit is {MAX_QUERY:,}"
+            )

@@ -9,7 +9,7 @@ from runner.execution.settings import OPERATIONAL
 from runner.io.masking import MASK, Masker, is_secret
 from runner.io.text import storable
 from runner.launcher.options import GLOB_SETTINGS, SLOTS
-from runner.store.cell_names import CellNames
+from runner.store.run_record import CellNames
 
 # Settings that an option file may change without any override showing it.
 _ALWAYS_COMPARED = ("corpus", "task", "tokenizer", "cache", "model", "k", "budget", "limit", "seed")

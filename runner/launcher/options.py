@@ -18,6 +18,8 @@ log = logging.getLogger(__name__)
 
 SLOTS = ("retriever", "render", "memory", "history", "tools")
 GROUPS = ("corpus", "task", "arm", *SLOTS, "tokenizer", "cache", "model", "launcher")
+# Users' metrics. It is no Hydra group, since a cell may have several: the `metrics` setting lists them.
+METRIC_FOLDER = "metric"
 # Settings that are text even where they look like a number: version 3.10 is not 3.1.
 TEXT_SETTINGS = {
     "path",
@@ -102,9 +104,9 @@ def root_option() -> Option:
 
 def find_options() -> Options:
     ours, theirs = package_folder("runner.conf"), Path("conf")
-    options: Options = {group: {} for group in GROUPS}
+    options: Options = {group: {} for group in (*GROUPS, METRIC_FOLDER)}
     for folder in (ours, theirs):
-        for group in GROUPS:
+        for group in options:
             for path in sorted([*folder.glob(f"{group}/[!.]*.yaml"), *folder.glob(f"{group}/[!.]*.yml")]):
                 _add(options, group, path.stem, _our_option(path) if folder is ours else read_option(path))
     if (theirs / "config.yaml").is_file() and read_text(theirs / "config.yaml") != read_text(

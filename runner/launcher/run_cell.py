@@ -1,34 +1,37 @@
-"""Runs one cell and stores it, whatever became of it."""
+"""Runs one cell and stores it, whether it finished or not."""
 
+import os
+import platform
 import tempfile
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
-from itertools import islice
+from datetime import UTC, datetime
+from itertools import islice, zip_longest
 from pathlib import Path
-from typing import Any
 
 from runner.contract import FAILURES, Unavailable
 from runner.errors import CellFailed, one_line
 from runner.execution.arm import Arm
 from runner.execution.cell import Cell
 from runner.execution.overhead import overhead_costs
+from runner.execution.scorers import ResultScorer
 from runner.execution.shared_indexes import SharedIndex
 from runner.io.masking import Masker
 from runner.launcher.fingerprint import has_changed
 from runner.models.metering.cap import Cap
 from runner.models.metering.journal import Journal, journal_path, open_journal
-from runner.models.metering.ledger import ledger_scores
+from runner.models.metering.ledger import LEDGER_SCORES, ledger_scores
 from runner.models.metering.meter import Meter
 from runner.store.cells import LOG, StoredCell, new_cell_id, publish
-from runner.store.rows import RowWriter, save_ledger
-from runner.tasks.loops.choice import results
+from runner.store.manifest import CellOutcome, CorpusFacts, Machine, Manifest
+from runner.store.rows import Result, RowWriter, save_ledger
 
 _MAX_LOG_BYTES = 64 << 10
-_LISTED_FILES = 50
+_MAX_LISTED_FILES = 50
 
 
 def run_cell(
@@ -40,78 +43,91 @@ def run_cell(
     cap: Cap | None = None,
     index: SharedIndex | None = None,
 ) -> StoredCell:
-    started, cell_id = time.monotonic(), new_cell_id(cell.key)
+    started = time.monotonic()
+    cell_id = new_cell_id(cell.key)
+    journal_file = journal_path(outputs, cell.key)
     (outputs / "work").mkdir(parents=True, exist_ok=True)
-    journal = journal_path(outputs, cell.key)
     with (
         tempfile.TemporaryDirectory(dir=outputs / "work", ignore_cleanup_errors=True) as work,
-        ExitStack() as held,
+        ExitStack() as stack,
     ):
-        scratch, stage = Path(work), Path(work, "cell")
+        scratch = Path(work)
+        stage = scratch / "cell"
         stage.mkdir()
         arm = Arm(cell, scratch, scratch / LOG, cancel, index)
-        outcome: dict[str, Any]
         try:
             if cell.not_applicable:
-                outcome = {"status": "not_applicable", "reason": cell.not_applicable}
+                outcome = CellOutcome(status="not_applicable", reason=cell.not_applicable)
             elif cell.unavailable:
-                outcome = {"status": "unavailable", "reason": cell.unavailable}
+                outcome = CellOutcome(status="unavailable", reason=cell.unavailable)
             else:
-                if model_handle := cell.model_handle:
-                    kept = held.enter_context(open_journal(journal)) if model_handle.is_paid else Journal()
-                    count, policy = cell.tokenizer.count, cell.settings.prompt_cache
-                    arm.meter = Meter(
-                        model_handle,
-                        count,
-                        policy,
-                        cap or Cap(),
-                        kept,
-                        arm.mask.secrets,
-                        arm.check,
-                        cell.priced_as,
-                    )
+                arm.meter = _open_meter(cell, arm, cap or Cap(), journal_file, stack)
                 outcome = _measure(cell, arm, RowWriter(cell_id, scratch, arm.mask), stage, advance)
         except Unavailable as error:
-            outcome = {"status": "unavailable", "reason": one_line(error)}
+            outcome = CellOutcome(status="unavailable", reason=one_line(error))
         except CellFailed as error:
-            outcome = {"status": "failed", "reason": one_line(error)}
+            outcome = CellOutcome(status="failed", reason=one_line(error))
         finally:
             arm.discard()
-        # A cell that failed has a bill too.
+
+        # A cell that failed has paid for its requests too.
         if arm.meter and (ledger := arm.meter.rows([item.id for item in cell.dataset.items])):
             save_ledger(cell_id, ledger, scratch, stage)
-        _keep_log_tail(scratch / LOG, stage / LOG, arm.mask)
-        facts = {
-            **cell.describe(),
-            **outcome,
-            "notes": [*cell.notes, *arm.notes],
-            "costs": arm.costs
-            | overhead_costs(arm.overhead, cell.tokenizer)
-            | {"wall_ms": (time.monotonic() - started) * 1000},
-            "contended": contended,
-        }
-        if arm.overhead:
-            facts["footprint"] = [arm.mask(name) for name in islice(arm.overhead.footprint, _LISTED_FILES)]
-        stored = publish(cell_id, stage, facts, outputs)
-        # It ran to its end, so there is nothing to resume.
-        if "outcomes" in outcome:
-            journal.unlink(missing_ok=True)
+        _save_log_tail(scratch / LOG, stage / LOG, arm.mask)
+        wall_ms = (time.monotonic() - started) * 1000
+        stored = publish(_manifest(cell_id, cell, arm, outcome, wall_ms, contended), stage, outputs)
+        if outcome.outcomes is not None:
+            # Every item was asked, so there is nothing to resume.
+            journal_file.unlink(missing_ok=True)
         return stored
 
 
-def _measure(
-    cell: Cell, arm: Arm, rows: RowWriter, stage: Path, advance: Callable[[], None]
-) -> dict[str, Any]:
+def _open_meter(cell: Cell, arm: Arm, cap: Cap, journal_file: Path, stack: ExitStack) -> Meter | None:
+    model = cell.model_handle
+    if model is None:
+        return None
+    journal = stack.enter_context(open_journal(journal_file)) if model.is_paid else Journal()
+    return Meter(
+        model,
+        cell.tokenizer.count,
+        cell.settings.prompt_cache,
+        cap,
+        journal,
+        arm.mask.secrets,
+        arm.check,
+        cell.priced_as,
+    )
+
+
+def run_loop(cell: Cell, arm: Arm) -> Iterator[Result]:
+    """The task's results with all their scores. The gate pairs arms by position, so the order is checked."""
+    scorer = ResultScorer(cell)
+    task = cell.point.choices["task"]
+    for item, result in zip_longest(cell.dataset.items, cell.loop.run(cell, arm)):
+        if item is None or not isinstance(result, Result) or result.item.id != item.id:
+            place = f"item {item.id!r}" if item else "the end"
+            raise CellFailed(f"at {place}: the loop of task={task} must yield one Result an item, in order")
+        if own := sorted(result.scores.keys() & LEDGER_SCORES):
+            raise CellFailed(
+                f"the loop of task={task} scores {own[0]}, which only the meter may count; drop it"
+            )
+        if arm.meter:
+            result = replace(
+                result, scores={**result.scores, **ledger_scores(arm.meter.account(item.id).rows)}
+            )
+        yield scorer.finish(result)
+
+
+def _measure(cell: Cell, arm: Arm, rows: RowWriter, stage: Path, advance: Callable[[], None]) -> CellOutcome:
     outcomes: Counter[str] = Counter()
-    first_reason = None
+    first_problem = None
     with rows:
         arm.open()
-        for result in results(cell, arm):
-            spent = ledger_scores(arm.meter.account(result.item.id).rows) if arm.meter else {}
-            rows.add(replace(result, scores={**result.scores, **spent}) if spent else result)
+        for result in run_loop(cell, arm):
+            rows.add(result)
             outcomes[result.status] += 1
-            if first_reason is None and result.status in (*FAILURES, "degraded"):
-                first_reason = f"{result.item.id}: {result.reason or result.status}"
+            if first_problem is None and result.status in (*FAILURES, "degraded"):
+                first_problem = f"{result.item.id}: {result.reason or result.status}"
             advance()
         arm.close()
     if has_changed(cell.fingerprint, cell.config):
@@ -120,17 +136,47 @@ def _measure(
         )
     # An arm that never worked is a fault to fix and run again, not a score of zero to reuse.
     never_worked = set(outcomes) <= set(FAILURES)
-    return {
-        "status": "failed" if never_worked else "ok",
-        "reason": f"every item failed; the first was {first_reason}" if never_worked else None,
-        "outcomes": dict(outcomes),
-        "first_problem": first_reason,
-        "result_digest": rows.save(stage),
-    }
+    return CellOutcome(
+        status="failed" if never_worked else "ok",
+        reason=f"every item failed; the first was {first_problem}" if never_worked else None,
+        outcomes=dict(outcomes),
+        first_problem=first_problem,
+        result_digest=rows.save(stage),
+    )
 
 
-def _keep_log_tail(log: Path, kept: Path, mask: Masker) -> None:
-    if log.exists() and (size := log.stat().st_size):
+def _manifest(
+    cell_id: str, cell: Cell, arm: Arm, outcome: CellOutcome, wall_ms: float, contended: bool
+) -> Manifest:
+    manifest = Manifest(
+        cell=cell_id,
+        created=datetime.now(UTC).isoformat(timespec="microseconds"),
+        machine=Machine(system=platform.system(), processor=platform.machine(), cores=os.cpu_count()),
+        key=cell.key,
+        fingerprint=cell.fingerprint,
+        corpus=CorpusFacts(**cell.snapshot.facts),
+        items=len(cell.dataset.items),
+        snapshots=len(cell.dataset.snapshots) or 1,
+        gold_method=cell.dataset.method,
+        tokens_estimated=cell.tokenizer.is_estimate,
+        notes=[*cell.notes, *arm.notes],
+        costs={**arm.costs, **overhead_costs(arm.overhead, cell.tokenizer), "wall_ms": wall_ms},
+        contended=contended,
+        **outcome.to_json(),
+    )
+    if cell.tool:
+        manifest = manifest.updated(tool=cell.tool)
+    if cell.model_handle:
+        manifest = manifest.updated(**cell.model_handle.describe())
+    if arm.overhead:
+        files = islice(arm.overhead.footprint, _MAX_LISTED_FILES)
+        manifest = manifest.updated(footprint=[arm.mask(name) for name in files])
+    return manifest
+
+
+def _save_log_tail(log: Path, destination: Path, mask: Masker) -> None:
+    size = log.stat().st_size if log.exists() else 0
+    if size:
         with log.open("rb") as file:
             file.seek(max(0, size - _MAX_LOG_BYTES))
-            kept.write_text(mask(file.read().decode(errors="replace")), encoding="utf-8")
+            destination.write_text(mask(file.read().decode(errors="replace")), encoding="utf-8")

@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import Any
 
 from runner.errors import InputError, unknown
-from runner.evaluation.rules import COSTS, DEFAULT_IMPROVEMENT, DEFAULT_MARGIN, Rules
 from runner.io.yaml_file import Trail, YamlFile
 from runner.launcher.experiment import Experiment, Required
 from runner.launcher.options import GROUPS, Options
@@ -26,7 +25,7 @@ def read_spec(name: str, overrides: Sequence[str], options: Options) -> Experime
         grids=[_overridden(grid, given) for grid in _grids(file, options)],
         baseline=parse_overrides(baseline, False, options)
         or list(_axes(file, ("baseline",), spec.get("baseline", {}), options, swept=False)),
-        rules=_rules(file),
+        spec_file=file,
         require=[
             Required(
                 arm, [wanted] if isinstance(wanted, str) else wanted, f"{file.place(('require', arm))}: "
@@ -87,23 +86,3 @@ def _overridden(grid: Sequence[Axis], given: Sequence[Axis]) -> list[Axis]:
     # The spec's settings for one option may mean nothing to the option that replaces it.
     kept = {axis.key: replace(axis, optional=axis.key.partition(".")[0] in keys) for axis in grid}
     return list((kept | {axis.key: axis for axis in given}).values())
-
-
-def _rules(file: YamlFile) -> Rules:
-    spec, defaults = file.value, Rules()
-    primary = spec.get("primary", {"metric": defaults.primary})
-    is_cost = primary["metric"] in COSTS
-    gates: dict[str, float] | None = None
-    if "gates" in spec:
-        gates = {gate["metric"]: gate.get("margin", DEFAULT_MARGIN) for gate in spec["gates"]}
-        if len(gates) < len(spec["gates"]):
-            raise file.error(("gates",), "a metric is gated twice")
-        if is_cost and gates.keys() <= set(COSTS):
-            raise file.error(("gates",), "a saving needs a gate on a quality, such as evidence")
-        for number, (metric, margin) in enumerate(gates.items()):
-            if metric not in COSTS and margin >= 1:
-                raise file.error(
-                    ("gates", number), f"a margin of {margin} cannot fail (write 5 points as 0.05)"
-                )
-    improve_by = primary.get("improve_by", DEFAULT_IMPROVEMENT if is_cost else 0.0)
-    return Rules(primary["metric"], improve_by, gates, spec.get("alpha", defaults.alpha))

@@ -3,27 +3,33 @@
 import logging
 import re
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
+from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
 from runner.errors import InputError
+from runner.evaluation.metric import Metric
+from runner.evaluation.rules import Rules
+from runner.evaluation.scorecard import Scorecard
 from runner.execution.cell import Cell
 from runner.io.provenance import source_versions
-from runner.launcher.comparisons import Comparison, pair_up, required_points
+from runner.launcher.comparisons import pair_up, required_points
 from runner.launcher.cost_estimate import check_run_code, spending_cap
+from runner.launcher.declarations import all_user_metrics
 from runner.launcher.experiment import Experiment
 from runner.launcher.grid import expand
 from runner.launcher.labels import name_points
 from runner.launcher.options import Options
-from runner.launcher.plan import plan
+from runner.launcher.plan import Planner
 from runner.launcher.preflight import check_adapter_settings
 from runner.launcher.scheduler import Progress, launch
+from runner.launcher.spec_rules import read_rules
 from runner.models.metering.cap import Cap
 from runner.store.cells import StoredCell, find_reusable
 from runner.store.pruning import in_use
-from runner.store.runs import write_run
+from runner.store.run_record import Comparison, PinnedCell, RequiredVerdict, RunRecord
+from runner.store.runs import new_run_id, write_run
 
 log = logging.getLogger(__name__)
 
@@ -33,22 +39,16 @@ class Sweep:
     experiment: Experiment
     cells: Sequence[Cell]
     comparisons: Sequence[Comparison]
-    # Each entry is a point, and the verdicts that it may get.
-    require: Sequence[dict[str, Any]]
+    require: Sequence[RequiredVerdict]
+    rules: Rules
+    # One for each point of the grid.
+    scorecards: Sequence[Scorecard]
+    user_metrics: Sequence[Metric]
 
 
 def plan_sweep(experiment: Experiment, options: Options) -> Sweep:
     try:
-        points = expand(experiment.grids, options)
-        names = name_points(points)
-        comparisons = pair_up(experiment, points, names)
-        require = [
-            {"point": point, "verdicts": list(required.verdicts)}
-            for required in experiment.require
-            for point in required_points(required, comparisons, points, names)
-        ]
-        cells = plan(points, names, check_adapter_settings(points), experiment.prices)
-        return Sweep(experiment, cells, comparisons, require)
+        return _plan(experiment, options)
     except InputError as error:
         # An error about a setting starts with its name, which leads back to the spec's line.
         key = re.split(r"[ :=]", str(error))[0]
@@ -56,50 +56,88 @@ def plan_sweep(experiment: Experiment, options: Options) -> Sweep:
         raise InputError(f"{place}{error}") from error
 
 
+def _plan(experiment: Experiment, options: Options) -> Sweep:
+    points = expand(experiment.grids, options)
+    names = name_points(points)
+    comparisons = pair_up(experiment, points, names)
+    require = [
+        RequiredVerdict(point, list(required.verdicts))
+        for required in experiment.require
+        for point in required_points(required, comparisons, points, names)
+    ]
+    planner = Planner(points)
+    user_metrics = all_user_metrics(planner.declarations)
+    rules = read_rules(experiment.spec_file, planner.declarations)
+    cells = planner.cells(names, check_adapter_settings(points), experiment.prices)
+    scorecards = [declaration.scorecard for declaration in planner.declarations]
+    return Sweep(experiment, cells, comparisons, require, rules, scorecards, user_metrics)
+
+
 def to_be_paid(cells: Sequence[Cell], outputs: Path) -> list[Cell]:
     paid = {cell.key: cell for cell in cells if cell.model_handle and cell.model_handle.is_paid}
     return [cell for cell in paid.values() if cell.settings.force or not find_reusable(cell.key, outputs)]
 
 
-def run_sweep(sweep: Sweep, outputs: Path, progress: Progress) -> dict[str, Any]:
+def run_sweep(sweep: Sweep, outputs: Path, progress: Progress) -> RunRecord:
     check_run_code(sweep.cells)
     cap = spending_cap(to_be_paid(sweep.cells, outputs), sweep.experiment.prices)
     try:
         outputs.mkdir(parents=True, exist_ok=True)
     except OSError as error:
-        raise InputError(f"cannot use {outputs} as the output folder: {error.strerror}") from error
+        raise InputError(
+            f"cannot use {outputs} as the output folder: {error.strerror}; set CTXBENCH_OUTPUT_DIR to another"
+        ) from error
     with in_use(outputs):
         return _run(sweep, outputs, progress, cap)
 
 
-def _run(sweep: Sweep, outputs: Path, progress: Progress, cap: Cap) -> dict[str, Any]:
-    experiment, source = sweep.experiment, source_versions(outputs)
+def _run(sweep: Sweep, outputs: Path, progress: Progress, cap: Cap) -> RunRecord:
+    source = source_versions(outputs)
     launched = launch(sweep.cells, outputs, progress, cap)
     if cap.spent.tokens:
         log.info("this command spent %s, counting any request without usage at its worst case", cap)
-    record = {
-        "ctxbench": version("ctxbench"),
-        "source": source,
-        "spec": experiment.spec,
-        "question": experiment.question,
-        "rules": asdict(experiment.rules),
-        "prices": experiment.prices,
-        "comparisons": [asdict(comparison) for comparison in sweep.comparisons],
-        "require": sweep.require,
-        "cells": [_pin(cell, *outcome) for cell, outcome in zip(sweep.cells, launched, strict=True)],
-    }
-    return write_run(record, outputs)
+
+    scorecards: list[Scorecard] = []
+    pins = []
+    for cell, (stored, reused) in zip(sweep.cells, launched, strict=True):
+        scorecard = sweep.scorecards[cell.number]
+        if scorecard not in scorecards:
+            scorecards.append(scorecard)
+        pins.append(_pin(cell, stored, reused, scorecards.index(scorecard)))
+
+    now = datetime.now(UTC)
+    run = RunRecord(
+        run=new_run_id(now),
+        created=now.isoformat(timespec="seconds"),
+        ctxbench=version("ctxbench"),
+        source=source,
+        spec=sweep.experiment.spec,
+        question=sweep.experiment.question,
+        rules=sweep.rules,
+        prices=sweep.experiment.prices,
+        comparisons=sweep.comparisons,
+        require=sweep.require,
+        cells=pins,
+        scorecards=scorecards,
+        metrics=sweep.user_metrics,
+    )
+    write_run(run, outputs)
+    return run
 
 
-def _pin(cell: Cell, stored: StoredCell, reused: bool) -> dict[str, Any]:
-    """Names live here and not in the cell, which other runs may know by other names."""
-    return {
-        "cell": stored.id,
-        "manifest_sha256": stored.manifest["sha256"],
-        "reused": reused,
-        "point": cell.number,
-        "trial": cell.trial,
-        "name": cell.names.name,
-        **asdict(cell.names),
-        "choices": dict(cell.point.choices),
-    }
+def _pin(cell: Cell, stored: StoredCell, reused: bool, scorecard: int) -> PinnedCell:
+    assert stored.manifest.sha256
+    return PinnedCell(
+        cell=stored.id,
+        manifest_sha256=stored.manifest.sha256,
+        reused=reused,
+        point=cell.number,
+        trial=cell.trial,
+        name=cell.names.name,
+        overrides=cell.names.overrides,
+        label=cell.names.label,
+        arm_label=cell.names.arm_label,
+        setting=cell.names.setting,
+        choices=cell.point.choices,
+        scorecard=scorecard,
+    )

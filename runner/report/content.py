@@ -2,12 +2,20 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
+from runner.analysis.database import only_run
+from runner.analysis.scorecards import read_scorecards
+from runner.analysis.verdict import CheckResult, Verdict
+from runner.evaluation.metric import Metric
+from runner.evaluation.metrics import with_built_ins
+from runner.evaluation.scorecard import EVIDENCE_OR_RECALL, BuiltInTable, Scorecard
 from runner.io.duck import Connection, records
+from runner.store.run_record import RunRecord
 
+# A row of a view, whose columns depend on the run's metrics.
 Row = dict[str, Any]
 
 SHOWN_CHARACTERS = 4000
@@ -15,18 +23,61 @@ DEFAULT_MAX_ITEMS = 25
 # What a report without details reads.
 BRIEF_VIEWS = ("arms", "cells", "results", "bill", "adoption", "histories")
 
+_COSTS = """
+SELECT point, priced_as, avg(est_usd_per_1000_queries) AS est_usd_per_1000_queries
+FROM costs GROUP BY ALL ORDER BY ALL
+"""
+# Scripts read these from the JSON report's slices, whatever the task.
+_ALWAYS_SLICED = (
+    *("acc_at_1", "recall_at_10", "evidence", "recall", "precision", "context_tokens", "success", "coverage"),
+    *("attribution", "est_tokens", "revoked", "survival", "answer_accuracy"),
+)
+_RUN_FIELDS_IN_JSON = ("run", "created", "spec", "question", "ctxbench", "rules", "source")
+
+
+@dataclass(frozen=True, kw_only=True)
+class NamedVerdict(Verdict):
+    """A verdict with the names of its two arms."""
+
+    name: str
+    arm_label: str
+    setting: str
+    task: str
+    baseline: str
+    rescued: int | None
+    hurt: int | None
+    tokens_estimated: bool | None
+    simulated: bool | None
+    # The view's remaining columns, which only the JSON report shows.
+    other_columns: Row
+
+    @classmethod
+    def from_row(cls, row: Row) -> "NamedVerdict":
+        own = {field.name: row[field.name] for field in fields(cls) if field.name in row}
+        if row["checks"] is not None:
+            own["checks"] = [CheckResult(**check) for check in row["checks"]]
+        return cls(**own, other_columns={name: value for name, value in row.items() if name not in own})
+
+    def to_json(self) -> Row:
+        row = asdict(self)
+        del row["other_columns"]
+        return row | self.other_columns
+
 
 @dataclass(frozen=True)
 class Report:
     question: str
-    verdicts: Sequence[Row]
-    # One row a point of the grid, with `quality` (the metric that its setting is drawn by) and `on_front`.
+    run: RunRecord
+    # By point.
+    scorecards: Mapping[int, Scorecard]
+    verdicts: Sequence[NamedVerdict]
+    # One row a point of the grid. Each also has `cost` and `quality`, the names of the two metrics that
+    # it is drawn by, and `on_front`.
     arms: Sequence[Row]
-    slices: Sequence[Row]
-    changes: Sequence[Row]
-    costs: Sequence[Row]
     cells: Sequence[Row]
-    run: Row
+    slices: Sequence[Row] = ()
+    changes: Sequence[Row] = ()
+    costs: Sequence[Row] = ()
     relations: Sequence[Row] = ()
     # One row a point, with its trials averaged.
     bills: Sequence[Row] = ()
@@ -37,54 +88,80 @@ class Report:
     growth: Sequence[Row] = ()
 
     @property
+    def metrics(self) -> dict[str, Metric]:
+        return with_built_ins(self.run.metrics)
+
+    @property
     def settings(self) -> dict[str, list[Row]]:
         grouped: dict[str, list[Row]] = {}
         for arm in self.arms:
             grouped.setdefault(arm["setting"], []).append(arm)
         return grouped
 
+    @property
+    def columns(self) -> list[Metric]:
+        """The metrics that the tasks put in the first table, without any that no arm has."""
+        names = dict.fromkeys(name for scorecard in self.scorecards.values() for name in scorecard.columns)
+        return [self.metrics[name] for name in names if any(arm[name] is not None for arm in self.arms)]
+
+    def arms_with_table(self, table: BuiltInTable) -> list[Row]:
+        return [arm for arm in self.arms if table in self.scorecards[arm["point"]].tables]
+
+    def to_json(self) -> Row:
+        content = {field.name: getattr(self, field.name) for field in fields(self)}
+        del content["scorecards"]
+        run = self.run.to_json()
+        content["run"] = {name: run[name] for name in _RUN_FIELDS_IN_JSON}
+        content["verdicts"] = [verdict.to_json() for verdict in self.verdicts]
+        return content
+
 
 def read_report(connection: Connection, details: bool = True, max_items: int = DEFAULT_MAX_ITEMS) -> Report:
     """Without `details`, only what a sweep prints."""
-    (run,) = (_parsed(row, "rules", "source") for row in records(connection, "FROM runs"))
-    verdicts, arms = (
-        records(connection, "FROM verdicts"),
-        records(connection, "SELECT * EXCLUDE (config) FROM arms"),
-    )
-    cells = [_parsed(row, "config", "machine", "versions") for row in records(connection, "FROM cells")]
-    slices, changes, costs = [], [], []
-    if details:
-        connection.execute(_sql("content"))
-        slices = records(connection, "FROM report_slices")
-        changes = records(connection, "FROM report_changes(?, ?)", [max_items, SHOWN_CHARACTERS])
-        costs = records(
-            connection,
-            "SELECT point, priced_as, avg(est_usd_per_1000_queries) AS est_usd_per_1000_queries"
-            " FROM costs GROUP BY ALL ORDER BY ALL",
-        )
-    question = run["question"] or _default_question(run["rules"], verdicts)
-    has_calls = any(arm["recall"] is not None or arm["abstained"] is not None for arm in arms)
-    relations = records(connection, _sql("relations")) if has_calls else []
-    uses_a_model = any(arm["provider"] for arm in arms)
-    bills, adoption = (
-        records(connection, _sql(name)) if uses_a_model else [] for name in ("bills", "adoption")
-    )
-    for row in (*arms, *verdicts):
-        row |= {name: f"{row[name]} (simulated)" for name in ("name", "arm_label") if row["simulated"]}
+    run = only_run(connection)
+    scorecards = read_scorecards(connection, run)
+    verdicts = [NamedVerdict.from_row(_mark_simulated(row)) for row in records(connection, "FROM verdicts")]
+    arms = [_mark_simulated(row) for row in records(connection, "SELECT * EXCLUDE (config) FROM arms")]
     for arm in arms:
-        arm["cost"] = (
-            "est_tokens"
-            if (arm["success"], arm["first_request_tokens"]) != (None, None)
-            else "context_tokens"
+        arm["cost"] = scorecards[arm["point"]].cost
+    cells = [_parse_json_columns(row) for row in records(connection, "FROM cells")]
+    question = run.question or _default_question(run, verdicts)
+    report = _with_task_rows(Report(question, run, scorecards, verdicts, arms, cells), connection)
+    for setting_arms in report.settings.values():
+        _mark_front(setting_arms, _charted_quality(report, setting_arms))
+    return _with_details(report, connection, max_items) if details else report
+
+
+def _with_task_rows(report: Report, connection: Connection) -> Report:
+    if report.arms_with_table("calls"):
+        report = replace(report, relations=records(connection, _sql("relations")))
+    if report.arms_with_table("history"):
+        report = replace(report, histories=records(connection, _sql("histories")))
+    if any(arm["provider"] for arm in report.arms):
+        report = replace(
+            report, bills=records(connection, _sql("bills")), adoption=records(connection, _sql("adoption"))
         )
-    report = Report(question, verdicts, arms, slices, changes, costs, cells, run, relations, bills, adoption)
-    if any(arm["last_turn_tokens"] is not None for arm in arms):
-        growth = records(connection, _sql("growth")) if details else []
-        report = replace(report, histories=records(connection, _sql("histories")), growth=growth)
-    if details and any(arm["leaked"] is not None for arm in arms):
+    return report
+
+
+def _with_details(report: Report, connection: Connection, max_items: int) -> Report:
+    connection.execute(_sql("changes"))
+    names = [
+        *_ALWAYS_SLICED,
+        *(metric.name for metric in report.columns),
+        *(arm["cost"] for arm in report.arms),
+    ]
+    connection.execute("SET VARIABLE sliced_metrics = ?", [list(dict.fromkeys(names))])
+    report = replace(
+        report,
+        slices=records(connection, _sql("slices")),
+        changes=records(connection, "FROM report_changes(?, ?)", [max_items, SHOWN_CHARACTERS]),
+        costs=records(connection, _COSTS),
+    )
+    if report.histories:
+        report = replace(report, growth=records(connection, _sql("growth")))
+    if any(arm["leaked"] is not None for arm in report.arms):
         report = replace(report, contributors=records(connection, _sql("contributors")))
-    for setting, group in report.settings.items():
-        _mark_front(group, [row["hit_metric"] for row in verdicts if row["setting"] == setting])
     return report
 
 
@@ -92,32 +169,50 @@ def _sql(name: str) -> str:
     return Path(__file__).with_name(f"{name}.sql").read_text(encoding="utf-8")
 
 
-def _parsed(row: Row, *columns: str) -> Row:
-    return row | {column: json.loads(row[column] or "null") for column in columns}
+def _parse_json_columns(cell: Row) -> Row:
+    return cell | {column: json.loads(cell[column] or "null") for column in ("config", "machine", "versions")}
 
 
-def _default_question(rules: Mapping[str, Any], verdicts: Sequence[Row]) -> str:
+def _mark_simulated(row: Row) -> Row:
+    if not row["simulated"]:
+        return row
+    return row | {column: f"{row[column]} (simulated)" for column in ("name", "arm_label")}
+
+
+def _default_question(run: RunRecord, verdicts: Sequence[NamedVerdict]) -> str:
     if not verdicts:
         return "What does each arm deliver, and at what cost?"
-    baselines = " or ".join(dict.fromkeys(row["baseline"] for row in verdicts))
-    primary = next((row["checks"][0]["metric"] for row in verdicts if row["checks"]), rules["primary"])
+    baselines = " or ".join(dict.fromkeys(verdict.baseline for verdict in verdicts))
+    primary = next((verdict.checks[0].metric for verdict in verdicts if verdict.checks), run.rules.primary)
     return f"Does any arm beat {baselines} on {primary} without losing what the agent needs?"
 
 
-def _mark_front(arms: Sequence[Row], deciding: Sequence[str]) -> None:
-    """An arm is on the Pareto front if no other has as much quality for as few tokens."""
-    with_intervals = [
-        name
-        for name in (*deciding, "success", "recall", "evidence", "survival")
-        if any(a.get(f"{name}_low") is not None for a in arms)
-    ]
-    quality = with_intervals[0] if with_intervals else "recall_at_10"
-    places = {
-        arm["point"]: (round(arm[arm["cost"]], 9), -round(arm[quality], 9))
-        for arm in arms
-        if arm["status"] == "ok" and None not in (arm[quality], arm[arm["cost"]]) and not arm["is_oracle"]
-    }
+def _charted_quality(report: Report, arms: Sequence[Row]) -> str:
+    """The quality that decided these arms' verdicts, or else their task's first gate that has an interval."""
+    points = {arm["point"] for arm in arms}
+    names = [verdict.hit_metric for verdict in report.verdicts if verdict.point in points]
     for arm in arms:
-        own = places.get(arm["point"])
-        beaten = own is None or any(p != own and p[0] <= own[0] and p[1] <= own[1] for p in places.values())
-        arm |= {"quality": quality, "on_front": not beaten}
+        for gate in report.scorecards[arm["point"]].gates:
+            names += ["evidence", "recall_at_10"] if gate == EVIDENCE_OR_RECALL else [gate]
+    for name in names:
+        metric = report.metrics.get(name or "")
+        if metric and metric.is_quality and any(arm.get(f"{name}_low") is not None for arm in arms):
+            return metric.name
+    return "recall_at_10"
+
+
+def _mark_front(arms: Sequence[Row], quality: str) -> None:
+    """An arm is on the Pareto front if no other has as much quality for as few tokens."""
+    measured = {}
+    for arm in arms:
+        if arm["status"] == "ok" and not arm["is_oracle"] and None not in (arm[quality], arm[arm["cost"]]):
+            measured[arm["point"]] = (round(arm[arm["cost"]], 9), round(arm[quality], 9))
+    for arm in arms:
+        own = measured.get(arm["point"])
+        arm["quality"] = quality
+        arm["on_front"] = own is not None and not any(_beats(other, own) for other in measured.values())
+
+
+def _beats(first: tuple[float, float], second: tuple[float, float]) -> bool:
+    """Each is a cost and a quality."""
+    return first != second and first[0] <= second[0] and first[1] >= second[1]

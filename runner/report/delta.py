@@ -1,9 +1,8 @@
 """A diff as Markdown, fit for a pull-request comment."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
-from runner.analysis.artifacts.diff import RELATIVE, Change, Delta
-from runner.evaluation.rules import FAULTS, QUALITIES
+from runner.analysis.artifacts.diff import Change, Delta
 from runner.report.escaping import for_markdown
 from runner.report.tables import markdown
 
@@ -11,17 +10,17 @@ from runner.report.tables import markdown
 _MAX_ROWS = 150
 
 
-def delta_markdown(delta: Delta, tolerances: Mapping[str, float]) -> str:
+def delta_markdown(delta: Delta) -> str:
     count = delta.regressions
     headline = "no regression" if not count else f"{count} regression{'s' * (count > 1)}"
     arms = f"{delta.compared} arm{'s' * (delta.compared > 1)}"
     parts = [f"### ctxbench: {headline} in {arms}\n"]
     others = [change for change in delta.changes if not change.is_regression]
     if count:
-        parts.append(_table([change for change in delta.changes if change.is_regression], tolerances))
+        parts.append(_table([change for change in delta.changes if change.is_regression], delta))
     if others:
         summary = f"<details><summary>Better, or within tolerance: {len(others)}</summary>\n"
-        parts += [summary, _table(others, tolerances), "</details>\n"]
+        parts += [summary, _table(others, delta), "</details>\n"]
     if not delta.changes:
         parts.append("Every quality metric and token count is unchanged.\n")
     if delta.renamed:
@@ -30,24 +29,32 @@ def delta_markdown(delta: Delta, tolerances: Mapping[str, float]) -> str:
     return "\n".join(parts)
 
 
-def _table(changes: Sequence[Change], tolerances: Mapping[str, float]) -> str:
-    rows = [_row(change, tolerances) for change in changes[:_MAX_ROWS]]
+def _table(changes: Sequence[Change], delta: Delta) -> str:
+    rows = [_row(change, delta) for change in changes[:_MAX_ROWS]]
     more = f"\n…and {len(changes) - _MAX_ROWS} more.\n" if len(changes) > _MAX_ROWS else ""
     return markdown(("arm", "metric", "A", "B", "change", "tolerance"), rows, range(2, 6)) + more
 
 
-def _row(change: Change, tolerances: Mapping[str, float]) -> list[str]:
+def _row(change: Change, delta: Delta) -> list[str]:
     before, after, metric = change.before, change.after, change.metric
     if not (isinstance(before, float) and isinstance(after, float)):
         return [change.arm, metric, *("NULL" if v is None else str(v) for v in (before, after)), "", ""]
-    if metric in (*QUALITIES, *FAULTS):
+    definition = delta.metrics.get(metric)
+    if definition and definition.unit == "share":
         return [
             change.arm,
             metric,
             f"{before:.4f}",
             f"{after:.4f}",
             f"{after - before:+.4f}",
-            f"{tolerances[metric]:g}",
+            f"{delta.tolerances[metric]:g}",
         ]
-    moved = f"{after / before - 1:+.2%}" if metric in RELATIVE and before else f"{after - before:+,.1f}"
-    return [change.arm, metric, f"{before:,.1f}", f"{after:,.1f}", moved, f"{100 * tolerances[metric]:g}%"]
+    moved = f"{after / before - 1:+.2%}" if definition and before else f"{after - before:+,.1f}"
+    return [
+        change.arm,
+        metric,
+        f"{before:,.1f}",
+        f"{after:,.1f}",
+        moved,
+        f"{100 * delta.tolerances[metric]:g}%",
+    ]

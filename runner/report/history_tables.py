@@ -29,10 +29,10 @@ def changes(report: Report) -> Table:
     bills = {bill["point"]: bill for bill in report.bills}
     arms = {
         arm["point"]: arm | bills[arm["point"]]
-        for arm in report.arms
+        for arm in report.arms_with_table("history")
         if arm["last_turn_tokens"] is not None and arm["point"] in bills
     }
-    baselines = {row["point"]: arms.get(row["baseline_point"]) for row in report.verdicts}
+    baselines = {row.point: arms.get(row.baseline_point) for row in report.verdicts}
     columns = {"all first requests": "est_first_request", "whole bill": "est_total"}
     # In a replay each item is one turn, and none is the last.
     if any(

@@ -7,12 +7,12 @@ _SHOWN_CHARACTERS = 90
 
 
 def overhead(report: Report) -> Table:
-    verdicts = {row["point"]: row for row in report.verdicts}
+    verdicts = {row.point: (row.rescued, row.hurt) for row in report.verdicts}
     shares = ("episode_recalled", "hint_injected", "decoy_ranked", "decoy_injected", "leaked")
     rows = [
         [
             arm["name"],
-            *(number(verdicts.get(arm["point"], {}).get(change), ",") for change in ("rescued", "hurt")),
+            *(number(count, ",") for count in verdicts.get(arm["point"], (None, None))),
             number(arm["memory_tokens"], ",.0f"),
             number(arm["memory_ms"], ",.2f"),
             *(number(arm[share], ".1%") for share in shares),

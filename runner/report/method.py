@@ -1,10 +1,11 @@
 """How the run was made and judged, as labelled facts."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Mapping
 
-from runner.analysis.reasons import amount
-from runner.evaluation.rules import DEFAULT_MARGIN, Rules
-from runner.report.content import Report, Row
+from runner.analysis.gate import ANSWERED, GATE_METRICS
+from runner.analysis.reasons import amount, spoken_name
+from runner.report.content import NamedVerdict, Report, Row
+from runner.report.sections import Table
 
 ABOUT = {
     "quality": "Means with 95% intervals that count clusters. An arm is on the Pareto front if no other "
@@ -24,11 +25,8 @@ ABOUT = {
 def method(report: Report) -> dict[str, str]:
     cells = [cell for cell in report.cells if cell["key"]]
     facts = {
-        "Run": f"{report.run['run']}, {report.run['created']}"
-        + (f", spec {s}" if (s := report.run["spec"]) else ""),
-        "Rule": _rule(Rules.from_record(report.run), len(report.verdicts), report.arms)
-        if report.verdicts
-        else "",
+        "Run": f"{report.run.run}, {report.run.created}" + (f", spec {s}" if (s := report.run.spec) else ""),
+        "Rule": _rule(report),
         "Corpus": _each(_corpus(cell) for cell in cells if cell["corpus_documents"]),
         "Items": _each(f"{c['task']}: {c['items']:,} items, gold from {c['gold_method']}" for c in cells),
         "Work": _each(
@@ -40,10 +38,8 @@ def method(report: Report) -> dict[str, str]:
             c["tokenizer"] + (" (an estimate)" if c["tokens_estimated"] else "") for c in cells
         ),
         "Machine": _each("{system} {processor}, {cores} cores".format(**c["machine"]) for c in cells),
-        "ctxbench": ", ".join(
-            filter(None, [report.run["ctxbench"], _commit(report.run["source"]["ctxbench"])])
-        ),
-        "Project": _commit(report.run["source"]["project"]),
+        "ctxbench": ", ".join(filter(None, [report.run.ctxbench, _commit(report.run.source["ctxbench"])])),
+        "Project": _commit(report.run.source["project"]),
         "Versions": _each(", ".join(f"{name} {v}" for name, v in c["versions"].items()) for c in cells),
     }
     return {name: text for name, text in facts.items() if text}
@@ -53,37 +49,52 @@ def _each(texts: Iterable[str]) -> str:
     return "; ".join(dict.fromkeys(texts))
 
 
-def _default_gates(arms: Sequence[Row]) -> Iterator[str]:
-    yield from (
-        metric
-        for metric in ("success", "attribution", "tool_accuracy")
-        if any(arm[metric] is not None for arm in arms)
-    )
-    arms = [arm for arm in arms if arm["success"] is None]
-    if any(arm["recall"] is None and arm["recall_at_10"] is not None for arm in arms):
-        yield "evidence (or recall_at_10 where that is NULL)"
-    elif any(arm["evidence"] is not None for arm in arms):
-        yield "evidence"
-    yield from (
-        metric
-        for metric in ("recall", "stale", "revoked", "answer_accuracy", "survival")
-        if any(arm[metric] is not None for arm in arms)
-    )
+def _rule(report: Report) -> str:
+    if not report.verdicts:
+        return ""
+    # A verdict without checks was never put to the gate, so it speaks for its task only if no other does.
+    judged_tasks = {verdict.task for verdict in report.verdicts if verdict.checks}
+    tasks_by_rule: dict[str, dict[str, None]] = {}
+    for verdict in report.verdicts:
+        if verdict.checks or verdict.task not in judged_tasks:
+            tasks_by_rule.setdefault(_conditions(report, verdict), {})[verdict.task] = None
+    sentences = []
+    for conditions, tasks in tasks_by_rule.items():
+        subject = "An arm" if len(tasks_by_rule) == 1 else f"On {' and '.join(tasks)}, an arm"
+        sentences.append(f"{subject} wins if {conditions}.")
+    sentences.append("The bounds are one-sided, on items paired with the baseline's.")
+    sentences.append(f"Alpha is {report.run.rules.alpha:g}, divided by {len(report.verdicts)}.")
+    return " ".join(sentences)
 
 
-def _rule(rules: Rules, candidates: int, arms: Sequence[Row]) -> str:
-    rules = (
-        rules.for_conversations()
-        if all(arm["cost"] == "est_tokens" for arm in arms if arm["status"] == "ok")
-        else rules
-    )
-    gates = dict.fromkeys(_default_gates(arms), DEFAULT_MARGIN) if rules.gates is None else rules.gates
-    held = "".join(f" and {metric} worsens by less than {amount(metric, m)}" for metric, m in gates.items())
-    needed = amount(rules.primary, rules.improve_by)
-    return (
-        f"An arm wins if {rules.primary} improves by more than {needed}{held}, by one-sided bounds on items "
-        f"paired with the baseline's. Alpha is {rules.alpha:g}, divided by {candidates}."
-    )
+def _conditions(report: Report, verdict: NamedVerdict) -> str:
+    """Read from the gate's own checks, so that the report cannot state another rule than was applied."""
+    rules = report.run.rules
+    scorecard = report.scorecards[verdict.baseline_point]
+    metrics = report.metrics | GATE_METRICS
+    margins = rules.gates_for(scorecard)
+    if verdict.checks:
+        margins = {check.metric: -check.threshold for check in verdict.checks[1:] if check.metric != ANSWERED}
+    primary = metrics[rules.primary_for(scorecard)]
+    conditions = [f"{primary.name} improves by more than {amount(primary, rules.improve_by)}"]
+    for name, margin in margins.items():
+        conditions.append(
+            f"{spoken_name(metrics[name])} worsens by less than {amount(metrics[name], margin)}"
+        )
+    return " and ".join(conditions)
+
+
+def metric_meanings(report: Report) -> Table:
+    """The metrics of the first table, and those that decided a verdict."""
+    names = [metric.name for metric in report.columns]
+    names += [arm["cost"] for arm in report.arms]
+    names += [check.metric for verdict in report.verdicts for check in verdict.checks or ()]
+    metrics = report.metrics | GATE_METRICS
+    rows = [
+        [name, metrics[name].direction, metrics[name].unit, metrics[name].meaning]
+        for name in dict.fromkeys(names)
+    ]
+    return Table(["metric", "better", "unit", "meaning"], rows, 4)
 
 
 def _model(cell: Row, report: Report) -> str:
@@ -109,7 +120,7 @@ def _corpus(cell: Row) -> str:
     return f"{cell['corpus']}: {size} ({languages}){more}"
 
 
-def _commit(source: Row) -> str:
+def _commit(source: Mapping[str, str | None]) -> str:
     if not source["commit"]:
         return ""
     return f"commit {source['commit'][:12]}" + (

@@ -6,7 +6,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from runner.report import bills, charts, history_tables, sections
 from runner.report.content import Report
-from runner.report.method import ABOUT, method
+from runner.report.method import ABOUT, method, metric_meanings
 from runner.report.task_tables import task_tables
 
 
@@ -22,5 +22,8 @@ def page(report: Report) -> str:
     environment.globals |= {"bills": bills, "charts": charts, "sections": sections, "about": ABOUT}
     environment.globals["history_tables"] = history_tables
     return environment.get_template("page.html").render(
-        report=report, method=method(report), task_tables=task_tables(report)
+        report=report,
+        method=method(report),
+        meanings=metric_meanings(report),
+        task_tables=task_tables(report),
     )

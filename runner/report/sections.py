@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from runner.analysis.reasons import percent
+from runner.evaluation.metric import Metric
 from runner.evaluation.scoring.evidence import BUDGETS
 from runner.report.cautions import warnings as warnings
 from runner.report.content import Report, Row
 
+_STYLES_BY_UNIT = {"share": ".3f", "tokens": ",.0f", "ms": ",.2f", "usd": ",.4f", "count": ",.2f"}
 _OF_TOOLS = ("instruction_tokens", "opening_tokens", "argument_tokens")
 
 
@@ -38,56 +40,43 @@ def _tokens_title(arms: Sequence[Row]) -> str:
     return "est. tokens" if is_estimate else "tokens"
 
 
-def _qualities(report: Report) -> dict[str, str]:
-    """Each column's title and metric: those of rankings, of sets, or of both."""
-    if report.histories and all(arm["success"] is None for arm in report.arms):
-        named = {
-            "evidence": "evidence",
-            "revoked": "revoked",
-            "answer": "answer_accuracy",
-            "survival (proxy)": "survival",
-        }
-        return {title: m for title, m in named.items() if any(arm[m] is not None for arm in report.arms)}
-    ranks, sets = (any(arm[metric] is not None for arm in report.arms) for metric in ("acc_at_1", "recall"))
-    columns = (
-        {"acc@1": "acc_at_1", "recall@10": "recall_at_10", "evidence": "evidence"}
-        if ranks or not sets
-        else {}
-    )
-    columns |= {"recall": "recall", "precision": "precision"} if sets else {}
-    if all(arm["success"] is None for arm in report.arms):
-        return columns
-    judged = {
-        m: m
-        for m in ("success", "coverage", "attribution", "evidence")
-        if any(a[m] is not None for a in report.arms)
-    }
-    return judged | (
-        columns if any(a["status"] == "ok" and a["success"] is None for a in report.arms) else {}
-    )
+def _metric_cells(row: Row, metrics: Sequence[Metric]) -> list[str]:
+    return [number(row[metric.name], _STYLES_BY_UNIT[metric.unit]) for metric in metrics]
+
+
+def metric_table(title: str, arms: Sequence[Row], metrics: Sequence[Metric]) -> Table:
+    rows = [[arm["name"], *_metric_cells(arm, metrics)] for arm in arms]
+    return Table([title, *(metric.heading for metric in metrics)], rows)
 
 
 def overview(report: Report) -> Table:
     """Quality, tokens and time in one table. A saving stands only beside its verdict."""
-    columns = {
-        "items": ("items", ",.0f"),
-        **{title: (metric, ".3f") for title, metric in _qualities(report).items()},
-        _tokens_title(report.arms): ("tokens", ",.0f"),
-        "index ms": ("index_ms", ",.0f"),
-        "p50 ms": ("latency_p50_ms", ",.2f"),
-        "peak MB": ("peak_memory_mb", ",.0f"),
-    }
-    table = _table([arm | {"tokens": arm[arm["cost"]]} for arm in report.arms], "name", columns)
+    titles = ["arm", "items", *(metric.heading for metric in report.columns), _tokens_title(report.arms)]
+    table = Table(
+        [*titles, "index ms", "p50 ms", "peak MB"], [_overview_row(report, arm) for arm in report.arms]
+    )
     if not report.verdicts:
         return table
-    roles = {row["baseline_point"]: ["-", "baseline"] for row in report.verdicts}
-    roles |= {row["point"]: [number(row["saving"], "%"), row["verdict"]] for row in report.verdicts}
+    roles = {row.baseline_point: ["-", "baseline"] for row in report.verdicts}
+    roles |= {row.point: [number(row.saving, "%"), row.verdict] for row in report.verdicts}
     rows = [
         [*row, *roles.get(arm["point"], ["-", "ceiling" if arm["is_oracle"] else "baseline"])]
         for row, arm in zip(table.rows, report.arms, strict=True)
     ]
-    is_money = report.run["rules"]["primary"].endswith("usd")
+    is_money = report.metrics[report.run.rules.primary].unit == "usd"
     return Table([*table.names, "token saving" if is_money else "saving", "verdict"], rows)
+
+
+def _overview_row(report: Report, arm: Row) -> list[str]:
+    return [
+        arm["name"],
+        number(arm["items"], ",.0f"),
+        *_metric_cells(arm, report.columns),
+        number(arm[arm["cost"]], ",.0f"),
+        number(arm["index_ms"], ",.0f"),
+        number(arm["latency_p50_ms"], ",.2f"),
+        number(arm["peak_memory_mb"], ",.0f"),
+    ]
 
 
 def quality(arms: Sequence[Row]) -> Table:
@@ -154,7 +143,7 @@ def slices(report: Report) -> dict[str, Table]:
     costs = {arm["point"]: arm["cost"] for arm in report.arms}
     tables: dict[str, list[list[str]]] = {}
     for row in report.slices:
-        scores = (number(row[metric]) for metric in _qualities(report).values())
+        scores = _metric_cells(row, report.columns)
         cells = [
             row["value"],
             names[row["point"]],
@@ -163,15 +152,15 @@ def slices(report: Report) -> dict[str, Table]:
             number(row[costs[row["point"]]], ",.0f"),
         ]
         tables.setdefault(row["tag"], []).append(cells)
-    titles = ["arm", "items", *_qualities(report), _tokens_title(report.arms)]
+    titles = ["arm", "items", *(metric.heading for metric in report.columns), _tokens_title(report.arms)]
     return {tag: Table([tag, *titles], rows, 2) for tag, rows in tables.items()}
 
 
 def changes(report: Report) -> Table:
     rows = [
-        [row["name"], row["baseline"], row["hit_metric"], f"{row['rescued']:,}", f"{row['hurt']:,}"]
+        [row.name, row.baseline, row.hit_metric, f"{row.rescued:,}", f"{row.hurt:,}"]
         for row in report.verdicts
-        if row["hit_metric"]
+        if row.hit_metric
     ]
     return Table(["arm", "baseline", "judged by", "rescued", "hurt"], rows, 3)
 

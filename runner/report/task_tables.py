@@ -1,8 +1,9 @@
 """Tables for what only some tasks and arms measure."""
 
+from runner.evaluation.scorecard import MetricTable
 from runner.report import bills, history_tables, memory_tables
 from runner.report.content import Report, Row
-from runner.report.sections import Table, number
+from runner.report.sections import Table, metric_table, number
 
 
 def task_tables(report: Report) -> dict[str, Table]:
@@ -13,17 +14,33 @@ def task_tables(report: Report) -> dict[str, Table]:
         "Absent names": _absent(report),
         "Routing": _routing(report),
         "Tool use": _tool_use(report),
-        "Memory": memory_tables.overhead(report),
-        "Memories that carried rescues": memory_tables.contributors(report),
-        "Outside tools": _tools(report),
         "Against the baseline": history_tables.changes(report),
         "History": history_tables.pipeline(report),
         "Graph memory": history_tables.graph(report),
+        **_metric_tables(report),
+        # The rest come with an arm, whatever the task.
+        "Memory": memory_tables.overhead(report),
+        "Memories that carried rescues": memory_tables.contributors(report),
+        "Outside tools": _tools(report),
         "First request and whole bill": bills.estimated(report),
         "What the provider billed": bills.billed(report),
         "Tool adoption": bills.adoption(report),
     }
     return {title: table for title, table in tables.items() if table.rows}
+
+
+def _metric_tables(report: Report) -> dict[str, Table]:
+    """The tables that tasks declare as plain lists of metrics."""
+    arms_by_table: dict[tuple[str, tuple[str, ...]], list[Row]] = {}
+    for arm in report.arms:
+        for table in report.scorecards[arm["point"]].tables:
+            if isinstance(table, MetricTable):
+                arms_by_table.setdefault((table.title, tuple(table.metrics)), []).append(arm)
+    tables = {}
+    for (title, names), arms in arms_by_table.items():
+        heading = f"{title} ({', '.join(names)})" if title in tables else title
+        tables[heading] = metric_table(title, arms, [report.metrics[name] for name in names])
+    return tables
 
 
 def _routing(report: Report) -> Table:
@@ -36,7 +53,7 @@ def _routing(report: Report) -> Table:
             number(arm["context_tokens"], ",.0f"),
             *(number(arm[f"latency_p{p}_ms"], ",.2f") for p in (50, 95, 99)),
         ]
-        for arm in report.arms
+        for arm in report.arms_with_table("routing")
         if arm["point"] in catalogs and arm["mrr"] is not None and arm["tool_accuracy"] is None
     ]
     titles = ["precision@5", "recall@5", "recall@10", "MRR", "schema tokens", "p50 ms", "p95 ms", "p99 ms"]
@@ -55,7 +72,7 @@ def _tool_use(report: Report) -> Table:
             number((bill["est_total"] - bill["est_output"]) / arm["items"], ",.0f"),
             number(bill["est_cost_usd"] and 1000 * bill["est_cost_usd"] / arm["items"], ",.2f"),
         ]
-        for arm in report.arms
+        for arm in report.arms_with_table("tool_use")
         if arm["tool_accuracy"] is not None and (bill := bills.get(arm["point"]))
     ]
     titles = [
@@ -103,7 +120,7 @@ def _freshness(report: Report) -> Table:
             *(waited(arm, percentile) for percentile in (50, 95)),
             *(number(arm[metric], ".0%") for metric in ("timed_out", "stale")),
         ]
-        for arm in report.arms
+        for arm in report.arms_with_table("freshness")
         if arm["timed_out"] is not None
     ]
     return Table(["arm", "update p50 ms", "queryable p50 ms", "queryable p95 ms", "timeouts", "stale"], rows)
@@ -111,14 +128,18 @@ def _freshness(report: Report) -> Table:
 
 def _absent(report: Report) -> Table:
     related = {row["point"] for row in report.relations}
-    arms = (arm for arm in report.arms if arm["abstained"] is not None and arm["point"] not in related)
+    arms = (
+        arm
+        for arm in report.arms_with_table("absent_names")
+        if arm["abstained"] is not None and arm["point"] not in related
+    )
     return Table(["arm", "abstained on absent names"], [[a["name"], number(a["abstained"])] for a in arms])
 
 
 def _tools(report: Report) -> Table:
     """What an outside tool costs beyond its replies. Its own figures stand apart, at the end."""
     cells = {cell["point"]: cell for cell in reversed(report.cells)}
-    break_even = {row["point"]: row["break_even"] for row in report.verdicts}
+    break_even = {row.point: row.break_even for row in report.verdicts}
     rows = []
     for arm in (
         arm for arm in report.arms if arm["fixed_tokens"] is not None and arm["cost"] == "context_tokens"

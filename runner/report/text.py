@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from runner.report import bills, history_tables, sections
 from runner.report.content import Report
 from runner.report.escaping import for_markdown, for_terminal
-from runner.report.method import ABOUT, method
+from runner.report.method import ABOUT, method, metric_meanings
 from runner.report.sections import Table
 from runner.report.tables import aligned, markdown
 from runner.report.task_tables import task_tables
@@ -55,7 +55,7 @@ MARKDOWN = Style(
 
 def brief(report: Report) -> str:
     """What a sweep prints."""
-    question = [TERMINAL.paragraph(report.question)] if report.run["question"] else []
+    question = [TERMINAL.paragraph(report.question)] if report.run.question else []
     return "\n".join(filter(None, [*question, *_lead(report, TERMINAL)]))
 
 
@@ -67,10 +67,7 @@ def full(report: Report, style: Style) -> str:
 def _lead(report: Report, style: Style) -> Iterator[str]:
     yield style.table(sections.overview(report))
     yield from map(style.table, task_tables(report).values())
-    verdicts = (
-        f"{row['name']} against {row['baseline']}: {row['verdict']}: {row['reason']}"
-        for row in report.verdicts
-    )
+    verdicts = (f"{row.name} against {row.baseline}: {row.verdict}: {row.reason}" for row in report.verdicts)
     yield style.bullets([*verdicts, *sections.warnings(report)])
 
 
@@ -95,11 +92,12 @@ def _details(report: Report, style: Style) -> Iterator[str]:
     yield from section("Slices by tag", "slices", dict(sections.slices(report)))
     yield from section("Rescued and hurt", "changes", {"": sections.changes(report)})
     yield style.bullets(
-        f"{row['name']} {change}: {', '.join(items[:_LISTED_ITEMS])}{', ...' * (len(items) > _LISTED_ITEMS)}"
+        f"{row.name} {change}: {', '.join(items[:_LISTED_ITEMS])}{', ...' * (len(items) > _LISTED_ITEMS)}"
         for row in report.verdicts
-        for change in ("hurt", "rescued")
-        if (items := row[f"{change}_items"])
+        for change, items in (("hurt", row.hurt_items), ("rescued", row.rescued_items))
+        if items
     )
     yield style.heading(2, "Method")
     yield style.bullets(f"{name}: {text}" for name, text in method(report).items())
+    yield style.table(metric_meanings(report))
     yield style.table(sections.fingerprints(report))

@@ -13,8 +13,9 @@ from pathlib import Path
 
 from runner.errors import InputError
 from runner.store.cells import MANIFEST
+from runner.store.manifest import Manifest
 from runner.store.runs import read_run, run_ids
-from runner.store.sealed import Damaged, read_sealed
+from runner.store.sealed import Damaged
 
 log = logging.getLogger(__name__)
 
@@ -53,7 +54,7 @@ def prune_candidates(outputs: Path, keep: int, days: float) -> list[PruneCandida
     ids, since = run_ids(outputs), f"{datetime.now(UTC) - timedelta(days):%Y%m%d-%H%M%S-%f}"
     old = [run for run in ids[: max(0, len(ids) - keep)] if run < since]
     try:
-        pinned = {pin["cell"] for run in set(ids) - set(old) for pin in read_run(run, outputs)["cells"]}
+        pinned = {pin.cell for run in set(ids) - set(old) for pin in read_run(run, outputs).cells}
     except Damaged as error:
         raise InputError(
             f"cannot tell which cells a kept run needs; restore or remove it: {error}"
@@ -70,15 +71,15 @@ def prune_candidates(outputs: Path, keep: int, days: float) -> list[PruneCandida
 def _about_run(run: str, outputs: Path) -> str:
     with suppress(Damaged):
         record = read_run(run, outputs)
-        return str(record["spec"] or "; ".join(pin["name"] for pin in record["cells"]))[:80]
+        return str(record.spec or "; ".join(pin.name for pin in record.cells))[:80]
     return "damaged"
 
 
 def _about_cell(folder: Path) -> str:
     with suppress(Damaged):
-        manifest = read_sealed(folder / MANIFEST)
-        paid = f", made with {manifest['model_name']}" if manifest.get("simulated") is False else ""
-        return f"{manifest['status']}, {manifest['items']:,} items{paid}"
+        manifest = Manifest.read(folder / MANIFEST)
+        paid = f", made with {manifest.model_name}" if manifest.simulated is False else ""
+        return f"{manifest.status}, {manifest.items:,} items{paid}"
     return "damaged"
 
 

@@ -2,26 +2,26 @@
 
 import re
 import secrets
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path
-from typing import Any
 
 from runner.errors import InputError, unknown
 from runner.io.folders import atomic_write
 from runner.store.cells import MANIFEST, StoredCell, open_cell
-from runner.store.sealed import Damaged, encode, read_sealed, seal
+from runner.store.run_record import PinnedCell, RunRecord
+from runner.store.sealed import Damaged, encode, seal
 
 _ID = re.compile(r"\d{8}-\d{6}-\d{6}-[0-9a-f]{4}")
 
 
-def write_run(content: dict[str, Any], outputs: Path) -> dict[str, Any]:
-    now = datetime.now(UTC)
+def new_run_id(now: datetime) -> str:
     # Ids sort by time; the random end keeps two machines that share a folder apart.
-    run_id = f"{now:%Y%m%d-%H%M%S-%f}-{secrets.token_hex(2)}"
-    run = seal({"run": run_id, "created": now.isoformat(timespec="seconds"), **content})
-    with atomic_write(outputs / "runs" / f"{run_id}.json") as part:
-        part.write_bytes(encode(run))
-    return run
+    return f"{now:%Y%m%d-%H%M%S-%f}-{secrets.token_hex(2)}"
+
+
+def write_run(run: RunRecord, outputs: Path) -> None:
+    with atomic_write(outputs / "runs" / f"{run.run}.json") as part:
+        part.write_bytes(encode(seal(run.to_json())))
 
 
 def run_ids(outputs: Path) -> list[str]:
@@ -47,16 +47,16 @@ def choose_runs(name: str | None, outputs: Path) -> list[str]:
     return matches
 
 
-def read_run(run_id: str, outputs: Path) -> dict[str, Any]:
+def read_run(run_id: str, outputs: Path) -> RunRecord:
     path = outputs / "runs" / f"{run_id}.json"
-    run = read_sealed(path)
-    if run["run"] != run_id:
-        raise Damaged(f"{path}: it is the record of run {run['run']}")
+    run = RunRecord.read(path)
+    if run.run != run_id:
+        raise Damaged(f"{path}: it is the record of run {run.run}")
     return run
 
 
-def open_pinned(pin: dict[str, Any], outputs: Path) -> StoredCell:
-    cell = open_cell(outputs / "cells" / pin["cell"])
-    if cell.manifest["sha256"] != pin["manifest_sha256"]:
+def open_pinned(pin: PinnedCell, outputs: Path) -> StoredCell:
+    cell = open_cell(outputs / "cells" / pin.cell)
+    if cell.manifest.sha256 != pin.manifest_sha256:
         raise Damaged(f"{cell.folder / MANIFEST}: not the manifest that its run recorded")
     return cell

@@ -17,6 +17,7 @@ class Damaged(Exception):
 
 def seal(content: dict[str, Any]) -> dict[str, Any]:
     body = json.loads(json.dumps({"format": FORMAT, **content}))
+    body.pop("sha256", None)
     return {**body, "sha256": value_digest(body)}
 
 

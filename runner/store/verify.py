@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from runner.errors import InputError
-from runner.io.digests import value_digest
 from runner.store.cells import MANIFEST, open_cell
+from runner.store.manifest import Manifest
 from runner.store.rows import read_rows, result_digest, row_digest
+from runner.store.run_record import PinnedCell
 from runner.store.runs import open_pinned, read_run, run_ids
 from runner.store.sealed import Damaged
 
@@ -36,7 +37,7 @@ def verify_store(outputs: Path) -> Verification:
         try:
             manifest = open_cell(folder).manifest
             problems[folder.name] += _cell_problems(folder, manifest)
-            replaced.update(manifest.get("replaces", ()))
+            replaced.update(manifest.replaces)
         except Damaged as error:
             problems[folder.name] += str(error).split("\n")
     for name, problem in _run_problems(runs, outputs):
@@ -46,40 +47,39 @@ def verify_store(outputs: Path) -> Verification:
     return Verification(len(folders), len(runs), list(dict.fromkeys(chain(*problems.values()))))
 
 
-def fingerprint_problems(manifest: Mapping[str, Any], rows: Iterable[Mapping[str, Any]]) -> Iterator[str]:
+def fingerprint_problems(manifest: Manifest, rows: Iterable[Mapping[str, Any]]) -> Iterator[str]:
     """What a manifest claims that its own contents and rows do not bear out."""
-    if value_digest(manifest["fingerprint"]) != manifest["key"]:
+    if manifest.fingerprint.key != manifest.key:
         yield "the key is not the digest of the fingerprint"
-    if manifest["corpus"]["digest"] != manifest["fingerprint"]["corpus"]:
+    if manifest.corpus.digest != manifest.fingerprint.corpus:
         yield "the corpus's digest is not the fingerprint's"
     digests = [row_digest(row, row["scores"]) for row in rows]
-    if (result_digest(digests) if digests else None) != manifest.get(
-        "withheld_digest", manifest.get("result_digest")
-    ):
+    rows_digest = result_digest(digests) if digests else None
+    if rows_digest != (manifest.withheld_digest or manifest.result_digest):
         yield "result_digest does not match the rows"
-    if manifest["status"] == "ok" and len(digests) != manifest["items"]:
-        yield f"it has {len(digests)} of its {manifest['items']} items"
+    if manifest.status == "ok" and len(digests) != manifest.items:
+        yield f"it has {len(digests)} of its {manifest.items} items"
 
 
-def _cell_problems(folder: Path, manifest: Mapping[str, Any]) -> Iterator[str]:
+def _cell_problems(folder: Path, manifest: Manifest) -> Iterator[str]:
     for path in sorted(folder.glob("[!.]*")):
-        if path.name not in (MANIFEST, *manifest["files"]):
+        if path.name not in (MANIFEST, *manifest.files):
             yield f"{path}: not in the manifest"
-    rows = read_rows(folder) if "items.parquet" in manifest["files"] else []
+    rows = read_rows(folder) if "items.parquet" in manifest.files else []
     for problem in fingerprint_problems(manifest, rows):
         yield f"{folder / MANIFEST}: {problem}"
 
 
 def _run_problems(runs: Iterable[str], outputs: Path) -> Iterator[tuple[str, str]]:
     # Many runs pin the same cell; its files are hashed once for them all.
-    pins: dict[tuple[str, str], dict[str, Any]] = {}
+    pins: dict[tuple[str, str], PinnedCell] = {}
     for run_id in runs:
         try:
-            pins |= {(pin["cell"], pin["manifest_sha256"]): pin for pin in read_run(run_id, outputs)["cells"]}
+            pins |= {(pin.cell, pin.manifest_sha256): pin for pin in read_run(run_id, outputs).cells}
         except Damaged as error:
             yield run_id, str(error)
     for pin in pins.values():
         try:
             open_pinned(pin, outputs)
         except Damaged as error:
-            yield from ((pin["cell"], line) for line in str(error).split("\n"))
+            yield from ((pin.cell, line) for line in str(error).split("\n"))

@@ -16,7 +16,11 @@ from runner.evaluation.gold.definitions import Definition
 from runner.evaluation.gold.languages import Languages, find_definitions
 from runner.evaluation.gold.outline import MODULE, SymbolIndex, symbol_id
 from runner.evaluation.items import Dataset, Gold, Item, Related
+from runner.evaluation.metrics import REPLY, SETS
 from runner.io.digests import seeded_order
+from runner.tasks import scorecards
+from runner.tasks.loops.rank import RANK_LOOP
+from runner.tasks.task import Task
 
 _INCOMPLETE = (
     "a language server misses calls through untyped values and many through overrides,"
@@ -25,7 +29,11 @@ _INCOMPLETE = (
 
 
 @dataclass(frozen=True)
-class Calls:
+class Calls(Task):
+    loop = RANK_LOOP
+    metrics = (*SETS, *REPLY, "abstained")
+    scorecard = scorecards.CALLS
+
     size: int = 200
     languages: Languages = "python"
     command: Sequence[str] | str | None = None

@@ -9,7 +9,11 @@ from runner.corpora.snapshot import Snapshot
 from runner.errors import InputError, NotApplicable, unknown, whole_number
 from runner.evaluation.gold.commit_log import Commit, first_parent_log, is_by_bot
 from runner.evaluation.items import Dataset, Gold, Item
+from runner.evaluation.metrics import RANKING, REPLY
+from runner.tasks import scorecards
 from runner.tasks.leaks import naming_tags
+from runner.tasks.loops.rank import RANK_LOOP
+from runner.tasks.task import Task
 
 _SNAPSHOTS = ("oldest", "each")
 # Past this many times `size`, going further back loses more files than it gains commits.
@@ -17,7 +21,11 @@ _PATIENCE = 3
 
 
 @dataclass(frozen=True)
-class Commits:
+class Commits(Task):
+    loop = RANK_LOOP
+    metrics = (*RANKING, *REPLY, "update_ms")
+    scorecard = scorecards.RETRIEVAL
+
     size: int = 300
     max_files: int = 3
     snapshot: str = "oldest"

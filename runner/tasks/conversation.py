@@ -4,15 +4,18 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import ClassVar
 
 from runner.corpora.catalogs.catalog import by_id, document
 from runner.corpora.catalogs.tool_lists import read_tools
 from runner.corpora.snapshot import Snapshot
 from runner.errors import InputError, seconds, whole_number
 from runner.evaluation.items import Dataset, Gold, Item
+from runner.evaluation.metrics import HISTORY, LEDGER
 from runner.io.folders import existing_path
 from runner.models.wire import schema_of
+from runner.tasks import scorecards
+from runner.tasks.loops.replay import REPLAY_LOOP
+from runner.tasks.task import Task
 from runner.trajectories.conversation_files import read_conversations
 from runner.trajectories.generator import generate
 from runner.trajectories.trajectory import ReplaySettings, ScoringPoint, Trajectory
@@ -21,7 +24,16 @@ MAX_CONVERSATIONS = 10_000
 
 
 @dataclass(frozen=True)
-class Conversations:
+class Conversations(Task):
+    loop = REPLAY_LOOP
+    metrics = (
+        *LEDGER,
+        *HISTORY,
+        *("evidence", "revoked", "answer_accuracy", "survival"),
+        *("context_tokens", "query_tokens", "latency_ms"),
+    )
+    scorecard = scorecards.CONVERSATION
+
     system: str
     path: str | None = None
     conversations: int = 200
@@ -29,7 +41,6 @@ class Conversations:
     priced_as: str | None = None
     cache_min: int = 1024
     cache_expiry: float | None = 300
-    brings_documents: ClassVar[bool] = True
 
     def questions(self, snapshot: Snapshot, seed: int) -> Dataset:
         if self.path is None:

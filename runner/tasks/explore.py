@@ -1,7 +1,8 @@
 """Another task's questions, put to an agent that answers by citing code."""
 
+import pkgutil
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from runner.contract import FAILURES
@@ -9,20 +10,26 @@ from runner.corpora.snapshot import Snapshot
 from runner.errors import InputError
 from runner.evaluation.gold.outline import symbol_id
 from runner.evaluation.items import Dataset, Item
+from runner.evaluation.metrics import AGENT, EVIDENCE, RANKING, SETS
 from runner.evaluation.scoring.evidence import evidence_scores
 from runner.evaluation.scoring.ranking import ranking_scores
 from runner.evaluation.scoring.sets import set_scores
-from runner.execution.agent.agent_task import AgentOutcome, AgentTask, StopCheck
+from runner.execution.agent.agent_task import AgentDataset, AgentOutcome, AgentTask, StopCheck
 from runner.execution.agent.citations import attribution, citations, is_right
 from runner.execution.agent.limits import Limits
 from runner.execution.cell import Cell
 from runner.models.tokenizers.truncation import TokenTruncator
 from runner.store.rows import Result
 from runner.targets import instantiate
+from runner.tasks import scorecards
+from runner.tasks.loops.agent import AGENT_LOOP
+from runner.tasks.task import Task, as_task
 
 
-class Explore:
+class Explore(Task):
     """The settings that are not its own are the source's, whose class the planner gives as `_source_`."""
+
+    loop = AGENT_LOOP
 
     def __init__(
         self,
@@ -34,14 +41,22 @@ class Explore:
         _source_: str,
         **settings: Any,
     ) -> None:
-        self._name, self._prompts, self._limits = source, prompts, Limits(max_steps, max_tokens, max_usd)
-        self._source = instantiate({"_target_": _source_, **settings})
+        source_class = pkgutil.resolve_name(_source_)
+        if getattr(source_class, "loop", Task.loop).uses_model:
+            raise InputError(f"task.source must be a retrieval task; {source!r} is an agent task")
+        self._prompts = prompts
+        self._limits = Limits(max_steps, max_tokens, max_usd)
+        self._source = as_task(instantiate({"_target_": _source_, **settings}))
+        # The agent's citations are scored as the source scores an arm's hits.
+        inherited = [
+            name for name in (*RANKING, *EVIDENCE, *SETS, "abstained") if name in self._source.metrics
+        ]
+        self.metrics = (*AGENT, "coverage", "attribution", *inherited)
+        self.scorecard = scorecards.EXPLORE_CALLS if "recall" in inherited else scorecards.EXPLORE
 
     def questions(self, snapshot: Snapshot, seed: int) -> Dataset:
-        asked: Dataset = self._source.questions(snapshot, seed)
-        if asked.agent_task:
-            raise InputError(f"task.source={self._name} is a conversation already")
-        return replace(asked, agent_task=_Exploring(self._limits, self._prompts, asked.asks_names))
+        dataset = self._source.questions(snapshot, seed)
+        return AgentDataset.from_dataset(dataset, _Exploring(self._limits, self._prompts, dataset.asks_names))
 
 
 @dataclass

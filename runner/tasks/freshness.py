@@ -12,9 +12,13 @@ from runner.errors import InputError, NotApplicable, whole_number
 from runner.evaluation.gold.definitions import Definition
 from runner.evaluation.gold.python_definitions import python_definitions
 from runner.evaluation.items import Dataset, Edit, Gold, Item
+from runner.evaluation.metrics import EVIDENCE, RANKING, REPLY
 from runner.io.digests import seeded_order
+from runner.tasks import scorecards
 from runner.tasks.edits import CorpusEditor
+from runner.tasks.loops.edit import EDIT_LOOP
 from runner.tasks.symbol import EVIDENCE_LINES
+from runner.tasks.task import Task
 
 KINDS = ("add", "rename", "move", "delete")
 # A name in more files than this is a common word as often as it is the function.
@@ -23,7 +27,11 @@ _MAX_EDITS = 1000
 
 
 @dataclass(frozen=True)
-class Freshness:
+class Freshness(Task):
+    loop = EDIT_LOOP
+    metrics = (*RANKING, *EVIDENCE, *REPLY, "update_ms", "queryable_ms", "timed_out", "stale")
+    scorecard = scorecards.FRESHNESS
+
     edits: int = 50
     deadline: float = 5
 

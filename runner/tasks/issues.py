@@ -12,8 +12,12 @@ from runner.corpora.swebench import Instance, lite_file, read_instances
 from runner.errors import InputError, NotApplicable, unknown
 from runner.evaluation.gold.patches import FileFix, changed_lines, is_applied, read_patch
 from runner.evaluation.items import Dataset, Gold, Item
+from runner.evaluation.metrics import EVIDENCE, RANKING, REPLY
 from runner.io.folders import existing_path
+from runner.tasks import scorecards
 from runner.tasks.leaks import naming_tags
+from runner.tasks.loops.rank import RANK_LOOP
+from runner.tasks.task import Task
 
 _AS_LOADED = "the corpus as loaded"
 
@@ -23,7 +27,11 @@ class _LeftOut(Exception):
 
 
 @dataclass(frozen=True)
-class Issues:
+class Issues(Task):
+    loop = RANK_LOOP
+    metrics = (*RANKING, *EVIDENCE, *REPLY, "update_ms")
+    scorecard = scorecards.RETRIEVAL
+
     path: str | None = None
     repo: str | None = None
 

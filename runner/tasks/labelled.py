@@ -6,15 +6,23 @@ from dataclasses import dataclass, replace
 from runner.corpora.snapshot import Snapshot
 from runner.errors import InputError
 from runner.evaluation.items import Dataset, Item
+from runner.evaluation.metrics import EVIDENCE, RANKING, REPLY
 from runner.io.folders import existing_path
 from runner.io.records import Record
 from runner.io.text import clean
+from runner.tasks import scorecards
 from runner.tasks.gold_entries import GoldReader
+from runner.tasks.loops.rank import RANK_LOOP
 from runner.tasks.question_files import read_questions
+from runner.tasks.task import Task
 
 
 @dataclass(frozen=True)
-class Labelled:
+class Labelled(Task):
+    loop = RANK_LOOP
+    metrics = (*RANKING, *EVIDENCE, *REPLY, "update_ms")
+    scorecard = scorecards.RETRIEVAL
+
     path: str
     topics: str | None = None
     split: str = "test"

@@ -3,13 +3,16 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import ClassVar
 
 from runner.corpora.snapshot import Snapshot
 from runner.errors import InputError, whole_number
 from runner.evaluation.items import Dataset, Item
+from runner.evaluation.metrics import HISTORY, LEDGER
 from runner.io.text import storable
+from runner.tasks import scorecards
 from runner.tasks.conversation import SURVIVAL_NOTE, checked_replay_settings, files_in, generated
+from runner.tasks.loops.replay import REPLAY_LOOP
+from runner.tasks.task import Task
 from runner.trajectories.trajectory import Trajectory, turn_scoring_points
 from runner.trajectories.transcripts import read_transcript
 
@@ -18,14 +21,17 @@ _GENERATED, _SAMPLES = "generated", 10
 
 
 @dataclass(frozen=True)
-class Replay:
+class Replay(Task):
+    loop = REPLAY_LOOP
+    metrics = (*LEDGER, *HISTORY, "survival", "context_tokens", "latency_ms")
+    scorecard = scorecards.REPLAY
+
     path: str
     overhead: int | None = None
     logged_breaks: bool = True
     priced_as: str | None = None
     cache_min: int = 1024
     cache_expiry: float | None = 300
-    brings_documents: ClassVar[bool] = True
 
     def questions(self, snapshot: Snapshot, seed: int) -> Dataset:
         told = replace(

@@ -6,11 +6,19 @@ from runner.corpora.catalogs.catalog import Catalog, MockToolResult, Query
 from runner.corpora.snapshot import Snapshot
 from runner.errors import NotApplicable
 from runner.evaluation.items import Dataset, Gold, Item
+from runner.evaluation.metrics import EVIDENCE, RANKING, REPLY
 from runner.io.digests import seeded_number
+from runner.tasks import scorecards
+from runner.tasks.loops.rank import RANK_LOOP
+from runner.tasks.task import Task
 
 
 @dataclass(frozen=True)
-class Routing:
+class Routing(Task):
+    loop = RANK_LOOP
+    metrics = (*RANKING, *EVIDENCE, *REPLY, "update_ms")
+    scorecard = scorecards.RETRIEVAL
+
     def questions(self, snapshot: Snapshot, seed: int) -> Dataset:
         catalog = snapshot.catalog
         if catalog is None or not catalog.queries:

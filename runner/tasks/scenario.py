@@ -10,7 +10,8 @@ from runner.corpora.languages import language_of
 from runner.corpora.snapshot import Snapshot, changed_ids
 from runner.errors import CellFailed, one_line
 from runner.evaluation.items import Dataset, Item
-from runner.execution.agent.agent_task import AgentOutcome, AgentTask, StopCheck
+from runner.evaluation.metrics import AGENT, HISTORY
+from runner.execution.agent.agent_task import AgentDataset, AgentOutcome, AgentTask, StopCheck
 from runner.execution.agent.limits import Limits
 from runner.execution.agent.tools import AgentTool, Observation, ToolError, built_in_tool
 from runner.execution.agent.workspace import Workspace
@@ -19,13 +20,20 @@ from runner.io.digests import value_digest
 from runner.io.folders import existing_path
 from runner.models.recorded import ScriptedModel
 from runner.store.rows import Result
+from runner.tasks import scorecards
 from runner.tasks.checking import CheckRunner, apply_replacements, protected_workspace
 from runner.tasks.conversation import checked_replay_settings
+from runner.tasks.loops.agent import AGENT_LOOP
 from runner.tasks.scenario_file import ScenarioScript, Turn, read_scenarios
+from runner.tasks.task import Task
 
 
 @dataclass(frozen=True)
-class Scenario:
+class Scenario(Task):
+    loop = AGENT_LOOP
+    metrics = (*AGENT, *HISTORY)
+    scorecard = scorecards.SCENARIO
+
     system: str
     path: str | None = None
     timeout: float = 120
@@ -59,7 +67,7 @@ class Scenario:
             Limits(self.max_steps, self.max_tokens, self.max_usd),
             CheckRunner.of(self.prefix, self.python, self.timeout),
         )
-        return Dataset(
+        return AgentDataset(
             [
                 Item(name, scenario.turns[0].say, (), name, snapshot=name)
                 for name, scenario in scenarios.items()

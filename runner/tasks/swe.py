@@ -9,9 +9,10 @@ from runner.contract import FAILURES, Corpus, Hit, Message, ToolCall
 from runner.corpora.snapshot import Snapshot, changed_ids
 from runner.errors import CellFailed, InputError, one_line
 from runner.evaluation.items import Dataset, Gold, Item
+from runner.evaluation.metrics import AGENT, EVIDENCE, RANKING
 from runner.evaluation.scoring.evidence import evidence_scores
 from runner.evaluation.scoring.ranking import ranking_scores
-from runner.execution.agent.agent_task import AgentOutcome, AgentTask, StopCheck
+from runner.execution.agent.agent_task import AgentDataset, AgentOutcome, AgentTask, StopCheck
 from runner.execution.agent.limits import Limits
 from runner.execution.agent.tools import AgentTool, Observation, ToolError, built_in_tool
 from runner.execution.agent.workspace import Workspace
@@ -21,12 +22,19 @@ from runner.io.folders import existing_path
 from runner.models.recorded import ScriptedModel
 from runner.models.tokenizers.truncation import TokenTruncator
 from runner.store.rows import Result
+from runner.tasks import scorecards
 from runner.tasks.checking import CheckRunner, apply_replacements, protected_workspace
+from runner.tasks.loops.agent import AGENT_LOOP
 from runner.tasks.swe_file import Bug, Replacement, read_bugs
+from runner.tasks.task import Task
 
 
 @dataclass(frozen=True)
-class Swe:
+class Swe(Task):
+    loop = AGENT_LOOP
+    metrics = (*AGENT, *RANKING, *EVIDENCE, "coverage")
+    scorecard = scorecards.SWE
+
     prompts: Mapping[str, str]
     path: str | None = None
     timeout: float = 120
@@ -59,7 +67,7 @@ class Swe:
         agent_task = _Fixing(
             Limits(self.max_steps, self.max_tokens, self.max_usd), self.prompts, bugs, runner
         )
-        return Dataset(items, "tests", snapshots=snapshots, agent_task=agent_task)
+        return AgentDataset(items, "tests", snapshots=snapshots, agent_task=agent_task)
 
 
 def _workspace(bug: Bug, snapshot: Snapshot) -> Workspace:

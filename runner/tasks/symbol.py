@@ -10,14 +10,22 @@ from runner.errors import InputError, NotApplicable, whole_number
 from runner.evaluation.gold.definitions import Definition
 from runner.evaluation.gold.languages import Languages, find_definitions
 from runner.evaluation.items import Dataset, Gold, Item
+from runner.evaluation.metrics import EVIDENCE, RANKING, REPLY
 from runner.io.digests import seeded_order
+from runner.tasks import scorecards
+from runner.tasks.loops.rank import RANK_LOOP
+from runner.tasks.task import Task
 from runner.tasks.variants import QueryVariantGenerator, read_variants
 
 EVIDENCE_LINES = 30
 
 
 @dataclass(frozen=True)
-class Symbol:
+class Symbol(Task):
+    loop = RANK_LOOP
+    metrics = (*RANKING, *EVIDENCE, *REPLY, "abstained")
+    scorecard = scorecards.RETRIEVAL
+
     size: int = 1000
     test_share: float = 0.25
     variants: Sequence[str] | None = None

@@ -1,12 +1,47 @@
-"""What a task is."""
+"""What a task declares."""
 
-from typing import Protocol
+from collections.abc import Sequence
+from typing import Any
 
 from runner.corpora.snapshot import Snapshot
+from runner.errors import InputError
 from runner.evaluation.items import Dataset
+from runner.evaluation.metric import Metric
+from runner.evaluation.metrics import EVIDENCE, RANKING, REPLY
+from runner.evaluation.scorecard import Scorecard
+from runner.execution.loop import Loop
+from runner.tasks import scorecards
+from runner.tasks.loops.rank import RANK_LOOP
 
 
-class Task(Protocol):
-    """What an option of the `task` group builds."""
+class Task:
+    """What an option of the `task` group builds. The defaults suit a task that ranks documents."""
 
-    def questions(self, snapshot: Snapshot, seed: int) -> Dataset: ...
+    loop: Loop = RANK_LOOP
+    # What its items can score: the name of each built-in metric, and a `Metric` for each of its own.
+    metrics: Sequence[str | Metric] = (*RANKING, *EVIDENCE, *REPLY, "abstained", "update_ms")
+    scorecard: Scorecard = scorecards.RETRIEVAL
+
+    def questions(self, snapshot: Snapshot, seed: int) -> Dataset:
+        raise InputError(f"{type(self).__name__} has no questions(); add one that returns a Dataset")
+
+
+class _PlainTask(Task):
+    """Gives the defaults to a class that has `questions()` and does not extend `Task`."""
+
+    def __init__(self, wrapped: Any) -> None:
+        self._wrapped = wrapped
+
+    def questions(self, snapshot: Snapshot, seed: int) -> Dataset:
+        dataset: Dataset = self._wrapped.questions(snapshot, seed)
+        return dataset
+
+
+def as_task(built: Any) -> Task:
+    if isinstance(built, Task):
+        return built
+    if hasattr(built, "scorecard") or hasattr(built, "loop"):
+        raise InputError(
+            f"{type(built).__name__} declares a loop or a scorecard; make it extend runner.api.Task"
+        )
+    return _PlainTask(built)

@@ -11,9 +11,10 @@ from runner.corpora.catalogs.catalog import Catalog, MockToolResult, Query
 from runner.corpora.snapshot import Snapshot
 from runner.errors import InputError, NotApplicable, whole_number
 from runner.evaluation.items import Dataset, Item
+from runner.evaluation.metrics import AGENT, RANKING
 from runner.evaluation.scoring.probes import states
 from runner.evaluation.scoring.ranking import ranking_scores
-from runner.execution.agent.agent_task import AgentOutcome, AgentTask, StopCheck
+from runner.execution.agent.agent_task import AgentDataset, AgentOutcome, AgentTask, StopCheck
 from runner.execution.agent.limits import Limits
 from runner.execution.agent.tools import AgentTool, Observation, ToolError, unique_tool_name
 from runner.execution.agent.toolset import CATALOG, Toolset
@@ -22,12 +23,19 @@ from runner.execution.cell import Cell
 from runner.io.digests import seeded_number, seeded_order, value_digest
 from runner.models.wire import schema_of
 from runner.store.rows import Result
+from runner.tasks import scorecards
 from runner.tasks.labelled import Labelled
+from runner.tasks.loops.agent import AGENT_LOOP
 from runner.tasks.routing import Routing, subject_id, worded
+from runner.tasks.task import Task
 
 
 @dataclass(frozen=True)
-class ToolUse:
+class ToolUse(Task):
+    loop = AGENT_LOOP
+    metrics = (*AGENT, *RANKING, "evidence", "tool_accuracy", "hallucinated", "answer_accuracy")
+    scorecard = scorecards.TOOL_USE
+
     prompts: Mapping[str, str]
     path: str | None = None
     turns: int = 12
@@ -70,9 +78,8 @@ class ToolUse:
         if not items:
             raise InputError(f"{self.path}: no question has a gold tool")
         limits = Limits(self.max_steps, self.max_tokens, self.max_usd)
-        return replace(
-            asked, items=items, agent_task=_Using(limits, self.prompts, catalog.mock_results, earlier)
-        )
+        agent_task = _Using(limits, self.prompts, catalog.mock_results, earlier)
+        return AgentDataset.from_dataset(replace(asked, items=items), agent_task)
 
 
 def _other_turns(

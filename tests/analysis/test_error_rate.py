@@ -8,6 +8,7 @@ import pytest
 from scipy import stats
 
 from runner.analysis.checks import Check
+from runner.evaluation.metrics import BUILT_IN
 
 ALPHA, MARGIN, ALLOWED, SIMULATIONS = 0.05, 0.05, 0.075, 4000
 SIZES = (8, 26, 62, 100, 200, 400, 1000)
@@ -68,7 +69,11 @@ SCENARIOS = (
 
 def checks(scenario, n):
     random = np.random.default_rng([n, SCENARIOS.index(scenario)])
-    kind = ("context_tokens", "primary", 0.10) if scenario is tokens else ("evidence", "gate", -MARGIN)
+    kind = (
+        (BUILT_IN["context_tokens"], "primary", 0.10)
+        if scenario is tokens
+        else (BUILT_IN["evidence"], "gate", -MARGIN)
+    )
     return (Check(*kind, *scenario(random, n)) for _ in range(SIMULATIONS))
 
 
@@ -92,7 +97,12 @@ def test_the_exact_rate_for_binary_losses_at_every_size(candidates):
         # The fewest losses that fail to pass, which never falls as n grows.
         while (
             Check(
-                "evidence", "gate", -MARGIN, np.ones(n), 1.0 * (np.arange(n) >= losses), np.arange(n)
+                BUILT_IN["evidence"],
+                "gate",
+                -MARGIN,
+                np.ones(n),
+                1.0 * (np.arange(n) >= losses),
+                np.arange(n),
             ).outcome(alpha)
             == "met"
         ):
@@ -105,7 +115,7 @@ def test_the_exact_rate_for_binary_losses_at_every_size(candidates):
 @pytest.mark.parametrize("size", [1, 3])
 def test_identical_arms_pass_once_there_are_enough_clusters(clusters, size, outcome):
     scores = np.random.default_rng(0).random(clusters * size)
-    check = Check("evidence", "gate", -MARGIN, scores, scores, np.repeat(np.arange(clusters), size))
+    check = Check(BUILT_IN["evidence"], "gate", -MARGIN, scores, scores, np.repeat(np.arange(clusters), size))
     assert check.outcome(ALPHA) == outcome
 
 

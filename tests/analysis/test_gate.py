@@ -5,7 +5,9 @@ from scipy import stats
 from runner.analysis.checks import Check
 from runner.analysis.gate import NotComparable, decide
 from runner.analysis.reasons import reason
+from runner.evaluation.metrics import BUILT_IN
 from runner.evaluation.rules import Rules
+from runner.tasks.scorecards import RETRIEVAL
 
 NAN = float("nan")
 
@@ -23,7 +25,7 @@ def arm(n, tokens=100, evidence=1, recall=1, answered=1, **more):
 
 def judge(baseline, candidate, clusters=None, **rules):
     clusters = clusters or [str(n) for n in range(len(baseline["evidence"]))]
-    return decide(baseline, candidate, clusters, Rules(**rules), 0.05)
+    return decide(baseline, candidate, clusters, Rules(**rules), RETRIEVAL, 0.05)
 
 
 @pytest.mark.parametrize(
@@ -45,7 +47,7 @@ def test_verdicts(candidate, verdict):
 def test_the_bound_is_a_t_bound_with_one_added_total_loss():
     random = np.random.default_rng(1)
     before, after = random.random(40), random.random(40)
-    low, high = Check("evidence", "gate", -0.05, before, after, np.arange(40)).bounds(0.05)
+    low, high = Check(BUILT_IN["evidence"], "gate", -0.05, before, after, np.arange(40)).bounds(0.05)
     worse, better = (np.append(after - before, added) for added in (-1, 1))
     assert low == pytest.approx(stats.ttest_1samp(worse, 0, alternative="greater").confidence_interval().low)
     assert high == pytest.approx(stats.ttest_1samp(better, 0, alternative="less").confidence_interval().high)
@@ -54,10 +56,11 @@ def test_the_bound_is_a_t_bound_with_one_added_total_loss():
 def test_a_savings_bounds_are_where_its_outcome_turns():
     random = np.random.default_rng(2)
     costs = random.lognormal(6, 1, 80), random.lognormal(5, 1, 80), np.arange(80)
-    low, high = Check("context_tokens", "primary", 0.1, *costs).bounds(0.05)
+    low, high = Check(BUILT_IN["context_tokens"], "primary", 0.1, *costs).bounds(0.05)
     thresholds = (low - 1e-3, low + 1e-3, high - 1e-3, high + 1e-3)
     outcomes = [
-        Check("context_tokens", "primary", threshold, *costs).outcome(0.05) for threshold in thresholds
+        Check(BUILT_IN["context_tokens"], "primary", threshold, *costs).outcome(0.05)
+        for threshold in thresholds
     ]
     assert outcomes == ["met", "open", "open", "missed"]
 

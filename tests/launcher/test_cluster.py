@@ -18,7 +18,7 @@ from runner.launcher.grid import expand
 from runner.launcher.labels import name_points
 from runner.launcher.options import find_options
 from runner.launcher.overrides import parse_overrides
-from runner.launcher.plan import plan
+from runner.launcher.plan import Planner
 from support import ROOT, add_arm, eventually, is_gone, need, write
 
 DIGESTS = "SELECT result_digest FROM cells"
@@ -125,7 +125,7 @@ def test_cells_share_their_parcels_and_come_back_whole(task):
         [parse_overrides([f"task={task}", "tokenizer=chars4", "arm=grep,bm25", *more], True, options)],
         options,
     )
-    cells, parcels = plan(points, name_points(points)), CellSerializer()
+    cells, parcels = Planner(points).cells(name_points(points)), CellSerializer()
     first, second = map(parcels.pack, cells)
     assert first[:-1] == second[:-1]
     back = deserialize_cell(first[1:], parcels.data.__getitem__)

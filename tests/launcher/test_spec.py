@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 
 from runner.errors import InputError
-from runner.evaluation.rules import COSTS, FAULTS, QUALITIES, VERDICTS
+from runner.evaluation.rules import VERDICTS
 from runner.launcher.comparisons import pair_up
 from runner.launcher.grid import expand
 from runner.launcher.labels import name_points
@@ -171,18 +171,9 @@ def test_built_in_specs_are_valid(name):
     assert pairs(name)
 
 
-def test_the_schema_knows_every_metric_and_verdict(cli):
+def test_the_schema_knows_every_verdict():
     Draft202012Validator.check_schema(SCHEMA)
-    assert SCHEMA["$defs"]["metric"]["enum"] == [*COSTS, *QUALITIES, *FAULTS]
     assert SCHEMA["$defs"]["verdict"]["enum"] == list(VERDICTS)
-    cli.sweep("arm=grep", "limit=1")
-    row = cli.sql(f"SELECT {', '.join([*COSTS, *QUALITIES, *FAULTS])} FROM results")[0]
-    of_other_tasks = {"recall", "precision", "f1", "abstained", "update_ms", "queryable_ms", *FAULTS}
-    of_other_tasks |= {
-        *QUALITIES[QUALITIES.index("success") :],
-        *COSTS[COSTS.index("first_request_tokens") :],
-    }
-    assert {metric for metric, value in row.items() if value is None} == of_other_tasks
 
 
 def test_smoke_needs_no_network_and_no_cache(cli):

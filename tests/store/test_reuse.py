@@ -2,11 +2,12 @@ import os
 import shutil
 import subprocess
 import sys
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
 
-from runner.store.runs import run_ids, write_run
+from runner.store.runs import new_run_id
 from support import ROOT, add_arm, jsonl, write
 
 SWEEP = ("arm=mine", "corpus=local", "corpus.path=repo", "task=labelled", "task.path=q.jsonl")
@@ -127,7 +128,7 @@ def test_results_are_the_same_under_any_hash_seed_folder_or_cache_policy(cli, mo
     assert len(set(digests)) == 3
 
 
-def test_runs_in_the_same_second_have_their_own_ids(tmp_path):
-    made = [write_run({"cells": []}, tmp_path)["run"] for _ in range(20)]
-    assert run_ids(tmp_path) == made
+def test_runs_in_the_same_second_have_their_own_ids():
+    made = [new_run_id(datetime.now(UTC)) for _ in range(20)]
     assert len(set(made)) == 20
+    assert sorted(made) == made

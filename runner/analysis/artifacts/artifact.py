@@ -17,7 +17,9 @@ from runner.io.digests import value_digest
 from runner.io.duck import Connection, load_table, open_duckdb, parquet_records, records
 from runner.io.masking import without_folders
 from runner.io.text import decode
+from runner.store.manifest import Manifest
 from runner.store.rows import TABLES, read_rows, result_digest, row_digest
+from runner.store.run_record import RunRecord
 from runner.store.runs import open_pinned, read_run
 from runner.store.sealed import Damaged, seal, unseal
 
@@ -33,15 +35,18 @@ _MESSAGES = ("reason", "first_problem", "error", "notes")
 def build_artifact(run_id: str, outputs: Path, with_queries: bool = True) -> dict[str, Any]:
     run = read_run(run_id, outputs)
     cells = {}
-    for pin in run["cells"]:
+    for pin in run.cells:
         stored = open_pinned(pin, outputs)
-        rows = read_rows(stored.folder) if "items.parquet" in stored.manifest["files"] else []
-        cells[stored.id] = {"manifest": _publishable(stored.manifest), "items": list(map(_publishable, rows))}
-        if "requests.parquet" in stored.manifest["files"]:
+        rows = read_rows(stored.folder) if "items.parquet" in stored.manifest.files else []
+        cells[stored.id] = {
+            "manifest": _publishable(stored.manifest.to_json()),
+            "items": list(map(_publishable, rows)),
+        }
+        if "requests.parquet" in stored.manifest.files:
             ledger = parquet_records(stored.folder / "requests.parquet", "* EXCLUDE (cell)")
             cells[stored.id]["requests"] = [{n: v for n, v in row.items() if v is not None} for row in ledger]
     cells = cells if with_queries else {name: without_queries(cell) for name, cell in cells.items()}
-    content: dict[str, Any] = {"run": _publishable(run), "cells": cells}
+    content: dict[str, Any] = {"run": _publishable(run.to_json()), "cells": cells}
     with connect_artifact(content) as connection:
         conclusions = {view: records(connection, f"FROM {view}") for view in CONCLUSIONS}
         content["rates"] = records(connection, RATES)
@@ -130,8 +135,12 @@ def connect_artifact(artifact: Mapping[str, Any], name: object = "the artifact")
         held: dict[str, Any] = {"items": items, "scores": scores, "requests": requests}
         for table, name in ROW_TABLES.items():
             load_table(connection, name, TABLES[table], held.get(table, ()))
-        manifests = {cell: found["manifest"] for cell, found in artifact["cells"].items()}
-        create_views(connection, [artifact["run"]], manifests, rates=artifact.get("rates"))
+        manifests = {
+            cell: Manifest.model_validate(found["manifest"]) for cell, found in artifact["cells"].items()
+        }
+        create_views(
+            connection, [RunRecord.model_validate(artifact["run"])], manifests, rates=artifact.get("rates")
+        )
     except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, duckdb.Error) as error:
         raise Damaged(f"{name}: its contents do not fit the format ({one_line(repr(error))})") from error
     return connection

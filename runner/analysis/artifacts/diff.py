@@ -1,23 +1,24 @@
 """A regression check: deterministic means, compared exactly against tolerances. No inference, no timing."""
 
+import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from runner.analysis.database import only_run
 from runner.errors import InputError, unknown
-from runner.evaluation.rules import QUALITIES
+from runner.evaluation.metric import Metric
+from runner.evaluation.metrics import BUILT_IN, with_built_ins
 from runner.io.duck import Connection, records
+from runner.targets import with_current_names
 
-TOKENS = "context_tokens"
-# Their tolerances are shares of what they were.
-RELATIVE = (TOKENS, "first_request_tokens", "est_tokens", "last_turn_tokens")
-# Shares of the items, where more is worse.
-_FAULTS = ("errors", "unsupported")
-DEFAULT_TOLERANCES = {
-    **dict.fromkeys((*QUALITIES, "stale", "revoked"), 0.005),
-    **dict.fromkeys(RELATIVE, 0.02),
-    **dict.fromkeys(_FAULTS, 0.0),
-}
+# Built-in metrics that are compared beside the qualities.
+_COMPARED = ("stale", "revoked", "context_tokens", "first_request_tokens", "est_tokens", "last_turn_tokens")
+# Counts of items, where more is worse. Their tolerances are shares of the items.
+_ITEM_COUNTS = ("errors", "unsupported")
+# For a share the tolerance is absolute, and for a cost it is a share of the earlier value.
+_SHARE_TOLERANCE = 0.005
+_COST_TOLERANCE = 0.02
 # Sums of floats differ in their last bits with the order of adding.
 _NOISE = 1e-9
 _MUST_MATCH = {"corpus_digest": "corpora", "items_digest": "items", "tokenizer_digest": "tokenizers"}
@@ -40,16 +41,28 @@ class Delta:
     changes: Sequence[Change]
     # Arms that were compared although their overrides differ.
     renamed: Sequence[tuple[str, str]]
+    metrics: Mapping[str, Metric]
+    tolerances: Mapping[str, float]
 
     @property
     def regressions(self) -> int:
         return sum(change.is_regression for change in self.changes)
 
 
-def read_tolerances(arguments: Sequence[str]) -> dict[str, float]:
+def _tolerances(arguments: Sequence[str], metrics: Mapping[str, Metric]) -> dict[str, float]:
     """`evidence=0.01`; `quality=0.01` for every quality; a bare number for everything."""
-    tolerances = dict(DEFAULT_TOLERANCES)
-    groups: dict[str, Sequence[str]] = {"": [*tolerances], "quality": QUALITIES}
+    qualities = [name for name, metric in metrics.items() if metric.is_quality]
+    own = [
+        name
+        for name, metric in metrics.items()
+        if name not in BUILT_IN and metric.can_be_gated and metric.unit != "ms"
+    ]
+    tolerances = {
+        name: _COST_TOLERANCE if metrics[name].is_cost else _SHARE_TOLERANCE
+        for name in (*qualities, *_COMPARED, *own)
+    }
+    tolerances |= dict.fromkeys(_ITEM_COUNTS, 0.0)
+    groups = {"": [*tolerances], "quality": qualities}
     # The more specific wins, whatever the order.
     for argument in sorted(arguments, key=lambda text: ("=" in text, not text.startswith("quality="))):
         name, _, text = argument.rpartition("=")
@@ -65,8 +78,10 @@ def read_tolerances(arguments: Sequence[str]) -> dict[str, float]:
     return tolerances
 
 
-def compare(first: Connection, second: Connection, tolerances: Mapping[str, float]) -> Delta:
-    before, after = (records(connection, "FROM arms") for connection in (first, second))
+def compare(first: Connection, second: Connection, tolerance_arguments: Sequence[str] = ()) -> Delta:
+    metrics = with_built_ins([*only_run(first).metrics, *only_run(second).metrics])
+    tolerances = _tolerances(tolerance_arguments, metrics)
+    before, after = _read_arms(first), _read_arms(second)
     pairs = _pairs(before, after)
     for sides in (*pairs, *([arm] for arm in (*before, *after))):
         if any(arm["simulated"] for arm in sides) and not sides[-1]["name"].endswith("(simulated)"):
@@ -79,7 +94,7 @@ def compare(first: Connection, second: Connection, tolerances: Mapping[str, floa
         for column, plural in _MUST_MATCH.items():
             if old[column] and new[column] and old[column] != new[column]:
                 raise InputError(f"cannot compare {new['name']!r}: A and B used different {plural}")
-        changes += _changes(old, new, tolerances)
+        changes += _changes(old, new, tolerances, metrics)
     changes += [
         Change(a["name"], "status", a["status"], "absent", True)
         for a in before
@@ -91,7 +106,15 @@ def compare(first: Connection, second: Connection, tolerances: Mapping[str, floa
         if all(a is not p[1] for p in pairs)
     ]
     renamed = [(old["label"], new["label"]) for old, new in pairs if old["label"] != new["label"]]
-    return Delta(len(pairs), changes, renamed)
+    return Delta(len(pairs), changes, renamed, metrics, tolerances)
+
+
+def _read_arms(connection: Connection) -> list[Arm]:
+    arms = records(connection, "FROM arms")
+    for arm in arms:
+        # A class that has moved between two releases is still the same arm.
+        arm["config"] = with_current_names(json.loads(arm["config"] or "null"))
+    return arms
 
 
 def _pairs(before: Sequence[Arm], after: Sequence[Arm]) -> list[tuple[Arm, Arm]]:
@@ -109,7 +132,9 @@ def _pairs(before: Sequence[Arm], after: Sequence[Arm]) -> list[tuple[Arm, Arm]]
     return sorted(pairs, key=lambda pair: pair[1]["point"])
 
 
-def _changes(old: Arm, new: Arm, tolerances: Mapping[str, float]) -> Iterator[Change]:
+def _changes(
+    old: Arm, new: Arm, tolerances: Mapping[str, float], metrics: Mapping[str, Metric]
+) -> Iterator[Change]:
     if (old["status"], new["status"]) != ("ok", "ok"):
         is_regression = (
             old["status"] == "ok" or new["status"] in ("failed", "damaged") or old["status"] == "damaged"
@@ -117,11 +142,17 @@ def _changes(old: Arm, new: Arm, tolerances: Mapping[str, float]) -> Iterator[Ch
         yield Change(new["name"], "status", old["status"], new["status"], is_regression)
         return
     for metric, tolerance in tolerances.items():
-        before, after = old[metric], new[metric]
+        before, after = old.get(metric), new.get(metric)
         if before is None or after is None:
             if before != after:
                 yield Change(new["name"], metric, before, after, after is None)
         elif abs(after - before) > _NOISE:
-            worse_by = before - after if metric in QUALITIES else after - before
-            allowed = tolerance * (before if metric in RELATIVE else new["items"] if metric in _FAULTS else 1)
+            if metric in _ITEM_COUNTS:
+                worse_by, allowed = after - before, tolerance * new["items"]
+            elif metrics[metric].is_cost:
+                worse_by, allowed = after - before, tolerance * before
+            elif metrics[metric].is_fault:
+                worse_by, allowed = after - before, tolerance
+            else:
+                worse_by, allowed = before - after, tolerance
             yield Change(new["name"], metric, before, after, worse_by > allowed + _NOISE)

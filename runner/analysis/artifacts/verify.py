@@ -7,11 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from runner.analysis.artifacts.artifact import CONCLUSIONS, connect_artifact, read_artifact
+from runner.analysis.scorecards import ranks_documents
 from runner.evaluation.scoring.ranking import ranking_scores
 from runner.evaluation.scoring.sets import set_scores
 from runner.io.duck import Connection, records
 from runner.models.metering.ledger import LEDGER_SCORES, ledger_scores
+from runner.store.manifest import Manifest
 from runner.store.rows import stored_qrels
+from runner.store.run_record import RunRecord
 from runner.store.sealed import Damaged
 from runner.store.verify import fingerprint_problems
 
@@ -30,10 +33,14 @@ def open_verified(path: Path) -> Connection:
 
 
 def _row_problems(artifact: Mapping[str, Any]) -> Iterator[str]:
+    run = RunRecord.model_validate(artifact["run"])
+    rankings = {pin.cell for pin in run.cells if ranks_documents(run, pin)}
     for name, cell in artifact["cells"].items():
-        for problem in fingerprint_problems(cell["manifest"], cell["items"]):
+        for problem in fingerprint_problems(Manifest.model_validate(cell["manifest"]), cell["items"]):
             yield f"cell {name}: {problem}"
-        if wrong := next((item for item in cell["items"] if not _scores_follow(item)), None):
+        if wrong := next(
+            (item for item in cell["items"] if not _scores_follow(item, name in rankings)), None
+        ):
             yield f"cell {name}: the scores of item {wrong['item']!r} do not follow from its hits and gold"
         ledger = defaultdict(list)
         for row in cell.get("requests", ()):
@@ -45,12 +52,12 @@ def _row_problems(artifact: Mapping[str, Any]) -> Iterator[str]:
                 break
 
 
-def _scores_follow(item: Mapping[str, Any]) -> bool:
+def _scores_follow(item: Mapping[str, Any], ranks: bool) -> bool:
     qrels = stored_qrels(item)
     ranked = list(dict.fromkeys(hit["document"] for hit in item["hits"]))
     # A history's hits are in the order of the conversation, which is no ranking.
     is_ranking = item["status"] != "unsupported" and "history.events" not in item["scores"]
-    expected = ranking_scores(ranked, qrels) if is_ranking else {}
+    expected = ranking_scores(ranked, qrels) if is_ranking and (ranks or "mrr" in item["scores"]) else {}
     if item.get("found_symbols") is not None:
         expected = set_scores(item["found_symbols"], item["gold_symbols"])
     return (

@@ -68,8 +68,6 @@ class Timeline:
 
 
 def build_timeline(settings: EpisodeSettings, dataset: Dataset, snapshot: Snapshot, seed: int) -> Timeline:
-    if dataset.agent_task or any(item.related or item.edit for item in dataset.items):
-        raise NotApplicable("memory needs a task that ranks documents for a query")
     first = next(iter(dataset.snapshots.values()), snapshot)
     episodes, source = _episodes(settings, first, snapshot)
     if not episodes and not settings.flywheel:

@@ -31,7 +31,7 @@ def run_on_worker(order: dict[str, Any], *payloads: bytes) -> dict[str, Any]:
                 stdin=subprocess.PIPE,
                 stdout=log,
                 stderr=log,
-                cwd=order["here"] if os.path.isdir(order["here"]) else folder,
+                cwd=order["cwd"] if os.path.isdir(order["cwd"]) else folder,
                 start_new_session=True,
             ) as guest,
         ):

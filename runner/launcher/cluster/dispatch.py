@@ -9,6 +9,7 @@ import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ from runner.execution.cell import Cell
 from runner.execution.settings import Cluster
 from runner.launcher.cluster.connection import connected
 from runner.launcher.cluster.dask_task import run_on_worker
-from runner.launcher.cluster.serialization import CellSerializer
+from runner.launcher.cluster.serialization import CellSerializer, RemoteJob
 from runner.store.cells import MANIFEST, StoredCell, open_cell, publish
 from runner.store.sealed import Damaged
 
@@ -86,7 +87,7 @@ class _Dispatcher:
     def _send(self, cell: Cell, worker: str) -> None:
         digests, place = self._orders[cell], {"workers": [worker]}
         # Workers may share a machine or differ in speed, and more may join, so no two times compare.
-        order = {"digests": digests, "fingerprint": cell.fingerprint, "contended": True, "here": os.getcwd()}
+        job = RemoteJob(digests, cell.fingerprint.to_json(), contended=True, cwd=os.getcwd())
         try:
             for digest in (digest for digest in digests if (worker, digest) not in self._sent):
                 data = [self._serializer.data[digest]]
@@ -94,7 +95,7 @@ class _Dispatcher:
             payloads = [self._sent[worker, digest] for digest in digests]
             self._running[worker] = (
                 cell,
-                self._client.submit(run_on_worker, order, *payloads, pure=False, **place),
+                self._client.submit(run_on_worker, asdict(job), *payloads, pure=False, **place),
             )
         except Exception as error:
             self._lose(cell, worker, one_line(error))
@@ -141,8 +142,7 @@ def _store(cell: Cell, files: Mapping[str, bytes], outputs: Path) -> StoredCell:
         for name, data in files.items():
             (stage / Path(name).name).write_bytes(data)
         manifest = open_cell(stage).manifest
-        if manifest["key"] != cell.key:
+        if manifest.key != cell.key:
             raise Damaged(f"{stage}: it is another cell")
         (stage / MANIFEST).unlink()
-        facts = {name: value for name, value in manifest.items() if name not in ("format", "sha256", "files")}
-        return publish(stage.name, stage, facts, outputs)
+        return publish(manifest, stage, outputs)

@@ -13,7 +13,7 @@ from runner.errors import InputError
 from runner.execution.cell import Cell
 from runner.io.code_hash import library_versions, measuring_code
 from runner.io.digests import bytes_digest
-from runner.launcher.cluster.serialization import deserialize_cell
+from runner.launcher.cluster.serialization import RemoteJob, deserialize_cell
 from runner.launcher.fingerprint import has_changed
 from runner.launcher.preflight import check_adapter_settings
 from runner.launcher.run_cell import run_cell
@@ -30,15 +30,15 @@ def _differences(printed: Mapping[str, Any]) -> Iterator[str]:
             yield f"it has {name} {theirs.get(name)}, not {version}"
 
 
-def _accept(order: Mapping[str, Any], folder: Path) -> Cell:
+def _accept(job: RemoteJob, folder: Path) -> Cell:
     def read(digest: str) -> bytes:
         if bytes_digest(data := (folder / digest).read_bytes()) != digest:
             raise InputError("an input was damaged on its way")
         return data
 
-    if differences := list(_differences(order["fingerprint"])):
+    if differences := list(_differences(job.fingerprint)):
         raise InputError("; ".join(differences))
-    modules, *inputs = order["digests"]
+    modules, *inputs = job.digests
     for name, data in pickle.loads(read(modules)).items():
         (folder / "modules" / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / "modules" / name).write_bytes(data)
@@ -54,13 +54,13 @@ def _accept(order: Mapping[str, Any], folder: Path) -> Cell:
 
 def main(folder: Path) -> None:
     exit_with_launcher()
-    order = json.loads((folder / "order.json").read_bytes())
+    job = RemoteJob(**json.loads((folder / "order.json").read_bytes()))
     try:
-        cell = _accept(order, folder)
+        cell = _accept(job, folder)
     except InputError as error:
         sys.exit(str(error))
     (folder / "accepted").touch()
-    run_cell(cell, folder / "outputs", order["contended"], threading.Event(), lambda: None)
+    run_cell(cell, folder / "outputs", job.contended, threading.Event(), lambda: None)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 import io
 import pickle
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from runner.contract import Corpus, Document
@@ -11,6 +11,17 @@ from runner.corpora.snapshot import Snapshot
 from runner.execution.cell import Cell
 from runner.io.code_hash import own_files, targets_in
 from runner.io.digests import bytes_digest
+
+
+@dataclass(frozen=True)
+class RemoteJob:
+    """Sent as a plain dict, because the Dask task must not import ctxbench."""
+
+    digests: list[str]
+    # As JSON: the worker compares it with its own code before it trusts any pickle.
+    fingerprint: dict[str, Any]
+    contended: bool
+    cwd: str
 
 
 class CellSerializer:

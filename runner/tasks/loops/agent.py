@@ -12,7 +12,7 @@ from typing import Any
 from runner.contract import FAILURES, Hit
 from runner.errors import Cancelled
 from runner.evaluation.items import Item
-from runner.execution.agent.agent_task import AgentOutcome, AgentTask
+from runner.execution.agent.agent_task import AgentOutcome, AgentTask, agent_task_of
 from runner.execution.agent.conversation import Conversation, TurnResult
 from runner.execution.agent.retriever_tools import RetrieverTools
 from runner.execution.agent.tools import AgentTool, Observation
@@ -23,6 +23,7 @@ from runner.execution.cell import Cell
 from runner.execution.history.manager import HistoryManager
 from runner.execution.history.policy_client import PolicyClient, read_back
 from runner.execution.history.prefix_cache import PrefixCache
+from runner.execution.loop import Loop
 from runner.models.metering.ledger import last_turn_score
 from runner.models.metering.meter import Account
 from runner.models.metering.prompts import composed, entry
@@ -30,7 +31,7 @@ from runner.store.rows import Result
 
 
 def run_agent(cell: Cell, arm: Arm) -> Iterator[Result]:
-    meter, agent_task = arm.meter, cell.dataset.agent_task
+    meter, agent_task = arm.meter, agent_task_of(cell.dataset)
     assert meter and agent_task
     agent_task.verify(cell, meter.check)
     item_runner, failures = _ItemRunner(cell, agent_task, arm), list[BaseException]()
@@ -188,3 +189,6 @@ class _ItemRunner:
             "tool_calls": len(called),
             "malformed": float(any(observation.is_malformed for observation in seen)),
         } | ({} if adopted is None else {"adopted": float(adopted)})
+
+
+AGENT_LOOP = Loop(run_agent, uses_model=True)

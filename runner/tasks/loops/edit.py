@@ -12,8 +12,9 @@ from runner.evaluation.items import Edit, Item
 from runner.execution.answers import Answer, check_reply, failed_answer, render_answer, score_answer
 from runner.execution.arm import Arm
 from runner.execution.cell import Cell
+from runner.execution.loop import Loop
 from runner.store.rows import Result
-from runner.tasks.loops.rank import rank
+from runner.tasks.loops.rank import ask
 
 # Between questions, as a share of the time waited so far: it bounds what polling adds to a figure.
 _PAUSE = 0.05
@@ -21,8 +22,9 @@ _PAUSE = 0.05
 
 def edit(cell: Cell, arm: Arm) -> Iterator[Result]:
     if cell.point.is_oracle:
-        for result in rank(cell, arm):
-            fresh = {"stale": 0.0} if result.item.edit and result.item.edit.old else {}
+        for item in cell.dataset.items:
+            result = ask(item, cell, arm)
+            fresh = {"stale": 0.0} if item.edit and item.edit.old else {}
             yield replace(result, scores={**result.scores, **fresh, "timed_out": 0.0})
         return
     for item in cell.dataset.items:
@@ -39,7 +41,7 @@ def _follow(item: Item, change: Edit, cell: Cell, arm: Arm) -> Answer:
         {"stale": 1.0} if change.old else {}
     )
 
-    def ask(query: str) -> tuple[Reply, float]:
+    def search(query: str) -> tuple[Reply, float]:
         reply, elapsed_ms = arm.search(query, cell.settings.k)
         return check_reply(reply, snapshot, arm.mask), elapsed_ms
 
@@ -51,7 +53,7 @@ def _follow(item: Item, change: Edit, cell: Cell, arm: Arm) -> Answer:
         assert moved
         written, measures["update_ms"] = moved
         while True:
-            reply, measures["latency_ms"] = ask(item.query)
+            reply, measures["latency_ms"] = search(item.query)
             waited, is_right = time.perf_counter() - written, _is_right(reply, change, snapshot)
             # A rebuilt index is done changing; an updated one may still be catching up.
             if is_right or waited > change.deadline or "update" not in arm.methods or _is_unsupported(reply):
@@ -60,7 +62,7 @@ def _follow(item: Item, change: Edit, cell: Cell, arm: Arm) -> Answer:
         if is_right or waited > change.deadline:
             measures |= {"queryable_ms": waited * 1000, "timed_out": float(waited > change.deadline)}
         if change.old:
-            former = reply if change.old.symbol == item.query else ask(change.old.symbol or "")[0]
+            former = reply if change.old.symbol == item.query else search(change.old.symbol or "")[0]
             measures["stale"] = float(not _has_forgotten(former, change.old, snapshot))
     except CallFailed as failure:
         return failed_answer(
@@ -106,3 +108,6 @@ def _mentions(hit: Hit, old: Hit, snapshot: Snapshot) -> bool:
 def _covers(hit: Hit, place: Hit) -> bool:
     line = place.start or 1
     return hit.document == place.document and (hit.start or 1) <= line <= (hit.end or line)
+
+
+EDIT_LOOP = Loop(edit)

@@ -2,21 +2,38 @@
 
 from collections.abc import Iterator
 
+from runner.errors import CellFailed
+from runner.evaluation.items import Item
 from runner.execution.answers import score_answer
 from runner.execution.arm import Arm
 from runner.execution.cell import Cell
+from runner.execution.loop import Loop
 from runner.execution.retrieval import retrieve_and_render
 from runner.store.rows import Result
+from runner.tasks.loops.memory import rank_with_memory
 from runner.worker.batches import MAX_BATCH_SIZE
 
 
+def ask(item: Item, cell: Cell, arm: Arm) -> Result:
+    """Searches for the item's query, renders the hits within the budget, and scores them against its gold."""
+    with arm.on_behalf_of(item.id):
+        answer = retrieve_and_render(item, cell, arm)
+    return score_answer(item, answer, cell)
+
+
 def rank(cell: Cell, arm: Arm) -> Iterator[Result]:
-    items, k = cell.dataset.items, cell.settings.k
-    is_plain = not cell.point.is_oracle and not any(item.related or item.snapshot for item in items)
+    items = cell.dataset.items
+    if any(item.edit for item in items):
+        raise CellFailed("the task's items have edits, which the rank loop cannot time; extend Freshness")
+    if cell.timeline:
+        yield from rank_with_memory(cell, arm)
+        return
+    can_batch = not cell.point.is_oracle and not any(item.related or item.snapshot for item in items)
     queries = [item.query for item in items]
     for number, item in enumerate(items):
-        if is_plain and arm.can_ask_ahead:
-            arm.ask_ahead(queries[number : number + MAX_BATCH_SIZE], k)
-        with arm.on_behalf_of(item.id):
-            answer = retrieve_and_render(item, cell, arm)
-        yield score_answer(item, answer, cell)
+        if can_batch and arm.can_ask_ahead:
+            arm.ask_ahead(queries[number : number + MAX_BATCH_SIZE], cell.settings.k)
+        yield ask(item, cell, arm)
+
+
+RANK_LOOP = Loop(rank, supports_memory=True)

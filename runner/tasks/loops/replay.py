@@ -14,6 +14,7 @@ from runner.execution.history.measures import prefixed, without_own_facts
 from runner.execution.history.policy_client import PolicyClient, read_back
 from runner.execution.history.prefix_cache import PrefixCache
 from runner.execution.history.replayer import ReplayTotals, TrajectoryReplayer
+from runner.execution.loop import Loop
 from runner.models.metering.prompts import entry, whole_text
 from runner.models.tool_schemas import built_in_schemas
 from runner.store.rows import Result
@@ -131,3 +132,6 @@ def _answer(prompt: Prompt, replayer: TrajectoryReplayer, totals: ReplayTotals) 
         ]
         entries, more = [*entries, *map(entry, (reply, *results))], {}
     return reply.text
+
+
+REPLAY_LOOP = Loop(run_replay, uses_model=True, uses_corpus=False)

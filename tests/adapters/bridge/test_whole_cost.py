@@ -4,13 +4,14 @@ import sys
 import numpy as np
 import pytest
 
+from runner.analysis.caveats import break_even
 from runner.analysis.points import PointScores
-from runner.analysis.verdicts import _break_even
 from runner.contract import Hit
 from runner.evaluation.items import Gold, Item
 from runner.evaluation.scoring.evidence import evidence_scores
 from runner.models.tokenizers.tokenizer import Chars4
 from runner.models.tokenizers.truncation import TokenTruncator
+from runner.tasks.scorecards import RETRIEVAL
 from support import add_arm, add_tool, jsonl, snapshot_of, write
 
 LINES = "".join(f"value_{n} = compute({n})\n" for n in range(1, 250_000))
@@ -71,8 +72,8 @@ def test_a_one_line_reply_is_cut_inside_and_earns_what_fits(budget):
 def test_failing_pays_nothing_back():
     def point(tokens, answered, fixed):
         scores = {"context_tokens": np.array(tokens) + fixed / len(tokens), "answered": np.array(answered)}
-        return PointScores([{"fixed_tokens": fixed}], [], [], scores)
+        return PointScores([{"fixed_tokens": fixed}], RETRIEVAL, [], [], scores)
 
     baseline = point([100.0] * 4, [1.0] * 4, 0)
-    assert _break_even(baseline, point([100.0, 100, 0, 0], [1.0, 1, 0, 0], 1000)) is None
-    assert _break_even(baseline, point([60.0, 0, 0, 0], [1.0, 0, 0, 0], 1000)) == 100
+    assert break_even(baseline, point([100.0, 100, 0, 0], [1.0, 1, 0, 0], 1000)) is None
+    assert break_even(baseline, point([60.0, 0, 0, 0], [1.0, 0, 0, 0], 1000)) == 100

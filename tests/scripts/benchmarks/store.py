@@ -3,11 +3,12 @@
 import shutil
 import statistics
 import sys
+from datetime import UTC, datetime
 
 from measuring import ROUNDS, RUNNER, fresh, seconds
 from runner.io.duck import open_duckdb
 from runner.store.cells import MANIFEST, open_cell, publish
-from runner.store.runs import read_run, run_ids, write_run
+from runner.store.runs import new_run_id, read_run, run_ids, write_run
 
 CELLS = 1000
 # Every value of the two tables that the view is made from.
@@ -20,8 +21,7 @@ for table in ("items", "scores"):
 
 def multiply(outputs):
     run, pins = read_run(run_ids(outputs)[0], outputs), []
-    cell = open_cell(outputs / "cells" / run["cells"][0]["cell"])
-    facts = {n: value for n, value in cell.manifest.items() if n not in ("cell", "files", "sha256", "format")}
+    cell = open_cell(outputs / "cells" / run.cells[0].cell)
     with open_duckdb() as database:
         for number in range(CELLS):
             name, stage = f"{number:016x}-00000000", outputs / "work" / "stage"
@@ -31,12 +31,10 @@ def multiply(outputs):
                     "COPY (SELECT * REPLACE ($name AS cell) FROM read_parquet($a)) TO $b (COMPRESSION zstd)"
                 )
                 database.execute(copy, {"name": name, "a": str(file), "b": str(stage / file.name)})
-            digest = publish(name, stage, facts, outputs).manifest["sha256"]
-            pins.append(run["cells"][0] | {"cell": name, "manifest_sha256": digest, "point": number})
+            digest = publish(cell.manifest.updated(cell=name), stage, outputs).manifest.sha256
+            pins.append(run.cells[0].updated(cell=name, manifest_sha256=digest, point=number))
     shutil.rmtree(cell.folder)
-    write_run(
-        {n: v for n, v in run.items() if n not in ("run", "sha256", "format")} | {"cells": pins}, outputs
-    )
+    write_run(run.updated(run=new_run_id(datetime.now(UTC)), cells=pins), outputs)
 
 
 def summary():

@@ -1,20 +1,3 @@
--- What a report needs beyond the public views.
-
--- A tag with more values than this is a note on an item, not a way to slice.
-CREATE OR REPLACE VIEW report_slices AS
-WITH tagged AS (
-    SELECT *, unnest(map_keys(tags)) AS tag, unnest(map_values(tags)) AS value FROM results
-)
-SELECT
-    tag, value, setting, point, arm_label,
-    count(DISTINCT item) AS items,
-    avg(COLUMNS(['acc_at_1', 'recall_at_10', 'evidence', 'recall', 'precision', 'context_tokens'])),
-    avg(COLUMNS(['success', 'coverage', 'attribution', 'est_tokens', 'revoked', 'survival', 'answer_accuracy']))
-FROM tagged
-GROUP BY tag, value, setting, point, arm_label
-QUALIFY count(DISTINCT value) OVER (PARTITION BY setting, tag) BETWEEN 2 AND 20
-ORDER BY tag, value, point;
-
 -- Each rescued or hurt item, with what the first trial of both arms returned.
 CREATE OR REPLACE MACRO report_changes(most, characters_shown) AS TABLE
 WITH changed AS (

@@ -1,0 +1,106 @@
+"""The caveats in a verdict's reason. Artifacts state these words, and `verify` compares them."""
+
+import math
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from runner.analysis.gate import ANSWERED, Decision
+from runner.analysis.points import PointScores
+from runner.analysis.reasons import percent
+from runner.evaluation.metric import Metric
+from runner.evaluation.rules import DEFAULT_MARGIN
+
+
+def caveats(
+    decision: Decision,
+    baseline: PointScores,
+    candidate: PointScores,
+    saving: float | None,
+    why_trivial: str | None,
+) -> list[str]:
+    notes = list(_scoring_caveats(decision, candidate))
+    if why_trivial:
+        notes.append(f"the task is trivial, since {why_trivial}")
+    notes += _tool_caveats(baseline, candidate)
+    notes += _model_caveats(decision, baseline, candidate, saving)
+    return notes
+
+
+def triviality(baseline: PointScores, points: Iterable[PointScores], quality: Metric) -> str | None:
+    """Why any arm would do well on this task, if it would."""
+    if baseline.cells[0]["trivial"]:
+        return "k covers most of the corpus"
+    for point in points:
+        is_control = point.is_blind and point is not baseline and bool(point.scores)
+        if is_control and point.cells[0]["setting"] == baseline.cells[0]["setting"]:
+            threshold = np.nanmean(baseline.quality(quality)) - DEFAULT_MARGIN
+            if np.nanmean(point.quality(quality)) >= threshold:
+                return "the blind control does about as well as the baseline"
+    return None
+
+
+def break_even(baseline: PointScores, candidate: PointScores) -> int | None:
+    """The queries after which the saving has paid the fixed cost. None if there is none, or it never does."""
+    fixed = candidate.fixed_tokens - baseline.fixed_tokens
+    if fixed <= 0:
+        return None
+    before = baseline.tokens - baseline.fixed_share
+    after = candidate.tokens - candidate.fixed_share
+    # As in the gate, failing is no way to save.
+    after = after + (1 - candidate.scores[ANSWERED]) * np.maximum(0, before - after)
+    saved = float(np.nanmean(before - after))
+    return math.ceil(round(fixed / saved, 6)) if saved > 1e-6 else None
+
+
+def _scoring_caveats(decision: Decision, candidate: PointScores) -> Iterator[str]:
+    scores = candidate.scores
+    unanswered = int((scores[ANSWERED] < 1).sum())
+    if decision.checks[0].is_cost and unanswered:
+        yield f"its unanswered items ({unanswered:,}) were charged at least the baseline's cost"
+    if decision.verdict == "win" and not candidate.is_metered:
+        location_only = ~np.isnan(scores["recall_at_10"]) | ~np.isnan(scores["recall"])
+        if any(check.metric.name.startswith("evidence") for check in decision.checks):
+            location_only &= np.isnan(scores["evidence"])
+        if location_only.any():
+            yield f"on {int(location_only.sum()):,} items only location was checked, not what was delivered"
+
+
+def _tool_caveats(baseline: PointScores, candidate: PointScores) -> Iterator[str]:
+    if candidate.fixed_tokens > baseline.fixed_tokens:
+        queries = break_even(baseline, candidate)
+        payback = f"which {queries:,} queries pay back" if queries else "which it never pays back"
+        yield f"its {candidate.fixed_tokens:,.0f} fixed tokens, {payback}, are charged once"
+    for role, cell in (("it", candidate.cells[0]), ("the baseline", baseline.cells[0])):
+        if cell["engine"] and cell["engine"].lower() in cell["gold_method"].lower():
+            yield f"{role} runs on {cell['engine']}, as the gold does, which favours it"
+
+
+def _model_caveats(
+    decision: Decision, baseline: PointScores, candidate: PointScores, saving: float | None
+) -> Iterator[str]:
+    primary = decision.checks[0].metric.name
+    if primary in ("first_request_tokens", "last_turn_tokens") and saving is not None:
+        yield f"the whole bill is {percent(abs(saving))} {'lower' if saving >= 0 else 'higher'}"
+
+    before = float(baseline.scores["est_cached_usd"].sum())
+    after = float(candidate.scores["est_cached_usd"].sum())
+    if before > 0 and after >= 0 and primary != "est_cached_usd":
+        direction = "less" if after <= before else "more"
+        yield f"under a simulated cache it costs {percent(abs(1 - after / before))} {direction}"
+
+    if any(check.metric.name == "survival" for check in decision.checks):
+        if decision.verdict == "inconclusive":
+            yield "survival is a proxy, and more items help only if they are of other conversations"
+        else:
+            yield "survival is a proxy"
+
+    adoption = float(candidate.scores["adopted"].mean())
+    if 0 < adoption < 1:
+        yield f"the agent called the tool under test on {percent(adoption)} of the items"
+
+    cell = candidate.cells[0]
+    if cell["simulated"] and cell["provider"] == "simulated":
+        yield "the model is simulated"
+    elif cell["simulated"]:
+        yield f"the model is simulated ({cell['provider']})"

@@ -1,0 +1,51 @@
+"""The scorecard by which each point of a stored run is judged and shown."""
+
+from collections.abc import Collection
+from typing import get_args
+
+from runner.evaluation.scorecard import EVIDENCE_OR_RECALL, BuiltInTable, Scorecard
+from runner.io.duck import Connection, query
+from runner.store.run_record import PinnedCell, RunRecord
+
+_SCORED_METRICS = """
+SELECT point, list(DISTINCT metric) FROM pins JOIN score_rows USING (cell) WHERE run = ? GROUP BY point
+"""
+
+
+def read_scorecards(connection: Connection, run: RunRecord) -> dict[int, Scorecard]:
+    if run.scorecards:
+        return {pin.point: run.scorecards[pin.scorecard] for pin in run.cells}
+    _, rows = query(connection, _SCORED_METRICS, [run.run])
+    scored = dict(rows)
+    return {pin.point: _migrated(scored.get(pin.point, ())) for pin in run.cells}
+
+
+def ranks_documents(run: RunRecord, pin: PinnedCell) -> bool:
+    if run.scorecards:
+        return run.scorecards[pin.scorecard].ranks_documents
+    return pin.choices["task"] not in ("calls", "scenario")
+
+
+def _migrated(scored: Collection[str]) -> Scorecard:
+    """Release 7e208f8 stored no scorecard, and chose its rules by the metrics that a cell had scored.
+
+    Its artifacts state the verdicts that these rules gave, so they are frozen, and follow no task's defaults.
+    """
+    is_conversation = "success" in scored or "first_request_tokens" in scored
+    if "success" in scored:
+        gates = ["success", "attribution", "recall", "tool_accuracy"]
+        columns = ["success", "coverage", "attribution", "evidence"]
+    elif "recall" in scored:
+        gates = ["recall"]
+        columns = ["recall", "precision"]
+    elif "survival" in scored and "evidence" not in scored:
+        gates = columns = ["revoked", "answer_accuracy", "survival"]
+    else:
+        gates = [EVIDENCE_OR_RECALL, "stale", "revoked", "answer_accuracy", "survival"]
+        columns = ["acc_at_1", "recall_at_10", "evidence", "revoked", "answer_accuracy", "survival"]
+    return Scorecard(
+        cost="est_tokens" if is_conversation else "context_tokens",
+        gates=gates,
+        columns=columns if scored else [],
+        tables=get_args(BuiltInTable),
+    )

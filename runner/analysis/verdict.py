@@ -1,0 +1,44 @@
+"""The gate's decision about one candidate: a row of the `verdicts` view."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class CheckResult:
+    metric: str
+    # `primary` or `gate`.
+    role: str
+    threshold: float
+    # The two arms' means.
+    baseline: float
+    candidate: float
+    # The change, counted so that more is better, and its one-sided bounds.
+    gain: float
+    low: float | None
+    high: float | None
+    # `met`, `missed` or `open`.
+    outcome: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Verdict:
+    run: str
+    point: int
+    baseline_point: int
+    verdict: str
+    reason: str
+    # The rest is None where the arms are not comparable.
+    saving: float | None = None
+    items: int | None = None
+    clusters: int | None = None
+    items_needed: int | None = None
+    alpha: float | None = None
+    trivial: bool | None = None
+    # The quality by which an item counts as rescued or hurt.
+    hit_metric: str | None = None
+    rescued_items: Sequence[str] | None = None
+    hurt_items: Sequence[str] | None = None
+    # The primary metric first, then the gates.
+    checks: Sequence[CheckResult] | None = None
+    break_even: int | None = None

@@ -1,0 +1,173 @@
+"""The built-in metrics, in the order of their columns in `results`."""
+
+from collections.abc import Iterable
+
+from runner.evaluation.metric import Metric
+from runner.evaluation.scoring.evidence import BUDGETS
+
+_DEFINITIONS = (
+    Metric("acc_at_1", "higher", "share", "The first document is a gold one.", "acc@1"),
+    Metric("acc_at_5", "higher", "share", "A gold document is among the first 5."),
+    Metric("acc_at_10", "higher", "share", "A gold document is among the first 10."),
+    Metric("recall_at_5", "higher", "share", "The share of the gold documents that are among the first 5."),
+    Metric(
+        "recall_at_10",
+        "higher",
+        "share",
+        "The share of the gold documents that are among the first 10.",
+        "recall@10",
+    ),
+    Metric("precision_at_5", "higher", "share", "The share of the first 5 places that hold a gold document."),
+    Metric(
+        "precision_at_10", "higher", "share", "The share of the first 10 places that hold a gold document."
+    ),
+    Metric("mrr", "higher", "share", "1 divided by the rank of the first gold document, or 0 without one."),
+    Metric(
+        "ndcg_at_10", "higher", "share", "How close the first 10 documents are to the best possible order."
+    ),
+    Metric("coverage", "higher", "share", "The arm returned something; an agent cited or edited something."),
+    Metric(
+        "evidence",
+        "higher",
+        "share",
+        "The share of the gold lines, tools or messages in the delivered text, after the budget's cut.",
+    ),
+    *(
+        Metric(
+            f"evidence_at_{budget}", "higher", "share", f"The evidence under a budget of {budget:,} tokens."
+        )
+        for budget in BUDGETS
+    ),
+    Metric(
+        "tokens_to_evidence",
+        "lower",
+        "tokens",
+        "The tokens up to the end of the first gold line, if one was delivered.",
+    ),
+    Metric("context_tokens", "lower", "tokens", "The tokens of the delivered text."),
+    Metric("query_tokens", "neither", "tokens", "The tokens of the query."),
+    Metric("truncated", "neither", "share", "The token budget cut the delivered text."),
+    Metric(
+        "latency_ms", "lower", "ms", "The time that the arm took to search, or a policy to choose a prompt."
+    ),
+    Metric("render_ms", "lower", "ms", "The time that the renderer took to turn hits into text."),
+    Metric("recall", "higher", "share", "The share of the gold symbols that the arm named."),
+    Metric(
+        "precision",
+        "higher",
+        "share",
+        "The share of the symbols named that are gold, or 0 if the arm named none.",
+    ),
+    Metric("f1", "higher", "share", "The harmonic mean of recall and precision."),
+    Metric(
+        "abstained",
+        "higher",
+        "share",
+        "Where the right answer is nothing, the arm returned nothing and did not fail.",
+    ),
+    Metric("update_ms", "lower", "ms", "The time that the arm took to follow a change of the corpus."),
+    Metric(
+        "queryable_ms", "lower", "ms", "The time from an edit to the first right answer, update included."
+    ),
+    Metric("timed_out", "lower", "share", "After an edit, no right answer came before the deadline."),
+    Metric(
+        "stale", "lower", "share", "Asked for a name that an edit removed, the arm still gave its old place."
+    ),
+    Metric(
+        "argument_tokens", "lower", "tokens", "The tokens of an outside tool's calls, less the query itself."
+    ),
+    Metric(
+        "reply_tokens", "lower", "tokens", "The tokens of an outside tool's replies, before the budget's cut."
+    ),
+    Metric("own_tokens", "neither", "tokens", "What an outside tool itself says that its reply costs."),
+    Metric("success", "higher", "share", "The agent did what the task asked."),
+    Metric(
+        "attribution", "higher", "share", "The share of the lines that the agent cited that it was shown."
+    ),
+    Metric("adopted", "neither", "share", "The agent called the tool under test."),
+    Metric("malformed", "lower", "share", "The agent called an unknown tool, or gave invalid arguments."),
+    Metric("tool_calls", "lower", "count", "The number of tool calls that the agent made."),
+    Metric("requests", "lower", "count", "The number of requests to the model."),
+    Metric(
+        "first_request_tokens", "lower", "tokens", "The prompt tokens of each turn's first request, added up."
+    ),
+    Metric("est_tokens", "lower", "tokens", "The prompt and output tokens of all requests, by our count."),
+    Metric("billed_tokens", "lower", "tokens", "The tokens of all requests, by the provider's count."),
+    Metric("tool_accuracy", "higher", "share", "The first tool that the agent called is a gold one."),
+    Metric("answer_accuracy", "higher", "share", "The model's answer states the expected value.", "answer"),
+    Metric("hallucinated", "lower", "share", "The agent called a tool that it was not offered."),
+    Metric("memory_tokens", "lower", "tokens", "The tokens that memory added to the delivered text."),
+    Metric("memory_ms", "lower", "ms", "The time that memory took to learn and to recall."),
+    Metric("episode_recalled", "neither", "share", "The delivered text held a recalled episode."),
+    Metric("hint_injected", "neither", "share", "The delivered text held a hint from a skill."),
+    Metric("decoy_ranked", "lower", "share", "A planted false episode brought its document into the hits."),
+    Metric("decoy_injected", "lower", "share", "A planted false episode was in the delivered text."),
+    Metric(
+        "leaked", "neither", "share", "Memory may have held the item's own answer, so verdicts leave it out."
+    ),
+    Metric(
+        "revoked", "lower", "share", "The prompt held a withdrawn statement without the one that replaced it."
+    ),
+    Metric(
+        "survival",
+        "higher",
+        "share",
+        "Of the names that the agent's next action took from history, the share still in the prompt.",
+        "survival (proxy)",
+    ),
+    Metric("last_turn_tokens", "lower", "tokens", "The prompt tokens of the latest turn's first request."),
+    Metric("cost_usd", "lower", "usd", "What all requests cost, by the provider's token counts."),
+    Metric("est_cached_usd", "lower", "usd", "What all requests would cost under a simulated prompt cache."),
+)
+BUILT_IN = {metric.name: metric for metric in _DEFINITIONS}
+
+# Worked out from the requests whenever results are opened, so that new prices need no new run.
+PRICED = ("cost_usd", "est_cached_usd")
+# These have `_low` and `_high` columns in `summary`, as do all of a user's metrics.
+WITH_INTERVALS = (
+    *("acc_at_1", "acc_at_5", "recall_at_10", "mrr", "ndcg_at_10", "evidence", "context_tokens", "recall"),
+    *("f1", "success", "attribution", "first_request_tokens", "est_tokens", "survival", "revoked"),
+)
+
+# Metrics that are computed together, for tasks to declare.
+RANKING = tuple(
+    name for name in BUILT_IN if name.startswith(("acc_at", "recall_at", "precision_at", "ndcg_at", "mrr"))
+)
+EVIDENCE = tuple(name for name in BUILT_IN if "evidence" in name)
+SETS = ("recall", "precision", "f1")
+REPLY = (
+    *("coverage", "context_tokens", "query_tokens", "truncated", "latency_ms", "render_ms"),
+    *("argument_tokens", "reply_tokens", "own_tokens"),
+)
+LEDGER = ("requests", "first_request_tokens", "est_tokens", "billed_tokens", "cost_usd")
+AGENT = (
+    *("success", "adopted", "malformed", "tool_calls", "context_tokens", "query_tokens", "truncated"),
+    *("latency_ms", "render_ms", "update_ms", *LEDGER),
+)
+HISTORY = ("last_turn_tokens", "est_cached_usd")
+MEMORY = (
+    *("memory_tokens", "memory_ms", "episode_recalled", "hint_injected"),
+    *("decoy_ranked", "decoy_injected", "leaked"),
+)
+
+# The other columns of the views that hold metrics, and the names that the gate and the report add.
+_TAKEN_NAMES = """
+    run cell label name arm_label setting corpus task arm retriever render memory history tools tokenizer
+    cache model launcher trial trials k budget item items cluster clusters query tags status error errors
+    unsupported gold ranked gold_spans hits gold_symbols found_symbols memories point position simulated
+    provider total_tokens context_tokens_p50 context_tokens_p95 tokens_per_hit acc_at_1_per_kilotoken
+    recall_at_10_per_kilotoken signal_share index_ms load_ms cpu_ms peak_memory_mb index_bytes schema_tokens
+    instruction_tokens opening_tokens fixed_tokens tokens_estimated contended trivial corpus_digest
+    items_digest tokenizer_digest config is_oracle answered evidence_or_recall cost quality on_front tokens
+    metric value tag counts sums smooth steps signal squares index_kb
+"""
+_TAKEN_ENDINGS = ("_low", "_high", "_p50_ms", "_p95_ms", "_p99_ms")
+
+
+def is_name_taken(name: str) -> bool:
+    """Whether a user's metric with this name would hide one of our columns."""
+    return name in BUILT_IN or name in _TAKEN_NAMES.split() or name.endswith(_TAKEN_ENDINGS)
+
+
+def with_built_ins(user_metrics: Iterable[Metric]) -> dict[str, Metric]:
+    return BUILT_IN | {metric.name: metric for metric in user_metrics}

@@ -1,0 +1,82 @@
+"""A run's record: one invocation, the exact cells that it pins, and the rules that judge them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from runner.evaluation.metric import Metric
+from runner.evaluation.rules import Rules
+from runner.evaluation.scorecard import Scorecard
+from runner.store.record import StoredRecord
+
+
+@dataclass(frozen=True)
+class CellNames:
+    """What one run calls a cell. Other runs may know the same cell by other names."""
+
+    overrides: Mapping[str, str]
+    # The arm, with all its overrides.
+    label: str
+    # The arm, with those changes to its slots that vary within the run.
+    arm_label: str
+    # Everything else that varies within the run. Arms are compared only within one setting.
+    setting: str
+
+    @property
+    def name(self) -> str:
+        return f"{self.arm_label} {self.setting}".strip()
+
+
+class PinnedCell(StoredRecord):
+    cell: str
+    manifest_sha256: str
+    reused: bool
+    # The point's number in the grid, which its trials share.
+    point: int
+    trial: int
+    # As in `CellNames`.
+    name: str
+    overrides: Mapping[str, str]
+    label: str
+    arm_label: str
+    setting: str
+    # The option chosen in each group.
+    choices: Mapping[str, str]
+    # An index into the run's scorecards.
+    scorecard: int = 0
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Two points, by their number in the grid."""
+
+    candidate: int
+    baseline: int
+
+
+@dataclass(frozen=True)
+class RequiredVerdict:
+    point: int
+    # The point must get one of these, or the command exits 1.
+    verdicts: Sequence[str]
+
+
+class RunRecord(StoredRecord):
+    run: str
+    created: str
+    # The version of ctxbench.
+    ctxbench: str
+    # The commit, and a digest of any uncommitted change, of `ctxbench` and of the user's `project`.
+    source: Mapping[str, Mapping[str, str | None]]
+    spec: str | None
+    question: str | None
+    rules: Rules
+    # The spec's own prices, by model.
+    prices: Mapping[str, Mapping[str, Any]]
+    comparisons: Sequence[Comparison]
+    require: Sequence[RequiredVerdict]
+    cells: Sequence[PinnedCell]
+    # Empty in a run of release 7e208f8.
+    scorecards: Sequence[Scorecard] = ()
+    # The definitions of the user's metrics, so that the run can be read without the user's code.
+    metrics: Sequence[Metric] = ()

@@ -1,0 +1,51 @@
+"""The built-in tasks' default gates and report tables.
+
+They stand apart from the tasks' code so that they are in no cell's key: changing a gate runs nothing again.
+"""
+
+from dataclasses import replace
+
+from runner.evaluation.scorecard import EVIDENCE_OR_RECALL, Scorecard
+
+RETRIEVAL = Scorecard(
+    gates=[EVIDENCE_OR_RECALL],
+    columns=["acc_at_1", "recall_at_10", "evidence"],
+    tables=["absent_names", "routing"],
+    ranks_documents=True,
+)
+FRESHNESS = replace(RETRIEVAL, gates=[EVIDENCE_OR_RECALL, "stale"], tables=["freshness"])
+CALLS = Scorecard(gates=["recall"], columns=["recall", "precision"], tables=["calls"])
+
+# An agent pays for its context again in every request, so its cost is the tokens of all its requests.
+EXPLORE = Scorecard(
+    cost="est_tokens",
+    gates=["success", "attribution"],
+    columns=["success", "coverage", "attribution", "evidence"],
+    tables=["absent_names", "routing"],
+    ranks_documents=True,
+)
+EXPLORE_CALLS = Scorecard(
+    cost="est_tokens",
+    gates=["success", "attribution", "recall"],
+    columns=["success", "coverage", "attribution"],
+    tables=["calls"],
+)
+SWE = Scorecard(
+    cost="est_tokens", gates=["success"], columns=["success", "coverage", "evidence"], ranks_documents=True
+)
+TOOL_USE = Scorecard(
+    cost="est_tokens",
+    gates=["success", "tool_accuracy"],
+    columns=["success", "evidence"],
+    tables=["tool_use"],
+    ranks_documents=True,
+)
+SCENARIO = Scorecard(cost="est_tokens", gates=["success"], columns=["success"], tables=["history"])
+
+CONVERSATION = Scorecard(
+    cost="est_tokens",
+    gates=["evidence", "revoked", "answer_accuracy", "survival"],
+    columns=["evidence", "revoked", "answer_accuracy", "survival"],
+    tables=["history"],
+)
+REPLAY = Scorecard(cost="est_tokens", gates=["survival"], columns=["survival"], tables=["history"])

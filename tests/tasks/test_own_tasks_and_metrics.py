@@ -1,0 +1,148 @@
+"""A user's task and metric, starting from the files in docs/extending.md."""
+
+import json
+import re
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+from runner.evaluation.metrics import BUILT_IN, is_name_taken
+from support import ROOT, add_arm, write
+
+METRIC = ("metrics=[outside_tests]", "limit=4")
+RELEASED_TASK = """
+from runner.tasks.items import Gold, Item, Questions
+
+class Mine:
+    def questions(self, snapshot, seed):
+        return Questions([Item("a", "compute_due_date", (Gold("shelf/loans/rules.py", 9, 10),), "a")], "mine")
+"""
+
+
+@pytest.fixture(autouse=True)
+def example():
+    page = (ROOT / "docs/extending.md").read_text()
+    write(".", {name: text for text, name in re.findall(r"```\w+\n(# (\S+\.\w+)\n.*?)```", page, re.DOTALL)})
+    yield
+    for module in ("outside_tests", "docstrings"):
+        sys.modules.pop(module, None)
+
+
+def edit(name, old, new):
+    text = Path(name).read_text()
+    assert old in text
+    Path(name).write_text(text.replace(old, new))
+    sys.modules.pop(Path(name).stem, None)
+
+
+def test_both_are_columns_and_gates_and_need_no_code_once_exported(cli):
+    done = cli("run", "docstrings.yaml", "tokenizer=chars4")
+    assert done.code == 0, done.err
+    assert re.search(r"^docstrings +docstring_shown +latency_ms", done.out, re.MULTILINE)
+    assert cli("export", "--out", "run.json").code == 0
+    shutil.rmtree("conf")
+    for module in ("outside_tests", "docstrings"):
+        Path(f"{module}.py").unlink()
+        del sys.modules[module]
+
+    for source in ("latest", "run.json"):
+        means = "SELECT avg(docstring_shown) FROM results GROUP BY position ORDER BY position"
+        assert cli.column(means, "--run", source) == [1, 1, 0]
+        graph, blind = cli.sql("SELECT verdict, checks FROM verdicts", "--run", source)
+        assert [check["metric"] for check in graph["checks"]] == [
+            "context_tokens",
+            "docstring_shown",
+            "outside_tests",
+        ]
+        assert (graph["verdict"], blind["verdict"]) == ("win", "quality_loss")
+    page = cli("report", "--run", "run.json", "--format", "html").out
+    assert "The share of the hits that are not in test files." in page
+
+
+def test_a_metric_has_the_value_that_its_code_gives_and_the_worst_where_the_arm_fails(cli):
+    hits = "[Hit('shelf/app.py'), Hit('tests/test_loans.py'), Hit('shelf/dates.py'), Hit('shelf/app.py')]"
+    add_arm("mine", f"self.calls = getattr(self, 'calls', 0) + 1\nassert self.calls < 4\nreturn {hits}")
+    edit("outside_tests.py", "return 0.0", "return 1.0")
+    cli.sweep("arm=mine", *METRIC)
+    assert cli.column("SELECT outside_tests FROM results") == [0.75, 0.75, 0.75, 0]
+    (row,) = cli.sql("SELECT outside_tests AS mean, outside_tests_low, outside_tests_high FROM summary")
+    assert row["outside_tests_low"] < row["mean"] == 0.5625 < row["outside_tests_high"]
+
+
+def test_editing_a_metric_runs_the_cell_again_and_diff_sees_the_change(cli):
+    cli.sweep("arm=grep", *METRIC)
+    assert cli("export", "--out", "before.json").code == 0
+    edit("outside_tests.py", "/ len(documents)", "/ len(documents) / 2")
+    cli.sweep("arm=grep", *METRIC)
+    assert cli.column("SELECT reused FROM cells") == [False]
+    done = cli("diff", "before.json", "latest")
+    assert (done.code, "outside_tests" in done.out) == (1, True)
+
+
+def test_a_tasks_default_gate_is_its_scorecards(cli):
+    cli.sweep("task=docstrings", "arm=grep,blind")
+    assert cli.sql("SELECT verdict, hit_metric FROM verdicts") == [
+        {"verdict": "quality_loss", "hit_metric": "docstring_shown"}
+    ]
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "message"),
+    [
+        ("outside_tests.py", '"outside_tests"', '"status"', "'status' is already a column"),
+        ("outside_tests.py", '"outside_tests"', '"evidence"', "'evidence' is already a column"),
+        ("outside_tests.py", '"outside_tests"', '"docstring_shown"', "two metrics are named"),
+        ("outside_tests.py", '"outside_tests"', '"a\' OR 1"', "is not valid"),
+        ("outside_tests.py", '"higher"', '"up"', "use one of: higher, lower, neither"),
+        ("outside_tests.py", '"higher"', '"neither"', "outside_tests cannot decide a verdict"),
+        ("outside_tests.py", "metric = ", "other = ", "has no definition"),
+        ("docstrings.py", '"context_tokens", ', '"context_tokns", ', "did you mean 'context_tokens'"),
+        ("docstrings.py", "gates=[SHOWN.name]", "gates=[]", "has no gates"),
+        ("docstrings.py", "gates=[SHOWN.name]", "gates=['evidence']", "not among its metrics"),
+        ("docstrings.py", "Loop(check_each)", "check_each", "must be a runner.api.Loop"),
+        ("docstrings.py", "Docstrings(Task)", "Docstrings", "extend runner.api.Task"),
+        ("docstrings.py", 'f"{document.id}:{node.lineno}"', "'same'", "two items have the id 'same'"),
+        ("docstrings.yaml", "[outside_tests]", "[outside_test]", "line 4: metrics: unknown metric file"),
+        ("docstrings.yaml", ", metrics: [outside_tests]", "", "line 5: unknown metric 'outside_tests'"),
+        ("docstrings.yaml", "docstring_shown", "mrr", "line 5: task=docstrings does not produce mrr"),
+    ],
+)
+def test_a_bad_declaration_is_refused_before_any_cell_runs(cli, file, old, new, message):
+    edit(file, old, new)
+    done = cli("run", "docstrings.yaml", "tokenizer=chars4")
+    assert (done.code, message in done.err) == (2, True), done.err
+    assert not Path("outputs").exists()
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "message"),
+    [
+        ("outside_tests.py", "/ len(documents)", "+ 2", "give a finite number from 0 to 1"),
+        ("outside_tests.py", "/ len(documents)", "* float('nan')", "outside_tests is nan"),
+        ("outside_tests.py", "/ len(documents)", "/ 0", "metric outside_tests raised ZeroDivisionError"),
+        ("docstrings.py", "SHOWN.name: float", "'shwon': float", "a score 'shwon' that its task does not"),
+        ("docstrings.py", "in cell.dataset.items:", "in cell.dataset.items[:-1]:", "one Result an item"),
+        ("docstrings.py", "in cell.dataset.items:", "in cell.dataset.items[::-1]:", "in order"),
+    ],
+)
+def test_a_bad_score_fails_the_cell_and_is_never_stored(cli, file, old, new, message):
+    edit(file, old, new)
+    cli.sweep("task=docstrings", "arm=grep", *METRIC, code=1)
+    assert message in cli.column("SELECT reason FROM cells")[0]
+    assert cli.sql("FROM results") == []
+
+
+def test_no_metric_can_take_the_name_of_another_column(cli):
+    cli.sweep("arm=grep", "limit=1")
+    report = json.loads(cli("report", "--format", "json").out)
+    columns = {*cli.sql("FROM results")[0], *cli.sql("FROM summary")[0], *report["arms"][0]}
+    assert BUILT_IN.keys() <= cli.sql("FROM results")[0].keys() & cli.sql("FROM summary")[0].keys()
+    assert [name for name in columns if not is_name_taken(name)] == []
+
+
+def test_a_task_written_for_the_first_release_still_runs(cli):
+    write(".", {"released_task.py": RELEASED_TASK, "conf/task/mine.yaml": "_target_: released_task.Mine\n"})
+    cli.sweep("task=mine", "arm=grep")
+    assert cli.sql("SELECT acc_at_1, evidence FROM results") == [{"acc_at_1": 1, "evidence": 1}]

@@ -8,9 +8,9 @@ from typing import Any
 from runner.contract import Completion, Message, ToolSchema
 from runner.models.live import LiveModel, parsed_arguments
 from runner.models.usage import usage_or_none
-from runner.models.wire import field_of, listed, reply_of, text_of
+from runner.models.wire import field_of, listed, parse_reply, text_of
 
-_THINKING = ("thinking", "redacted_thinking")
+_THINKING_BLOCK_TYPES = ("thinking", "redacted_thinking")
 
 
 @dataclass(kw_only=True)
@@ -30,7 +30,7 @@ class Anthropic(LiveModel):
         request: dict[str, Any] = {
             "model": self.name,
             "max_tokens": self.max_output,
-            "messages": _turns([message for message in messages if message.role != "system"]),
+            "messages": _api_messages([message for message in messages if message.role != "system"]),
             "extra_body": self._extra_body(),
         }
         if system := "\n\n".join(message.text for message in messages if message.role == "system"):
@@ -41,35 +41,43 @@ class Anthropic(LiveModel):
                 for tool in tools
             ]
         body, retries = self._send(lambda: self._client.messages.with_raw_response.create(**request))
-        thinking = [block for block in listed(body.get("content")) if field_of(block, "type") in _THINKING]
-        said, served = replace(reply_of(body), opaque=thinking or None), text_of(body.get("model")) or None
+        thinking = [
+            block for block in listed(body.get("content")) if field_of(block, "type") in _THINKING_BLOCK_TYPES
+        ]
         return Completion(
-            said, usage_or_none(body.get("usage")), served, text_of(body.get("stop_reason")), retries
+            message=replace(parse_reply(body), opaque=thinking or None),
+            usage=usage_or_none(body.get("usage")),
+            served_model=text_of(body.get("model")) or None,
+            stop=text_of(body.get("stop_reason")),
+            retries=retries,
         )
 
 
-def _turns(messages: Sequence[Message]) -> list[dict[str, Any]]:
-    """Roles alternate, so the results of one reply's calls share a message."""
-    turns: list[dict[str, Any]] = []
+def _api_messages(messages: Sequence[Message]) -> list[dict[str, Any]]:
+    """The API requires alternating roles, so the results of one reply's tool calls share a message."""
+    api_messages: list[dict[str, Any]] = []
     for message in messages:
-        role, blocks = "assistant" if message.role == "assistant" else "user", _blocks(message)
+        role = "assistant" if message.role == "assistant" else "user"
+        blocks = _content_blocks(message)
         if message.ends_prefix:
-            # Nothing is cached without a mark.
+            # The API caches nothing without an explicit cache breakpoint.
             blocks[-1] = blocks[-1] | {"cache_control": {"type": "ephemeral"}}
-        if turns and turns[-1]["role"] == role:
-            turns[-1]["content"] += blocks
+        if api_messages and api_messages[-1]["role"] == role:
+            api_messages[-1]["content"] += blocks
         else:
-            turns.append({"role": role, "content": blocks})
-    return turns
+            api_messages.append({"role": role, "content": blocks})
+    return api_messages
 
 
-def _blocks(message: Message) -> list[dict[str, Any]]:
+def _content_blocks(message: Message) -> list[dict[str, Any]]:
     if message.role == "tool":
         return [{"type": "tool_result", "tool_use_id": message.call_id, "content": message.text}]
-    text = [{"type": "text", "text": message.text}] if message.text.strip() else []
-    calls = [
-        {"type": "tool_use", "id": call.id, "name": call.name, "input": parsed_arguments(call.arguments)}
-        for call in message.calls
-    ]
-    # The API takes no empty message.
-    return [*listed(message.opaque), *text, *calls] or [{"type": "text", "text": "(nothing)"}]
+    blocks = list(listed(message.opaque))
+    if message.text.strip():
+        blocks.append({"type": "text", "text": message.text})
+    for call in message.calls:
+        blocks.append(
+            {"type": "tool_use", "id": call.id, "name": call.name, "input": parsed_arguments(call.arguments)}
+        )
+    # The API rejects an empty message.
+    return blocks or [{"type": "text", "text": "(nothing)"}]

@@ -1,4 +1,4 @@
-"""Holds what a model returns to the contract."""
+"""Validates a model's return values against the contract."""
 
 import json
 from collections.abc import Callable
@@ -8,35 +8,43 @@ from runner.contract import Completion, Message, ToolCall, Usage
 from runner.io.text import storable
 
 
-def checked(done: object, mask: Callable[[str], str], number: int) -> Completion:
-    if not isinstance(done, Completion) or not isinstance(done.message, Message):
+def validate_completion(completion: object, mask: Callable[[str], str], reply_number: int) -> Completion:
+    """Returns a copy that is safe to store, with secrets masked and a unique id on every tool call."""
+    if not isinstance(completion, Completion) or not isinstance(completion.message, Message):
         raise TypeError("complete() must return a runner.contract.Completion that holds a Message")
-    check_usage(done.usage)
+    validate_usage(completion.usage)
 
-    def clean(name: str, text: object) -> str:
+    def clean(field_name: str, text: object) -> str:
         if not isinstance(text, str):
-            raise TypeError(f"{name} must be text, not {type(text).__name__}")
+            raise TypeError(f"{field_name} must be text, not {type(text).__name__}")
         return storable(mask(text))
 
-    said, calls = done.message, []
-    ids = [call.id for call in said.calls]
-    for place, call in enumerate(said.calls):
-        # Some servers give calls no id, or the same one.
-        name = clean(
-            "ToolCall.id", call.id if call.id and ids.count(call.id) == 1 else f"call_{number}_{place}"
-        )
+    message = completion.message
+    call_ids = [call.id for call in message.calls]
+    calls = []
+    for position, call in enumerate(message.calls):
+        # Some servers omit call ids, or repeat the same one.
+        has_unique_id = call.id and call_ids.count(call.id) == 1
+        call_id = call.id if has_unique_id else f"call_{reply_number}_{position}"
         calls.append(
-            ToolCall(name, clean("ToolCall.name", call.name), clean("ToolCall.arguments", call.arguments))
+            ToolCall(
+                clean("ToolCall.id", call_id),
+                clean("ToolCall.name", call.name),
+                clean("ToolCall.arguments", call.arguments),
+            )
         )
-    text, opaque = clean("Message.text", said.text or ""), json.loads(json.dumps(said.opaque))
-    return replace(done, message=Message("assistant", text, calls, opaque=opaque))
+    text = clean("Message.text", message.text or "")
+    opaque = json.loads(json.dumps(message.opaque))
+    return replace(completion, message=Message("assistant", text, calls, opaque=opaque))
 
 
-def check_usage(usage: object) -> None:
-    if usage is not None and not isinstance(usage, Usage):
+def validate_usage(usage: object) -> None:
+    if usage is None:
+        return
+    if not isinstance(usage, Usage):
         raise TypeError(f"usage must be a runner.contract.Usage, not {type(usage).__name__}")
-    for name, count in vars(usage).items() if usage else ():
-        if not (type(count) is int and count >= 0) and not (
-            count is None and name in ("output", "reasoning")
-        ):
-            raise ValueError(f"Usage.{name} is no count of tokens: {count!r}")
+    for name, count in vars(usage).items():
+        if count is None and name in ("output", "reasoning"):
+            continue
+        if type(count) is not int or count < 0:
+            raise ValueError(f"Usage.{name} must be a non-negative integer, got {count!r}")

@@ -1,11 +1,11 @@
-"""A model, with what the runner assumes where its class does not say."""
+"""Wraps a model, supplying defaults for the optional attributes that its class does not define."""
 
 from collections.abc import Sequence
 from typing import Any
 
 from runner.contract import Embedding, Model
 from runner.errors import whole_number
-from runner.models.completions import check_usage
+from runner.models.completions import validate_usage
 from runner.models.recorded import ScriptedModel
 
 
@@ -19,22 +19,24 @@ class ModelHandle:
         self.is_simulated = bool(getattr(model, "is_simulated", False))
         self.max_output = whole_number("model.max_output", getattr(model, "max_output", 4096), 1)
         self.concurrency = whole_number("model.concurrency", getattr(model, "concurrency", 1), 1)
-        # Whatever decides its replies and is not in its config.
+        # Identifies anything outside the model's config that affects its replies.
         self.digest = str(getattr(model, "digest", ""))
 
-    def model_for(self, item: str | None, replies: int) -> Model:
-        """Only a recording is told which item it is, and how many replies that has had."""
-        model: Model = self.model.at(item, replies) if isinstance(self.model, ScriptedModel) else self.model
+    def model_for(self, item: str | None, reply_count: int) -> Model:
+        """The model to call next. Only a scripted model is given the item and its replies so far."""
+        if isinstance(self.model, ScriptedModel):
+            return self.model.playback(item, reply_count)
+        model: Model = self.model
         return model
 
     def embed(self, texts: Sequence[str]) -> Embedding:
         if not hasattr(self.model, "embed"):
-            raise TypeError(f"{self.name} has no embeddings; model=openai does")
-        done: Embedding = self.model.embed(texts)
-        check_usage(done.usage)
-        if len(done.vectors) != len(texts):
-            raise ValueError(f"{len(done.vectors)} vectors came back for {len(texts)} texts")
-        return done
+            raise TypeError(f"{self.name} does not support embeddings; use one that does, like model=openai")
+        embedding: Embedding = self.model.embed(texts)
+        validate_usage(embedding.usage)
+        if len(embedding.vectors) != len(texts):
+            raise ValueError(f"embed() returned {len(embedding.vectors)} vectors for {len(texts)} texts")
+        return embedding
 
     def describe(self) -> dict[str, Any]:
         return {"provider": self.provider, "model_name": self.name, "simulated": self.is_simulated}

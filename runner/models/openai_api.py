@@ -1,4 +1,4 @@
-"""OpenAI's Chat Completions and embeddings, at any server that speaks them."""
+"""OpenAI's Chat Completions and embeddings APIs, on OpenAI or any compatible server."""
 
 import json
 from collections.abc import Sequence
@@ -11,10 +11,10 @@ from runner.contract import Completion, Embedding, Message, ToolCall, ToolSchema
 from runner.errors import CellFailed
 from runner.models.live import LiveModel, parsed_arguments
 from runner.models.usage import usage_or_none
-from runner.models.wire import field_of, listed, reply_of, text_of
+from runner.models.wire import field_of, first_item, parse_reply, text_of
 
-# Compatible servers that reason want these back with the calls that they led to.
-_REASONING = ("reasoning_content", "reasoning_details")
+# Compatible servers expect a model's reasoning to be sent back with the tool calls that it led to.
+_REASONING_FIELDS = ("reasoning_content", "reasoning_details")
 
 
 @dataclass(kw_only=True)
@@ -34,26 +34,37 @@ class OpenAI(LiveModel):
 
     @property
     def output_field(self) -> str:
-        """OpenAI's reasoning models refuse the older name, and some other servers ignore the newer."""
+        """The request field that limits output tokens.
+
+        OpenAI's reasoning models reject `max_tokens`, and some other servers ignore `max_completion_tokens`.
+        """
+        if self.max_output_field:
+            return self.max_output_field
         is_openai = "openai" in (urlsplit(self.url).hostname or "")
-        return self.max_output_field or ("max_completion_tokens" if is_openai else "max_tokens")
+        return "max_completion_tokens" if is_openai else "max_tokens"
 
     def complete(self, messages: Sequence[Message], tools: Sequence[ToolSchema]) -> Completion:
         request: dict[str, Any] = {
             "model": self.name,
-            "messages": list(map(_message, messages)),
+            "messages": list(map(_api_message, messages)),
             "extra_body": self._extra_body() | {self.output_field: self.max_output},
         }
         if tools:
             request["tools"] = [{"type": "function", "function": vars(tool)} for tool in tools]
         body, retries = self._send(lambda: self._client.chat.completions.with_raw_response.create(**request))
-        choice = next(iter(listed(body.get("choices"))), None)
+        choice = first_item(body.get("choices"))
         if choice is None:
             raise CellFailed(f"the reply has no choices: {json.dumps(body)[:200]}")
-        kept = {name: value for name in _REASONING if (value := field_of(choice, "message", name))}
-        said, stop = replace(reply_of(body), opaque=kept or None), text_of(field_of(choice, "finish_reason"))
+        reasoning = {}
+        for name in _REASONING_FIELDS:
+            if value := field_of(choice, "message", name):
+                reasoning[name] = value
         return Completion(
-            said, usage_or_none(body.get("usage")), text_of(body.get("model")) or None, stop, retries
+            message=replace(parse_reply(body), opaque=reasoning or None),
+            usage=usage_or_none(body.get("usage")),
+            served_model=text_of(body.get("model")) or None,
+            stop=text_of(field_of(choice, "finish_reason")),
+            retries=retries,
         )
 
     def embed(self, texts: Sequence[str]) -> Embedding:
@@ -61,24 +72,28 @@ class OpenAI(LiveModel):
         body, retries = self._send(lambda: self._client.embeddings.with_raw_response.create(**request))
         vectors = [row["embedding"] for row in sorted(body["data"], key=lambda row: row.get("index", 0))]
         usage = usage_or_none(body.get("usage"))
-        return Embedding(
-            vectors, usage and replace(usage, output=0), text_of(body.get("model")) or None, retries
-        )
+        if usage is not None:
+            usage = replace(usage, output=0)
+        served_model = text_of(body.get("model")) or None
+        return Embedding(vectors, usage, served_model, retries)
 
 
-def _message(message: Message) -> dict[str, Any]:
-    sent: dict[str, Any] = {"role": message.role, "content": message.text}
+def _api_message(message: Message) -> dict[str, Any]:
+    api_message: dict[str, Any] = {"role": message.role, "content": message.text}
     if message.role == "tool":
-        sent["tool_call_id"] = message.call_id
+        api_message["tool_call_id"] = message.call_id
     if message.calls:
-        sent["tool_calls"] = list(map(_call, message.calls))
-    return sent | (message.opaque if isinstance(message.opaque, dict) else {})
+        api_message["tool_calls"] = list(map(_api_tool_call, message.calls))
+    if isinstance(message.opaque, dict):
+        api_message.update(message.opaque)
+    return api_message
 
 
-def _call(call: ToolCall) -> dict[str, Any]:
+def _api_tool_call(call: ToolCall) -> dict[str, Any]:
     parsed = parsed_arguments(call.arguments)
-    # As written where possible, since a change would break the server's cached prefix.
-    arguments = json.dumps(parsed) if parsed in ({}, {"malformed": call.arguments}) else call.arguments
+    # Valid arguments are sent back verbatim, since reformatting them would break the server's cached prefix.
+    is_empty_or_malformed = parsed in ({}, {"malformed": call.arguments})
+    arguments = json.dumps(parsed) if is_empty_or_malformed else call.arguments
     return {
         "id": call.id,
         "type": "function",

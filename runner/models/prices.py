@@ -1,14 +1,14 @@
-"""What tokens cost: by a spec's own prices, or else by the table that genai-prices maintains."""
+"""Token prices, taken from the spec if it gives them, or else from the genai-prices table."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Any
 
 from runner.contract import Usage
 
-# Asked in turn about a name that the table cannot place by itself, such as an embedding model's.
+# Tried in order, since the table cannot infer the provider of some models, such as embedding models.
 _PROVIDERS = (None, "openai", "openrouter")
 
 
@@ -23,16 +23,22 @@ class Rate:
     output: float | None
 
     @classmethod
-    def of(cls, prices: Mapping[str, Any]) -> "Rate":
-        """Without a price of their own, cached tokens cost what other input does."""
-        written = prices.get("cache_write", prices["input"])
-        read = prices.get("cache_read", prices["input"])
+    def from_prices(cls, prices: Mapping[str, Any]) -> "Rate":
+        """Cached tokens that have no price of their own cost the same as ordinary input."""
+        cache_write = prices.get("cache_write", prices["input"])
         return cls(
-            prices["input"], read, written, prices.get("cache_write_1h", written), prices.get("output")
+            input=prices["input"],
+            cache_read=prices.get("cache_read", prices["input"]),
+            cache_write=cache_write,
+            cache_write_1h=prices.get("cache_write_1h", cache_write),
+            output=prices.get("output"),
         )
 
     def cost(self, usage: Usage | None) -> float | None:
-        if usage is None or usage.output is None or (usage.output and self.output is None):
+        """The cost in US dollars, or None if the usage is incomplete or its output has no price."""
+        if usage is None or usage.output is None:
+            return None
+        if usage.output and self.output is None:
             return None
         return (
             usage.input * self.input
@@ -44,27 +50,39 @@ class Rate:
 
 
 def find_rate(
-    names: Sequence[str | None], own: Mapping[str, Any], prompt: int = 0, when: str | None = None
+    names: Sequence[str | None],
+    spec_prices: Mapping[str, Any],
+    prompt_tokens: int = 0,
+    when: str | None = None,
 ) -> Rate | None:
-    """For the first of the names that has a price, at this length of prompt and on this date."""
-    given = list(filter(None, names))
-    if name := next((name for name in given if name in own), None):
-        return Rate.of(own[name])
-    for name in given:
-        if listed := _listed(name, _hour(when)):
-            found = {kind: getattr(listed, f"{kind}_mtok", None) for kind in Rate.__dataclass_fields__}
-            prices = {kind: _at(price, prompt) for kind, price in found.items() if price is not None}
-            return Rate.of(prices) if "input" in prices else None
+    """Returns the rate of the first model name that has a price, for this prompt length and date."""
+    candidates = [name for name in names if name]
+    for name in candidates:
+        if name in spec_prices:
+            return Rate.from_prices(spec_prices[name])
+    for name in candidates:
+        if list_prices := _look_up_list_prices(name, _round_to_half_hour(when)):
+            return _rate_from_list_prices(list_prices, prompt_tokens)
     return None
 
 
-def _at(price: Any, prompt: int) -> float:
-    """Past a tier's start, every token of the request pays its price."""
-    passed = [tier.price for tier in getattr(price, "tiers", ()) if prompt > tier.start]
-    return float(passed[-1] if passed else getattr(price, "base", price))
+def _rate_from_list_prices(list_prices: Any, prompt_tokens: int) -> Rate | None:
+    prices = {}
+    for field in fields(Rate):
+        price = getattr(list_prices, f"{field.name}_mtok", None)
+        if price is not None:
+            prices[field.name] = _tier_price(price, prompt_tokens)
+    return Rate.from_prices(prices) if "input" in prices else None
 
 
-def _hour(when: str | None) -> datetime:
+def _tier_price(price: Any, prompt_tokens: int) -> float:
+    """Once the prompt passes the start of a tier, every token of the request costs that tier's price."""
+    reached = [tier.price for tier in getattr(price, "tiers", ()) if prompt_tokens > tier.start]
+    return float(reached[-1] if reached else getattr(price, "base", price))
+
+
+def _round_to_half_hour(when: str | None) -> datetime:
+    """Rounds an ISO timestamp down, using the current time if it is missing or invalid."""
     try:
         moment = datetime.fromisoformat(when or "")
         moment = moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
@@ -75,10 +93,12 @@ def _hour(when: str | None) -> datetime:
 
 
 @lru_cache(4096)
-def _listed(name: str, when: datetime) -> Any:
+def _look_up_list_prices(name: str, when: datetime) -> Any:
     import genai_prices
 
-    for provider in _PROVIDERS if "/" in name else _PROVIDERS[:-1]:
+    # OpenRouter's model names all have the form vendor/model.
+    providers = _PROVIDERS if "/" in name else _PROVIDERS[:-1]
+    for provider in providers:
         try:
             usage = genai_prices.Usage()
             return genai_prices.calc_price(

@@ -1,4 +1,4 @@
-"""Says again what a model once said, whatever it is told now."""
+"""Replays recorded responses, ignoring the prompt."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -17,63 +17,70 @@ from runner.models.wire import listed, messages_of
 @dataclass
 class _Playback:
     replies: Sequence[Message]
-    played: int
+    position: int
 
     def complete(self, messages: Sequence[Message], tools: Sequence[ToolSchema]) -> Completion:
-        if self.played >= len(self.replies):
+        if self.position >= len(self.replies):
             raise Refused(
                 f"the recording has {len(self.replies)} replies for this item, and one more is needed"
             )
-        return Completion(self.replies[self.played])
+        return Completion(self.replies[self.position])
 
 
 class ScriptedModel:
-    """Replies by item. Those under None are for every item that has none of its own."""
+    """Returns fixed replies for each item. Those under the key None serve any item without its own."""
 
     is_simulated = True
 
     def __init__(self, name: str, replies: Mapping[str | None, Sequence[Message]]) -> None:
         self.name = self.provider = name
         self._replies = replies
-        self.digest = value_digest([[item, list(map(asdict, found))] for item, found in replies.items()])
+        self.digest = value_digest(
+            [[item, list(map(asdict, item_replies))] for item, item_replies in replies.items()]
+        )
 
-    def at(self, item: str | None, played: int) -> _Playback:
-        return _Playback(self._replies.get(item, self._replies.get(None, ())), played)
+    def playback(self, item: str | None, position: int) -> _Playback:
+        """A model that returns the item's reply at this position."""
+        default_replies = self._replies.get(None, ())
+        return _Playback(self._replies.get(item, default_replies), position)
 
     def complete(self, messages: Sequence[Message], tools: Sequence[ToolSchema]) -> Completion:
-        return self.at(None, sum(message.role == "assistant" for message in messages)).complete(
-            messages, tools
-        )
+        reply_count = sum(message.role == "assistant" for message in messages)
+        return self.playback(None, reply_count).complete(messages, tools)
 
 
 class Recorded(ScriptedModel):
     def __init__(self, path: str) -> None:
         replies: dict[str | None, list[Message]] = defaultdict(list)
         cells = set()
-        for found in _records(path):
-            cells.add(found.text("cell"))
-            replies[found.text("item")] += (m for m in _messages(found) if m.role == "assistant")
+        for entry in _read_records(path):
+            cells.add(entry.text("cell"))
+            item = entry.text("item")
+            replies[item] += [message for message in _parse_record(entry) if message.role == "assistant"]
         if len(cells) > 1:
-            raise InputError(f"{path}: it holds the messages of {len(cells)} cells; keep those of one")
+            raise InputError(f"{path}: contains messages from {len(cells)} cells; filter it to one cell")
         if not any(replies.values()):
-            raise InputError(f"{path}: no message has the role 'assistant'")
+            raise InputError(f"{path}: no message has the role 'assistant', so there is nothing to replay")
         super().__init__("recorded", replies)
 
 
-def _records(given: str) -> Iterable[Record]:
-    path = existing_path("model.path", given)
+def _read_records(path_setting: str) -> Iterable[Record]:
+    path = existing_path("model.path", path_setting)
     if not path.is_dir():
         return read_json(path, "item", "role")
     if not (path / "messages.parquet").exists():
-        raise InputError(f"model.path: {given} is a folder, and not a cell that held conversations")
-    return (record(given, row) for row in parquet_records(path / "messages.parquet"))
+        raise InputError(
+            f"model.path: the folder {path_setting} has no messages.parquet;"
+            " give a JSON file, or the folder of a cell that stored conversations"
+        )
+    return (record(path_setting, row) for row in parquet_records(path / "messages.parquet"))
 
 
-def _messages(found: Record) -> list[Message]:
-    """An item with its `messages` in either API's form, or one row of the `messages` view."""
-    fields: dict[str, Any] = found.fields
+def _parse_record(entry: Record) -> list[Message]:
+    """A record is an item with its `messages` in either API's format, or one row of the `messages` view."""
+    fields: dict[str, Any] = entry.fields
     if "messages" in fields:
-        return [message for entry in listed(fields["messages"]) for message in messages_of(entry)]
+        return [message for raw in listed(fields["messages"]) for message in messages_of(raw)]
     if "role" not in fields:
-        raise found.error("expected 'messages', or one message with its 'role'")
+        raise entry.error("expected 'messages', or one message with its 'role'")
     return list(messages_of({"content": fields.get("text"), "tool_calls": fields.get("calls")} | fields))

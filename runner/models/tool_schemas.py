@@ -1,4 +1,4 @@
-"""The schemas of the built-in agent tools, as a model is sent them."""
+"""The schemas of the built-in agent tools, in the form sent to a model."""
 
 from functools import cache
 from pathlib import Path
@@ -10,12 +10,10 @@ from runner.io.yaml_file import read_yaml
 @cache
 def built_in_schemas() -> dict[str, ToolSchema]:
     declared = read_yaml(Path(__file__).with_name("tool_schemas.yaml"), is_ours=True).value
-    return {
-        name: ToolSchema(
-            name,
-            tool["description"],
-            {"type": "object", "properties": tool["takes"]}
-            | ({"required": tool["needs"]} if tool["needs"] else {}),
-        )
-        for name, tool in declared.items()
-    }
+    schemas = {}
+    for name, tool in declared.items():
+        parameters = {"type": "object", "properties": tool["takes"]}
+        if tool["needs"]:
+            parameters["required"] = tool["needs"]
+        schemas[name] = ToolSchema(name, tool["description"], parameters)
+    return schemas

@@ -1,4 +1,4 @@
-"""Reads messages and tools as OpenAI's two APIs and Anthropic's write them. Images count for nothing."""
+"""Parses messages and tools in the formats of OpenAI's two APIs and Anthropic's. Images are ignored."""
 
 import json
 from collections.abc import Iterator
@@ -8,97 +8,133 @@ from typing import Any
 from runner.contract import Message, ToolCall, ToolSchema
 from runner.io.text import storable
 
-# The model named by replies that Claude Code writes itself, without asking one.
+# The model name on replies that Claude Code writes itself, without calling a model.
 SYNTHETIC = "<synthetic>"
-_CALLS = ("tool_use", "toolCall", "function_call", "custom_tool_call")
-_RESULTS = ("tool_result", "function_call_output", "custom_tool_call_output")
+_CALL_TYPES = ("tool_use", "toolCall", "function_call", "custom_tool_call")
+_RESULT_TYPES = ("tool_result", "function_call_output", "custom_tool_call_output")
+# The keys under which a tool result may identify its call, in order of preference.
+_CALL_ID_KEYS = ("tool_call_id", "tool_use_id", "call_id", "toolCallId", "name")
 
 
-def field_of(value: Any, *trail: str) -> Any:
-    for name in trail:
-        value = value.get(name) if isinstance(value, dict) else None
+def field_of(value: Any, *keys: str) -> Any:
+    """Returns the value at a path of nested keys, or None if any step is missing."""
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
     return value
 
 
 def listed(value: Any) -> list[Any]:
+    """Returns the value if it is a list, and an empty list otherwise."""
     return value if isinstance(value, list) else []
 
 
+def first_item(value: Any) -> Any:
+    """Returns the first item if the value is a non-empty list, and None otherwise."""
+    return value[0] if isinstance(value, list) and value else None
+
+
 def text_of(content: Any) -> str:
+    """Returns the text in a string, a content block or a list of either."""
     if isinstance(content, list):
         return "\n".join(filter(None, map(text_of, content)))
     text = content.get("text") if isinstance(content, dict) else content
     return storable(text) if isinstance(text, str) else ""
 
 
-def call_of(block: dict[str, Any]) -> ToolCall:
-    named = block["function"] if isinstance(block.get("function"), dict) else block
-    given = named.get("arguments", named.get("input"))
-    arguments = given if isinstance(given, str) else json.dumps(given or {}, ensure_ascii=False)
-    name = text_of(named.get("name"))
-    return ToolCall(text_of(block.get("call_id") or block.get("id")), name, storable(arguments))
-
-
 def messages_of(record: Any) -> Iterator[Message]:
-    """One of Anthropic's messages may hold several results, and so be several of ours."""
+    """Parses one API message. An Anthropic message with several tool results yields one for each."""
     if not isinstance(record, dict):
         return
-    role, content = record.get("role"), record.get("content")
-    if record.get("type") in _CALLS:
-        yield Message("assistant", calls=[call_of(record)])
-    elif record.get("type") in _RESULTS or role in ("tool", "toolResult", "function"):
-        answers = (record.get(n) for n in ("tool_call_id", "tool_use_id", "call_id", "toolCallId", "name"))
-        yield Message(
-            "tool", text_of(record.get("output", content)), call_id=text_of(next(filter(None, answers), ""))
-        )
+    role = record.get("role")
+    content = record.get("content")
+    if record.get("type") in _CALL_TYPES:
+        yield Message("assistant", calls=[_parse_tool_call(record)])
+    elif record.get("type") in _RESULT_TYPES or role in ("tool", "toolResult", "function"):
+        call_id = next((record[key] for key in _CALL_ID_KEYS if record.get(key)), "")
+        yield Message("tool", text_of(record.get("output", content)), call_id=text_of(call_id))
     elif role == "assistant":
-        blocks = [block for block in listed(content) if field_of(block, "type") in _CALLS]
-        blocks += [call for call in listed(record.get("tool_calls")) if isinstance(call, dict)]
-        # The older form has no ids: a result names its function.
-        if isinstance(older := record.get("function_call"), dict):
-            blocks.append(older | {"id": older.get("name")})
-        yield Message("assistant", text_of(content), list(map(call_of, blocks)))
+        calls = [block for block in listed(content) if field_of(block, "type") in _CALL_TYPES]
+        calls += [call for call in listed(record.get("tool_calls")) if isinstance(call, dict)]
+        # The legacy format has no call ids: a result refers to its call by the function's name.
+        legacy_call = record.get("function_call")
+        if isinstance(legacy_call, dict):
+            calls.append(legacy_call | {"id": legacy_call.get("name")})
+        yield Message("assistant", text_of(content), list(map(_parse_tool_call, calls)))
     elif role in ("system", "developer"):
         yield Message("system", text_of(content))
     elif role == "bashExecution" and not record.get("excludeFromContext"):
         yield Message("user", text_of([record.get("command"), record.get("output")]))
     elif role == "user":
-        results = [block for block in listed(content) if field_of(block, "type") in _RESULTS]
-        yield from (message for result in results for message in messages_of(result))
-        if text_of(content) or not results:
-            yield Message("user", text_of(content))
+        results = [block for block in listed(content) if field_of(block, "type") in _RESULT_TYPES]
+        for result in results:
+            yield from messages_of(result)
+        text = text_of(content)
+        if text or not results:
+            yield Message("user", text)
 
 
-def reply_of(body: dict[str, Any]) -> Message:
-    choices = [field_of(choice, "message") for choice in listed(body.get("choices"))[:1]]
-    records = choices or listed(body.get("output")) or [body]
-    said = [m for r in records if isinstance(r, dict) for m in messages_of({**r, "role": "assistant"})]
-    text = "\n".join(filter(None, (message.text for message in said)))
-    return Message("assistant", text, [call for message in said for call in message.calls])
+def parse_reply(body: dict[str, Any]) -> Message:
+    """Merges the text and tool calls of a response body into one assistant message."""
+    if choices := listed(body.get("choices")):
+        records = [field_of(choices[0], "message")]
+    else:
+        records = listed(body.get("output")) or [body]
+    messages: list[Message] = []
+    for record in records:
+        if isinstance(record, dict):
+            messages += messages_of({**record, "role": "assistant"})
+    text = "\n".join(message.text for message in messages if message.text)
+    calls = [call for message in messages for call in message.calls]
+    return Message("assistant", text, calls)
 
 
 def request_of(body: dict[str, Any]) -> tuple[list[Message], list[ToolSchema]]:
+    """Parses a request body into its messages, including any system prompt, and its tools."""
     system = text_of(body.get("system") or body.get("instructions"))
-    given = body.get("messages", body.get("input"))
     messages = [Message("system", system)] if system else []
-    for record in given if isinstance(given, list) else [given]:
-        messages += [Message("user", storable(record))] if isinstance(record, str) else messages_of(record)
-    return messages, [schema_of(tool) for tool in listed(body.get("tools")) if isinstance(tool, dict)]
+    records = body.get("messages", body.get("input"))
+    if not isinstance(records, list):
+        records = [records]
+    for record in records:
+        if isinstance(record, str):
+            messages.append(Message("user", storable(record)))
+        else:
+            messages += messages_of(record)
+    tools = [schema_of(tool) for tool in listed(body.get("tools")) if isinstance(tool, dict)]
+    return messages, tools
 
 
 def schema_of(tool: dict[str, Any]) -> ToolSchema:
-    named = tool["function"] if isinstance(tool.get("function"), dict) else tool
-    shapes = (named.get(name) for name in ("parameters", "input_schema", "inputSchema"))
-    parameters = next(filter(None, map(_json_schema, shapes)), {})
-    return ToolSchema(
-        text_of(named.get("name") or named.get("type")), text_of(named.get("description")), parameters
-    )
+    function = _unwrap_function(tool)
+    parameters: dict[str, Any] = {}
+    for key in ("parameters", "input_schema", "inputSchema"):
+        if schema := _parse_json_schema(function.get(key)):
+            parameters = schema
+            break
+    name = text_of(function.get("name") or function.get("type"))
+    return ToolSchema(name, text_of(function.get("description")), parameters)
 
 
-def _json_schema(given: Any) -> dict[str, Any] | None:
-    """Some exports hold it as JSON text, and Bedrock wraps it."""
-    if isinstance(given, str):
+def _parse_tool_call(block: dict[str, Any]) -> ToolCall:
+    function = _unwrap_function(block)
+    arguments = function.get("arguments", function.get("input"))
+    if not isinstance(arguments, str):
+        arguments = json.dumps(arguments or {}, ensure_ascii=False)
+    call_id = text_of(block.get("call_id") or block.get("id"))
+    return ToolCall(call_id, text_of(function.get("name")), storable(arguments))
+
+
+def _unwrap_function(record: dict[str, Any]) -> dict[str, Any]:
+    """Chat Completions nests the fields of a tool or a call under `function`; other formats do not."""
+    function = record.get("function")
+    return function if isinstance(function, dict) else record
+
+
+def _parse_json_schema(schema: Any) -> dict[str, Any] | None:
+    """Some exports store the schema as JSON text, and Bedrock wraps it in a `json` key."""
+    if isinstance(schema, str):
         with suppress(ValueError, RecursionError):
-            given = json.loads(given)
-    given = given["json"] if isinstance(given, dict) and given.keys() == {"json"} else given
-    return given if isinstance(given, dict) else None
+            schema = json.loads(schema)
+    if isinstance(schema, dict) and schema.keys() == {"json"}:
+        schema = schema["json"]
+    return schema if isinstance(schema, dict) else None

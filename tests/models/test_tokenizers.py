@@ -14,7 +14,7 @@ from runner.models.tokenizers.tiktoken_counter import Tiktoken
 from runner.models.tokenizers.vocabularies import VOCABULARIES, vocabulary_file
 from support import write
 
-PIECES = [
+TEXT_FRAGMENTS = [
     "\n",
     "\n\n",
     " ",
@@ -37,11 +37,11 @@ PIECES = [
 
 
 @pytest.mark.parametrize("name", VOCABULARIES)
-def test_counts_equal_tiktokens_own(mirror, name):
+def test_counts_match_tiktoken(mirror, name):
     tokenizer = Tiktoken(name)
 
     @settings(max_examples=1500)
-    @given(st.lists(st.sampled_from(PIECES), max_size=25).map("".join))
+    @given(st.lists(st.sampled_from(TEXT_FRAGMENTS), max_size=25).map("".join))
     def check(text):
         assert tokenizer.count(text) == len(tokenizer.encoding.encode_ordinary(text))
 
@@ -54,12 +54,12 @@ def test_counts_equal_tiktokens_own(mirror, name):
 def test_special_tokens_and_a_million_spaces_are_ordinary_text(mirror):
     tokenizer = Tiktoken("o200k_base")
     assert tokenizer.count("<|endoftext|>") == 7
-    # The longest token of spaces holds 128.
+    # The longest all-space token is 128 characters long.
     assert tokenizer.count(" " * 1_000_000) == pytest.approx(1_000_000 / 128, abs=2)
 
 
 @pytest.mark.parametrize("variable", ["CTXBENCH_MIRROR", "TIKTOKEN_CACHE_DIR"])
-def test_a_bare_vocabulary_file_serves_offline(mirror, monkeypatch, variable):
+def test_a_local_vocabulary_file_works_offline(mirror, monkeypatch, variable):
     vocabulary = VOCABULARIES["cl100k_base"]
     name = "deep/cl100k_base.tiktoken" if variable == "CTXBENCH_MIRROR" else vocabulary.cache_name
     folder = write("offline", {name: vocabulary_file(vocabulary).read_bytes()})
@@ -71,15 +71,15 @@ def test_a_bare_vocabulary_file_serves_offline(mirror, monkeypatch, variable):
 
 def test_without_a_vocabulary_the_error_is_clear_and_nothing_is_estimated(cli, monkeypatch):
     monkeypatch.setenv("CTXBENCH_MIRROR", str(write("mirror", {"o200k_base.tiktoken": "forged"})))
-    done = cli("arm=grep")
-    assert (done.code, done.out) == (2, "")
-    assert "tokenizer=chars4" in done.err
-    assert "its SHA-256 is not" in done.err
+    result = cli("arm=grep")
+    assert (result.code, result.out) == (2, "")
+    assert "tokenizer=chars4" in result.err
+    assert "its SHA-256 is not" in result.err
     assert not Path("outputs").exists()
 
 
 def test_a_huggingface_tokenizer_neither_truncates_nor_pads():
-    fixed = {
+    padding_options = {
         "direction": "Right",
         "pad_to_multiple_of": None,
         "pad_id": 0,
@@ -89,7 +89,7 @@ def test_a_huggingface_tokenizer_neither_truncates_nor_pads():
     definition = {
         "version": "1.0",
         "truncation": {"direction": "Right", "max_length": 4, "strategy": "LongestFirst", "stride": 0},
-        "padding": {"strategy": {"Fixed": 4}, **fixed},
+        "padding": {"strategy": {"Fixed": 4}, **padding_options},
         "added_tokens": [],
         "pre_tokenizer": {"type": "Whitespace"},
         "model": {"type": "WordLevel", "vocab": {"?": 0, "a": 1}, "unk_token": "?"},
@@ -98,6 +98,6 @@ def test_a_huggingface_tokenizer_neither_truncates_nor_pads():
     assert [tokenizer.count("a " * n) for n in (0, 1, 300)] == [0, 1, 300]
 
 
-def test_a_file_that_is_no_tokenizer_is_refused():
+def test_an_invalid_tokenizer_file_is_rejected():
     with pytest.raises(InputError, match="not a tokenizer"):
         HuggingFace("unused", path=str(write("model", {"tokenizer.json": "{}"})))

@@ -1,4 +1,4 @@
-"""Holds an outside agent to the same cap, limits and cache policy as our own loop, request by request."""
+"""Applies the built-in agent loop's cap, limits and cache policy to each request of an outside agent."""
 
 import threading
 from collections.abc import Mapping
@@ -17,84 +17,88 @@ from runner.models.refusals import is_passing
 
 class ProxyLimiter:
     def __init__(self, account: Account, limits: Limits, password: str) -> None:
-        self._account, self._meter, self._limits, self._lock = (
-            account,
-            account.meter,
-            limits,
-            threading.Lock(),
-        )
-        # The agent is given this in place of the key, which it therefore cannot leak.
+        self._account = account
+        self._meter = account.meter
+        self._limits = limits
+        self._lock = threading.Lock()
+        # The agent gets this in place of the API key, so that it cannot leak the key.
         self.password = password
-        self._held: dict[int, Charge] = {}
+        # The cap's reservation for each request in flight, by the request's `id()`.
+        self._reservations: dict[int, Charge] = {}
         self._failure: Exception | None = None
-        self._retries = self.requests = 0
-        self._is_down = False
-        self.limit: str | None = None
-        # Each tool result that reached the model, and its call. They stay in memory.
-        self.results: dict[tuple[str | None, str], None] = {}
-        self.calls: dict[str | None, str] = {}
+        self._retries = 0
+        self._is_provider_down = False
+        self.requests = 0
+        # Describes the limit that stopped the agent, if one did.
+        self.limit_reached: str | None = None
+        # An ordered set of the tool results that reached the model, as (call id, text), and the text
+        # of each call by id. Both are kept only in memory.
+        self.tool_results: dict[tuple[str | None, str], None] = {}
+        self.tool_calls: dict[str | None, str] = {}
 
-    def headers(self, given: Mapping[str, str]) -> Mapping[str, str]:
-        if not any(self.password in value for value in given.values()):
+    def upstream_headers(self, headers: Mapping[str, str]) -> Mapping[str, str]:
+        if not any(self.password in value for value in headers.values()):
             raise Denied("this tap serves only the agent that it was started for")
-        return {
-            name: value.replace(self.password, self._meter.model_handle.model.key)
-            for name, value in given.items()
-        }
+        key = self._meter.model_handle.model.key
+        return {name: value.replace(self.password, key) for name, value in headers.items()}
 
-    def before(self, exchange: ProxiedRequest) -> None:
+    def before_request(self, request: ProxiedRequest) -> None:
         model_handle = self._meter.model_handle
         with self._lock:
-            exchange.turn = self._account.turn
-            exchange.start_with(self._account.nonce(is_resumable=False))
-            exchange.limit_output(
-                model_handle.max_output, getattr(model_handle.model, "output_field", "max_tokens")
-            )
-            parts = exchange.estimates(self._meter.count)
-            prompt = sum(parts.values()) if parts else len(exchange.raw)
-            self.limit = self.limit or self._limits.reached(self._account, prompt)
-        if self.limit:
-            raise Denied(self.limit)
-        output = model_handle.max_output if exchange.max_output is None else exchange.max_output
+            request.turn = self._account.turn
+            request.insert_nonce(self._account.nonce(is_resumable=False))
+            output_field = getattr(model_handle.model, "output_field", "max_tokens")
+            request.limit_output(model_handle.max_output, output_field)
+            estimates = request.estimate_prompt(self._meter.count)
+            prompt_tokens = sum(estimates.values()) if estimates else len(request.raw_body)
+            if not self.limit_reached:
+                self.limit_reached = self._limits.reached(self._account, prompt_tokens)
+        if self.limit_reached:
+            raise Denied(self.limit_reached)
+        model_name = request.model or model_handle.name
+        max_output = model_handle.max_output if request.max_output is None else request.max_output
         try:
             self.check()
-            self._held[id(exchange)] = self._meter.cap.reserve(
-                exchange.model or model_handle.name, prompt, output
-            )
+            self._reservations[id(request)] = self._meter.cap.reserve(model_name, prompt_tokens, max_output)
         except (CellFailed, Cancelled) as failure:
             self._failure = failure
             raise Denied(str(failure)) from failure
 
-    def after(self, exchange: ProxiedRequest) -> None:
-        usage = Usage(0, 0) if exchange.status in ("failed", *REFUSED) else exchange.usage
-        self._meter.cap.settle(
-            self._held.pop(id(exchange)), [exchange.accumulator.model, exchange.model], usage
-        )
+    def after_request(self, request: ProxiedRequest) -> None:
+        usage = Usage(0, 0) if request.status in ("failed", *REFUSED) else request.usage
+        reservation = self._reservations.pop(id(request))
+        self._meter.cap.settle(reservation, [request.response.model, request.model], usage)
         with self._lock:
-            self._is_down = exchange.status == "failed" and (
-                is_passing(exchange.code) or exchange.code in (401, 403)
-            )
-            if exchange.status == "failed":
+            if request.status == "failed":
+                self._is_provider_down = is_passing(request.http_status) or request.http_status in (401, 403)
                 self._retries += 1
                 return
-            self._account.add(exchange.row(self._meter.count) | {"retries": self._retries})
-            self._retries, self.requests = 0, self.requests + 1
-            for message in exchange.messages if exchange.status == "ok" else ():
-                self.calls |= {call.id: call_text(call) for call in message.calls}
-                if message.role == "tool":
-                    self.results[message.call_id, message.text] = None
+            self._is_provider_down = False
+            self._account.add(request.ledger_row(self._meter.count) | {"retries": self._retries})
+            self._retries = 0
+            self.requests += 1
+            if request.status == "ok":
+                self._record_tool_use(request)
+
+    def _record_tool_use(self, request: ProxiedRequest) -> None:
+        for message in request.messages:
+            self.tool_calls |= {call.id: call_text(call) for call in message.calls}
+            if message.role == "tool":
+                self.tool_results[message.call_id, message.text] = None
 
     def check(self) -> None:
+        """Raises if the cell must stop."""
         self._meter.check()
         if self._failure:
             raise self._failure
 
     def finish(self, has_succeeded: bool) -> None:
-        """Raises if it was not the agent that failed."""
+        """Raises if the run failed for a reason that is not the agent's fault, such as an outage."""
         if self._failure:
             raise self._failure
-        # An agent may print the error and exit 0.
-        if self._is_down or (self._retries and not has_succeeded):
+        # An agent may print the provider's error and still exit with code 0.
+        if self._is_provider_down or (self._retries and not has_succeeded):
             raise CellFailed(
-                f"the provider failed the agent's last {self._retries} requests; run it again to go on"
+                f"the provider failed the agent's last {self._retries} requests;"
+                " run the same command to resume"
             )

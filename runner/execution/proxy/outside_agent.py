@@ -1,4 +1,4 @@
-"""An outside agent's command as an arm: it works in a checkout, and reaches the model only through a tap."""
+"""Runs an outside agent's command as an arm, in a checkout, with its model requests sent through a tap."""
 
 import os
 import re
@@ -13,7 +13,7 @@ from typing import Any
 
 from runner.contract import Message, Unavailable
 from runner.errors import InputError, one_line, seconds
-from runner.execution.agent.checkout import Checkout, checked_out
+from runner.execution.agent.checkout import Checkout, CommandResult, checked_out
 from runner.execution.agent.conversation import TurnResult
 from runner.execution.agent.limits import Limits
 from runner.execution.agent.tools import AgentTool, Observation
@@ -24,43 +24,49 @@ from runner.io.digests import file_digest, value_digest
 from runner.models.metering.meter import Account
 from runner.models.metering.prompts import PromptEntry
 
-_VARIABLE = re.compile(r"\{(prompt|root|home|here|url|key|model)\}")
+_PLACEHOLDER = re.compile(r"\{(prompt|root|home|here|url|key|model)\}")
 
 
 @dataclass(frozen=True)
 class OutsideAgent:
     command: Sequence[str]
-    # For every turn but the first, where that takes other flags.
+    # The command for every turn after the first, if those need different flags.
     resume: Sequence[str] | None = None
     env: Mapping[str, Any] = field(default_factory=dict)
     pass_env: Sequence[str] = ()
     timeout: float = 900
-    # Whether it is handed the retriever's context with the question.
+    # Whether the agent is given the retriever's context along with the question.
     inject: bool = False
-    # Globs of the tools under test, which it must call to win.
+    # Globs that match the tools under test. The agent must call them for the arm to win.
     testing: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         for name in ("command", "resume", "pass_env", "testing"):
             if not isinstance(getattr(self, name), list | tuple | None) or not self.command:
                 raise InputError(f"agent.{name} must be a list of words")
-        if any(isinstance(word, dict) for word in (*self.command, *(self.resume or ()), *self.env.values())):
+        # YAML reads an unquoted {prompt} as a mapping.
+        if any(isinstance(word, dict) for word in (*self._command_words(), *self.env.values())):
             raise InputError('agent: quote a word that starts with a brace, as in "{prompt}"')
         seconds("agent.timeout", self.timeout)
 
+    def _command_words(self) -> list[str]:
+        return [*self.command, *(self.resume or ())]
+
     @property
     def digest(self) -> str:
-        """Of the program, and of each file that the command names."""
-        words = [str(word).replace("{here}", os.getcwd()) for word in (*self.command, *(self.resume or ()))]
-        if not (program := shutil.which(words[0])):
+        """A digest of the agent's program and of each file that its commands name."""
+        words = [str(word).replace("{here}", os.getcwd()) for word in self._command_words()]
+        program = shutil.which(words[0])
+        if not program:
             raise Unavailable(f"the agent's program {os.path.basename(words[0])!r} is not installed")
-        files = [program, *(word for word in words[1:] if os.path.isabs(word) and os.path.isfile(word))]
-        return value_digest([file_digest(Path(file)) for file in files])
+        named_files = [word for word in words[1:] if os.path.isabs(word) and os.path.isfile(word)]
+        return value_digest([file_digest(Path(file)) for file in (program, *named_files)])
 
     def adopted(self, called: Sequence[str], tools: Sequence[AgentTool]) -> bool | None:
-        return (
-            any(fnmatchcase(n, str(glob)) for n in called for glob in self.testing) if self.testing else None
-        )
+        """Whether the agent called any tool under test, or None if there are no such tools."""
+        if not self.testing:
+            return None
+        return any(fnmatchcase(name, str(glob)) for name in called for glob in self.testing)
 
     @contextmanager
     def session(
@@ -81,69 +87,86 @@ class _Session:
     observations: list[Observation] = field(default_factory=list)
     messages: Sequence[Message] = ()
     _turns: int = 0
-    _seen: set[tuple[str | None, str]] = field(default_factory=set)
+    _seen_results: set[tuple[str | None, str]] = field(default_factory=set)
 
-    def turn(self, said: PromptEntry, is_last: bool = True) -> TurnResult:
+    def turn(self, user_entry: PromptEntry, is_last: bool = True) -> TurnResult:
         self._turns += 1
-        prompt = said.message.text if self._turns > 1 else f"{self.system}\n\n{said.message.text}"
-        gate = ProxyLimiter(self.account, self.limits, secrets.token_hex(24))
-        ending = self._run(prompt, gate)
-        for call, text in gate.results:
-            if (call, text) not in self._seen:
-                self._seen.add((call, text))
-                asked, shown = map(self.checkout.anonymised, (gate.calls.get(call, ""), text))
-                self.observations.append(Observation(shown, self.workspace.mentioned(f"{asked} {shown}")))
-        self._take_edits()
-        return ending
+        prompt = user_entry.message.text
+        if self._turns == 1:
+            prompt = f"{self.system}\n\n{prompt}"
+        limiter = ProxyLimiter(self.account, self.limits, secrets.token_hex(24))
+        result = self._run_turn(prompt, limiter)
+        self._record_observations(limiter)
+        self._copy_edits_to_workspace()
+        return result
 
-    def _run(self, prompt: str, gate: ProxyLimiter) -> TurnResult:
-        agent, meter = self.agent, self.account.meter
-        with tap(meter.model_handle.model.url, gate) as url:
-            places = {"root": self.checkout.root, "home": self.checkout.home, "here": os.getcwd()}
-            values = {
-                "prompt": prompt,
-                "url": url,
-                "key": gate.password,
-                "model": meter.model_handle.name,
-                **places,
-            }
+    def _run_turn(self, prompt: str, limiter: ProxyLimiter) -> TurnResult:
+        meter = self.account.meter
+        with tap(meter.model_handle.model.url, limiter) as url:
+            process = self._run_command(prompt, url, limiter)
+        limiter.finish(has_succeeded=process.code == 0)
+        if limiter.limit_reached:
+            return TurnResult(status="degraded", reason=limiter.limit_reached)
+        if process.code is None:
+            return TurnResult(status="timeout", reason=f"the agent did not end in {self.agent.timeout:g} s")
+        if process.code:
+            cause = f"exited with code {process.code}"
+        elif not limiter.requests:
+            cause = "sent no request through the tap, so its cost is unknown"
+        else:
+            return TurnResult(meter.mask(process.output))
+        output_tail = meter.mask(one_line(process.errors or process.output))[-400:]
+        return TurnResult(status="error", reason=f"the agent {cause}: {output_tail}")
 
-            def filled(word: object) -> str:
-                return _VARIABLE.sub(lambda found: str(values[found[1]]), str(word))
-
-            words = (self._turns > 1 and agent.resume) or agent.command
-            api = meter.model_handle.provider.upper()
-            environment = {name: os.environ[name] for name in agent.pass_env if name in os.environ}
-            environment |= {f"{api}_BASE_URL": url, f"{api}_API_KEY": gate.password}
-            environment |= {str(name): filled(value) for name, value in agent.env.items()}
-            argv = list(map(filled, words))
-            argv[0] = os.path.abspath(shutil.which(argv[0]) or argv[0])
-            given = "" if any("{prompt}" in str(word) for word in words) else prompt
-            ran = self.checkout.run(
-                argv, agent.timeout, gate.check, environment, given, keeps_errors_apart=True
-            )
-        gate.finish(ran.code == 0)
-        if gate.limit:
-            return TurnResult(status="degraded", reason=gate.limit)
-        if ran.code is None:
-            return TurnResult(status="timeout", reason=f"the agent did not end in {agent.timeout:g} s")
-        if ran.code or not gate.requests:
-            cause = (
-                f"exited with code {ran.code}"
-                if ran.code
-                else "sent no request through the tap, so its cost is unknown"
-            )
-            said = meter.mask(one_line(ran.errors or ran.output))[-400:]
-            return TurnResult(status="error", reason=f"the agent {cause}: {said}")
-        return TurnResult(meter.mask(ran.output))
-
-    def _take_edits(self) -> None:
-        """What it did to protected files is left behind in its checkout."""
-        corpus, found = self.workspace.corpus, self.checkout.read()
-        changed = {
-            n: found.get(n)
-            for n in {*found, *(d.id for d in corpus)}
-            if n not in corpus or found.get(n) != corpus[n].text
+    def _run_command(self, prompt: str, url: str, limiter: ProxyLimiter) -> CommandResult:
+        agent = self.agent
+        model_handle = self.account.meter.model_handle
+        values = {
+            "prompt": prompt,
+            "url": url,
+            "key": limiter.password,
+            "model": model_handle.name,
+            "root": self.checkout.root,
+            "home": self.checkout.home,
+            "here": os.getcwd(),
         }
-        if allowed := {name: text for name, text in changed.items() if not self.workspace.is_protected(name)}:
-            self.workspace.put(allowed)
+
+        def fill_placeholders(word: object) -> str:
+            return _PLACEHOLDER.sub(lambda match: str(values[match[1]]), str(word))
+
+        provider = model_handle.provider.upper()
+        environment = {name: os.environ[name] for name in agent.pass_env if name in os.environ}
+        environment |= {f"{provider}_BASE_URL": url, f"{provider}_API_KEY": limiter.password}
+        environment |= {str(name): fill_placeholders(value) for name, value in agent.env.items()}
+
+        command = agent.resume if self._turns > 1 and agent.resume else agent.command
+        argv = list(map(fill_placeholders, command))
+        argv[0] = os.path.abspath(shutil.which(argv[0]) or argv[0])
+        is_prompt_in_argv = any("{prompt}" in str(word) for word in command)
+        stdin = "" if is_prompt_in_argv else prompt
+        return self.checkout.run(
+            argv, agent.timeout, limiter.check, environment, stdin, keeps_errors_apart=True
+        )
+
+    def _record_observations(self, limiter: ProxyLimiter) -> None:
+        for call_id, text in limiter.tool_results:
+            if (call_id, text) in self._seen_results:
+                continue
+            self._seen_results.add((call_id, text))
+            call = self.checkout.anonymised(limiter.tool_calls.get(call_id, ""))
+            result = self.checkout.anonymised(text)
+            self.observations.append(Observation(result, self.workspace.mentioned(f"{call} {result}")))
+
+    def _copy_edits_to_workspace(self) -> None:
+        """Edits to protected files are not copied, and stay in the checkout."""
+        corpus = self.workspace.corpus
+        files = self.checkout.read()
+        edits: dict[str, str | None] = {}
+        for path in {*files, *(document.id for document in corpus)}:
+            # None means that the agent deleted the file.
+            text = files.get(path)
+            is_changed = path not in corpus or text != corpus[path].text
+            if is_changed and not self.workspace.is_protected(path):
+                edits[path] = text
+        if edits:
+            self.workspace.put(edits)

@@ -1,4 +1,4 @@
-"""One request through the tap: what was asked, what was heard, and the ledger row that alone is kept."""
+"""One request through the tap, with its response. Only the resulting ledger row is stored."""
 
 import hashlib
 import json
@@ -11,13 +11,13 @@ from typing import Any
 from runner.contract import Message, ToolSchema, Usage
 from runner.io.digests import bytes_digest
 from runner.models.metering.ledger import PROMPT, Row, billed_columns
-from runner.models.metering.prompts import Count, entry, estimate, output_tokens, schema_text
+from runner.models.metering.prompts import Count, count_components, entry, output_tokens, schema_text
 from runner.models.responses import ResponseAccumulator
 from runner.models.usage import usage_or_none
-from runner.models.wire import field_of, listed, request_of, text_of
+from runner.models.wire import field_of, first_item, request_of, text_of
 
-# The endings of the paths that are billed, with their provider's API.
-_BILLED = {
+# The suffixes of the URL paths that are billed, and the API that each belongs to.
+_BILLED_PATHS = {
     "/completions": "openai",
     "/responses": "openai",
     "/responses/compact": "openai",
@@ -27,32 +27,39 @@ _BILLED = {
 
 
 def billed_api(path: str) -> str | None:
-    return next((api for ending, api in _BILLED.items() if path.rstrip("/").endswith(ending)), None)
+    """Returns the API that a URL path belongs to, or None if requests to it are not billed."""
+    for suffix, api in _BILLED_PATHS.items():
+        if path.rstrip("/").endswith(suffix):
+            return api
+    return None
 
 
 @dataclass
 class ProxiedRequest:
     path: str
-    raw: bytes
+    raw_body: bytes
     turn: str | None
     purpose: str | None
-    accumulator: ResponseAccumulator = field(default_factory=ResponseAccumulator)
-    # One of the ledger's; or `failed`, which is not billed and becomes no row.
+    response: ResponseAccumulator = field(default_factory=ResponseAccumulator)
+    # A ledger status, or `failed` for a request that is not billed and gets no row.
     status: str = "interrupted"
     # The upstream's HTTP status, if it answered.
-    code: int | None = None
+    http_status: int | None = None
 
     def __post_init__(self) -> None:
-        self.started, self._clock = datetime.now(UTC).isoformat(timespec="seconds"), time.perf_counter()
-        self.reply_hash, self._is_edited = hashlib.sha256(), False
+        self.started = datetime.now(UTC).isoformat(timespec="seconds")
+        self._start_time = time.perf_counter()
+        self.reply_hash = hashlib.sha256()
+        self._is_edited = False
         try:
-            body = json.loads(self.raw)
-            self._asked = request_of(body) if isinstance(body, dict) else None
+            body = json.loads(self.raw_body)
+            self._parsed = request_of(body) if isinstance(body, dict) else None
         except (ValueError, RecursionError):
-            self._asked = None
-        self.body: dict[str, Any] = body if self._asked else {}
+            self._parsed = None
+        self.body: dict[str, Any] = body if self._parsed else {}
         self.is_embedding = self.path.rstrip("/").endswith("/embeddings")
-        # A stream of chat has no usage unless it is asked for.
+        # A chat stream reports usage only on request. If the client did not ask for it, the tap does,
+        # and hides the extra chunk from the client.
         self.hides_usage = (
             self.path.rstrip("/").endswith("/completions")
             and self.body.get("stream") is True
@@ -60,18 +67,17 @@ class ProxiedRequest:
         )
         if self.hides_usage:
             options = self.body.get("stream_options")
-            self.body["stream_options"] = {
-                **(options if isinstance(options, dict) else {}),
-                "include_usage": True,
-            }
+            if not isinstance(options, dict):
+                options = {}
+            self.body["stream_options"] = options | {"include_usage": True}
 
     @property
     def messages(self) -> list[Message]:
-        return self._asked[0] if self._asked else []
+        return self._parsed[0] if self._parsed else []
 
     @property
     def tools(self) -> list[ToolSchema]:
-        return self._asked[1] if self._asked else []
+        return self._parsed[1] if self._parsed else []
 
     @property
     def model(self) -> str | None:
@@ -79,83 +85,100 @@ class ProxiedRequest:
 
     @property
     def max_output(self) -> int | None:
-        limits = (self.body.get(f"max_{name}tokens") for name in ("", "completion_", "output_"))
-        return 0 if self.is_embedding else next((n for n in limits if type(n) is int and n > 0), None)
+        if self.is_embedding:
+            return 0
+        for name in ("max_tokens", "max_completion_tokens", "max_output_tokens"):
+            limit = self.body.get(name)
+            if type(limit) is int and limit > 0:
+                return limit
+        return None
 
     @property
-    def forwarded(self) -> bytes:
-        return json.dumps(self.body).encode() if self.hides_usage or self._is_edited else self.raw
+    def forwarded_body(self) -> bytes:
+        if self.hides_usage or self._is_edited:
+            return json.dumps(self.body).encode()
+        return self.raw_body
 
     def limit_output(self, tokens: int, chat_field: str) -> None:
-        """A request with no limit of its own has no worst case."""
+        """Sets an output limit if the request has none, since its worst-case cost would be unbounded."""
         if self.body and self.max_output is None and not self.path.endswith("/compact"):
-            self.body["max_output_tokens" if "/responses" in self.path else chat_field] = tokens
+            name = "max_output_tokens" if "/responses" in self.path else chat_field
+            self.body[name] = tokens
             self._is_edited = True
 
-    def start_with(self, nonce: str) -> None:
-        """At the first tool, and the first text."""
-        tool = next(iter(listed(self.body.get("tools"))), None)
-        first = next(iter(listed(self.body.get("messages", self.body.get("input")))), None)
-        places = [
+    def insert_nonce(self, nonce: str) -> None:
+        """Prefixes the first tool's description and the prompt's first text with the nonce."""
+        if self.is_embedding:
+            return
+        tool = first_item(self.body.get("tools"))
+        targets = [(field_of(tool, "function") or tool, "description"), self._find_first_text()]
+        for container, key in targets:
+            if isinstance(field_of(container, key), str):
+                container[key] = nonce + container[key]
+                self._is_edited = True
+        if self._parsed:
+            self._parsed = request_of(self.body)
+
+    def _find_first_text(self) -> tuple[Any, str]:
+        """Returns the object and key that hold the start of the prompt. The object is None if it is empty."""
+        first_message = first_item(self.body.get("messages", self.body.get("input")))
+        candidates = [
             (self.body, "system"),
             (self.body, "instructions"),
-            (first, "content"),
+            (first_message, "content"),
             (self.body, "input"),
         ]
-        holder, key = next(((h, k) for h, k in places if field_of(h, k)), (None, ""))
-        if block := next(iter(listed(field_of(holder, key))), None):
-            holder, key = block, "text"
-        found: Any
-        for found, name in ((field_of(tool, "function") or tool, "description"), (holder, key)):
-            if isinstance(field_of(found, name), str) and not self.is_embedding:
-                found[name], self._is_edited = nonce + found[name], True
-        self._asked = self._asked and request_of(self.body)
+        for container, key in candidates:
+            if content := field_of(container, key):
+                first_block = first_item(content)
+                return (first_block, "text") if first_block else (container, key)
+        return None, ""
 
-    def estimates(self, count: Count) -> dict[str, int] | None:
-        # What a server keeps of a conversation never passes through here.
-        if self._asked is None or self.body.get("previous_response_id") or self.body.get("conversation"):
+    def estimate_prompt(self, count: Count) -> dict[str, int] | None:
+        """Counts the prompt's tokens by component, or returns None if the tap cannot see all of it."""
+        # Conversation history that the server stores never passes through the tap.
+        if self._parsed is None or self.body.get("previous_response_id") or self.body.get("conversation"):
             return None
         if self.is_embedding:
-            return dict.fromkeys(PROMPT, 0) | {
-                "context": sum(count(message.text) for message in self.messages)
-            }
-        return estimate(
-            map(entry, self.messages), sum(count(schema_text(tool)) for tool in self.tools), count
-        )
+            input_tokens = sum(count(message.text) for message in self.messages)
+            return dict.fromkeys(PROMPT, 0) | {"context": input_tokens}
+        schema_tokens = sum(count(schema_text(tool)) for tool in self.tools)
+        return count_components(map(entry, self.messages), schema_tokens, count)
 
     @cached_property
     def usage(self) -> Usage | None:
-        usage = usage_or_none(self.accumulator.usage)
-        if usage and self.is_embedding:
+        usage = usage_or_none(self.response.usage)
+        if usage is None:
+            return None
+        if self.is_embedding:
             return replace(usage, output=0)
-        # A count from the middle of a stream is not the last.
-        return (
-            replace(usage, output=None)
-            if usage and self.status == "interrupted" and not self.accumulator.stop
-            else usage
-        )
+        if self.status == "interrupted" and not self.response.stop:
+            # An output count from the middle of a stream is not final.
+            return replace(usage, output=None)
+        return usage
 
-    def row(self, count: Count) -> Row:
-        parts, said = self.estimates(count), self.accumulator.message
-        estimates = {f"est_{part}": tokens for part, tokens in (parts or {}).items()}
+    def ledger_row(self, count: Count) -> Row:
+        prompt_tokens = self.estimate_prompt(count) or {}
+        reply = self.response.message
+        default_purpose = "embed" if self.is_embedding else "main"
         return {
             "turn": self.turn,
-            "purpose": self.purpose or ("embed" if self.is_embedding else "main"),
+            "purpose": self.purpose or default_purpose,
             "status": self.status,
-            "messages": len(self.messages) if self._asked else None,
-            **estimates,
-            "est_output": output_tokens(said, count),
+            "messages": len(self.messages) if self._parsed else None,
+            **{f"est_{component}": tokens for component, tokens in prompt_tokens.items()},
+            "est_output": output_tokens(reply, count),
             **billed_columns(self.usage),
             "provider": billed_api(self.path),
             "model_name": self.model,
-            "served_model": self.accumulator.model or None,
-            "stop": self.accumulator.stop or None,
+            "served_model": self.response.model or None,
+            "stop": self.response.stop or None,
             "simulated": False,
             "offered": [tool.name for tool in self.tools],
-            "called": [call.name for call in said.calls],
+            "called": [call.name for call in reply.calls],
             "resumed": False,
             "started": self.started,
-            "latency_ms": (time.perf_counter() - self._clock) * 1000,
-            "request_sha256": bytes_digest(self.raw),
+            "latency_ms": (time.perf_counter() - self._start_time) * 1000,
+            "request_sha256": bytes_digest(self.raw_body),
             "reply_sha256": self.reply_hash.hexdigest(),
         }

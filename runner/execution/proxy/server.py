@@ -1,4 +1,4 @@
-"""The proxy: it listens on loopback alone, and forwards to its one upstream whatever a request names."""
+"""The proxy server. It listens only on loopback, and forwards only to its one configured upstream."""
 
 import json
 import re
@@ -18,11 +18,12 @@ from runner.models.refusals import refusal
 from runner.models.responses import stream_events
 from runner.models.wire import field_of
 
-_LABELS = re.compile(
+# A client may label its requests by adding /turn/NAME and /purpose/NAME to the base URL.
+_LABELLED_PATH = re.compile(
     r"(?:/turn/(?P<turn>[^/?]{1,200}))?(?:/purpose/(?P<purpose>\w+))?(?P<rest>/.*)", re.DOTALL
 )
-# These describe one hop, or a body that the tap may change.
-_NOT_PASSED = {
+# These headers apply to one hop only, or describe a body that the tap may change.
+_DROPPED_HEADERS = {
     *("host", "connection", "keep-alive", "te", "trailer", "upgrade", "expect", "proxy-authorization"),
     *("content-length", "transfer-encoding", "accept-encoding", "x-ctxbench-turn", "x-ctxbench-purpose"),
 }
@@ -30,25 +31,26 @@ _LAST_EVENT = re.compile(
     rb'^data: ?(\[DONE\]|.*"type": ?"(message_stop|response\.(completed|incomplete|failed))")', re.MULTILINE
 )
 _MAX_REQUEST_BYTES = 256 << 20
-_SECONDS = (30, 900)
+_CONNECT_TIMEOUT_SECONDS = 30
+_READ_TIMEOUT_SECONDS = 900
 
 
 class Denied(Exception):
-    """The request is answered with this message, and goes no further."""
+    """Rejects a request: the client gets this message, and nothing is forwarded."""
 
 
 class Listener(Protocol):
-    def headers(self, given: Mapping[str, str]) -> Mapping[str, str]:
-        """For the upstream. May raise `Denied`."""
+    def upstream_headers(self, headers: Mapping[str, str]) -> Mapping[str, str]:
+        """Returns the headers to send upstream, given the client's. May raise `Denied`."""
 
-    def before(self, exchange: ProxiedRequest) -> None:
-        """May raise `Denied`. If it does not, `after` follows once."""
+    def before_request(self, request: ProxiedRequest) -> None:
+        """May raise `Denied`. If it does not, `after_request` is called exactly once."""
 
-    def after(self, exchange: ProxiedRequest) -> None: ...
+    def after_request(self, request: ProxiedRequest) -> None: ...
 
 
 class _Server(ThreadingHTTPServer):
-    # Closing waits for the requests under way, so that each gets its row.
+    # Closing waits for the requests in flight, so that each gets its ledger row.
     daemon_threads = False
     request_queue_size = 128
     upstream: str
@@ -57,7 +59,7 @@ class _Server(ThreadingHTTPServer):
 
 @contextmanager
 def tap(upstream: str, listener: Listener, port: int = 0) -> Iterator[str]:
-    """Yields the address that stands for `upstream`."""
+    """Runs the proxy, and yields the URL that clients should use in place of `upstream`."""
     if not re.fullmatch(r"https?://[^/?#\s]+[^?#\s]*", upstream):
         raise InputError(f"the upstream must be an http or https URL with no query, not {upstream!r}")
     try:
@@ -65,8 +67,9 @@ def tap(upstream: str, listener: Listener, port: int = 0) -> Iterator[str]:
     except (OSError, OverflowError) as error:
         raise InputError(f"cannot listen on port {port}: {error}") from error
     with server:
-        server.upstream, server.listener = upstream.rstrip("/"), listener
-        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        server.upstream = upstream.rstrip("/")
+        server.listener = listener
+        threading.Thread(target=server.serve_forever, kwargs={"poll_interval": 0.02}, daemon=True).start()
         try:
             yield f"http://127.0.0.1:{server.server_port}"
         finally:
@@ -80,7 +83,7 @@ class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def log_message(self, format: str, *arguments: Any) -> None:
-        """A path or a query may hold a key."""
+        """Logs nothing, since a path or a query string may contain an API key."""
 
     def do_POST(self) -> None:
         self.close_connection = True
@@ -88,132 +91,163 @@ class _Handler(BaseHTTPRequestHandler):
             try:
                 self._serve()
             except Denied as denial:
-                self._fail(403, str(denial))
+                self._send_error(403, str(denial))
 
     do_GET = do_PUT = do_PATCH = do_DELETE = do_HEAD = do_POST
 
     def _serve(self) -> None:
-        raw, listener = self._body(), self.server.listener
-        labels = _LABELS.fullmatch(self.path)
+        raw_body = self._read_body()
+        listener = self.server.listener
+        labels = _LABELLED_PATH.fullmatch(self.path)
         if labels is None or ".." in unquote(urlsplit(labels["rest"]).path).split("/"):
             raise Denied("the tap forwards only to its own upstream; use it as a base URL")
         purpose = self.headers.get("x-ctxbench-purpose") or labels["purpose"]
         if purpose not in (None, *PURPOSES):
             raise Denied(f"a purpose is one of {', '.join(PURPOSES)}")
-        headers = listener.headers(
-            {n.lower(): v for n, v in self.headers.items() if n.lower() not in _NOT_PASSED}
-        )
+        client_headers = {
+            name.lower(): value
+            for name, value in self.headers.items()
+            if name.lower() not in _DROPPED_HEADERS
+        }
+        headers = listener.upstream_headers(client_headers)
         turn = self.headers.get("x-ctxbench-turn") or unquote(labels["turn"] or "") or None
-        exchange = ProxiedRequest(labels["rest"].partition("?")[0], raw, turn, purpose)
-        if self.command != "POST" or not billed_api(exchange.path):
-            ending = self._relay(labels["rest"], headers, exchange)
+        path_and_query = labels["rest"]
+        request = ProxiedRequest(path_and_query.partition("?")[0], raw_body, turn, purpose)
+        if self.command != "POST" or not billed_api(request.path):
+            final_bytes = self._forward(path_and_query, headers, request)
         else:
-            listener.before(exchange)
+            listener.before_request(request)
             try:
-                ending = self._relay(labels["rest"], headers, exchange)
+                final_bytes = self._forward(path_and_query, headers, request)
             finally:
-                listener.after(exchange)
-        # Only now, so that a client that has its reply finds it in the ledger.
-        self.wfile.write(ending)
+                listener.after_request(request)
+        # Sent last, so that the ledger row exists by the time the client has its whole reply.
+        self.wfile.write(final_bytes)
 
-    def _body(self) -> bytes:
-        parts, is_chunked = list[bytes](), "chunked" in self.headers.get("transfer-encoding", "").lower()
+    def _read_body(self) -> bytes:
+        if "chunked" not in self.headers.get("transfer-encoding", "").lower():
+            return self.rfile.read(_parse_size(self.headers["content-length"], base=10, received=0))
+        chunks: list[bytes] = []
         while True:
-            try:
-                length = (
-                    self.rfile.readline(100).split(b";")[0] if is_chunked else self.headers["content-length"]
-                )
-                size = int(length or "0", 16 if is_chunked else 10)
-            except ValueError as error:
-                raise Denied("the request's length is no number") from error
-            if not 0 <= size <= _MAX_REQUEST_BYTES - sum(map(len, parts)):
-                raise Denied(f"the request is over {_MAX_REQUEST_BYTES >> 20} MB")
-            parts.append(self.rfile.read(size))
-            if not (is_chunked and self.rfile.readline(100) and size):
-                return b"".join(parts)
+            size_field = self.rfile.readline(100).split(b";")[0]
+            size = _parse_size(size_field, base=16, received=sum(map(len, chunks)))
+            chunks.append(self.rfile.read(size))
+            line_ending = self.rfile.readline(100)
+            if not line_ending or size == 0:
+                return b"".join(chunks)
 
-    def _relay(self, path: str, headers: Mapping[str, str], exchange: ProxiedRequest) -> bytes:
-        """Returns the end of the reply, unsent."""
+    def _forward(self, path: str, headers: Mapping[str, str], request: ProxiedRequest) -> bytes:
+        """Forwards the request and relays the reply, except for its final bytes, which it returns."""
         upstream = self.server.upstream
-        # A client may add the version that the upstream's address already ends with.
-        url = upstream + (
-            path.removeprefix("/v1") if upstream.endswith("/v1") and path.startswith("/v1/") else path
-        )
+        # A client may repeat the version that the upstream's URL already ends with.
+        if upstream.endswith("/v1") and path.startswith("/v1/"):
+            path = path.removeprefix("/v1")
         try:
             reply = requests.request(
                 self.command,
-                url,
-                data=exchange.forwarded,
+                upstream + path,
+                data=request.forwarded_body,
                 headers={**headers, "accept-encoding": "identity"},
-                # Without it, a .netrc entry would replace the client's key.
-                auth=lambda request: request,
+                # Without this no-op, a .netrc entry would replace the client's key.
+                auth=lambda prepared: prepared,
                 stream=True,
                 allow_redirects=False,
-                timeout=_SECONDS,
+                timeout=(_CONNECT_TIMEOUT_SECONDS, _READ_TIMEOUT_SECONDS),
             )
         except requests.RequestException as error:
-            exchange.status = "interrupted" if isinstance(error, requests.ReadTimeout) else "failed"
-            self._fail(502, f"{without_credentials(upstream)} did not answer ({type(error).__name__})")
+            request.status = "interrupted" if isinstance(error, requests.ReadTimeout) else "failed"
+            self._send_error(502, f"{without_credentials(upstream)} did not answer ({type(error).__name__})")
             return b""
         with reply:
             if reply.ok and "text/event-stream" in reply.headers.get("content-type", ""):
-                return self._stream(reply, exchange)
-            content = reply.content
-            exchange.reply_hash.update(content)
-            status = exchange.code = reply.status_code
-            exchange.status = (
-                "ok" if status < 300 else refusal(status, content.decode(errors="replace")) or "failed"
-            )
-            with suppress(ValueError, RecursionError):
-                exchange.accumulator.add(json.loads(content))
-            self._start(reply.status_code, reply.headers, {"content-length": str(len(content))})
-            return content
+                return self._relay_stream(reply, request)
+            return self._relay_body(reply, request)
 
-    def _stream(self, reply: requests.Response, exchange: ProxiedRequest) -> bytes:
-        self._start(reply.status_code, reply.headers, {"transfer-encoding": "chunked"})
-        pending = held = b""
-        while chunk := _next_chunk(reply):
-            exchange.reply_hash.update(chunk)
-            *lines, pending = (pending + chunk).split(b"\n")
+    def _relay_body(self, reply: requests.Response, request: ProxiedRequest) -> bytes:
+        content = reply.content
+        request.reply_hash.update(content)
+        request.http_status = reply.status_code
+        if reply.status_code < 300:
+            request.status = "ok"
+        else:
+            request.status = refusal(reply.status_code, content.decode(errors="replace")) or "failed"
+        with suppress(ValueError, RecursionError):
+            request.response.add(json.loads(content))
+        self._send_headers(reply.status_code, reply.headers, {"content-length": str(len(content))})
+        return content
+
+    def _relay_stream(self, reply: requests.Response, request: ProxiedRequest) -> bytes:
+        self._send_headers(reply.status_code, reply.headers, {"transfer-encoding": "chunked"})
+        partial_line = b""
+        unsent = b""
+        while chunk := _read_available(reply):
+            request.reply_hash.update(chunk)
+            *lines, partial_line = (partial_line + chunk).split(b"\n")
             for line in lines:
-                event = next(stream_events([line.decode(errors="replace")]), None)
-                exchange.accumulator.add(event)
-                if not (
-                    exchange.hides_usage and field_of(event, "choices") == [] and field_of(event, "usage")
-                ):
-                    held += line + b"\n"
-            # An SDK stops reading at the last event, so that one waits for the row too.
-            if held and not _LAST_EVENT.search(held):
-                self.wfile.write(_chunk(held))
-                held = b""
-        exchange.accumulator.add(next(stream_events([pending.decode(errors="replace")]), None))
-        exchange.status = (
-            "ok" if exchange.accumulator.stop or (exchange.accumulator.usage and held) else "interrupted"
-        )
-        return (_chunk(held + pending) if held + pending else b"") + _chunk(b"")
+                event = _parse_event(line)
+                request.response.add(event)
+                if not (request.hides_usage and _is_usage_only(event)):
+                    unsent += line + b"\n"
+            # An SDK stops reading at the last event, so that event is held back until the row is written.
+            if unsent and not _LAST_EVENT.search(unsent):
+                self.wfile.write(_encode_chunk(unsent))
+                unsent = b""
+        request.response.add(_parse_event(partial_line))
+        saw_last_event = bool(unsent)
+        is_complete = request.response.stop or (request.response.usage and saw_last_event)
+        request.status = "ok" if is_complete else "interrupted"
+        unsent += partial_line
+        end_of_body = _encode_chunk(b"")
+        return _encode_chunk(unsent) + end_of_body if unsent else end_of_body
 
-    def _start(self, status: int, given: Mapping[str, str], own: Mapping[str, str]) -> None:
+    def _send_headers(
+        self, status: int, upstream_headers: Mapping[str, str], own_headers: Mapping[str, str]
+    ) -> None:
         self.send_response_only(status)
-        kept = {n: v for n, v in given.items() if n.lower() not in (*_NOT_PASSED, "content-encoding")}
-        for name, value in (kept | {"connection": "close", **own}).items():
+        dropped = {*_DROPPED_HEADERS, "content-encoding"}
+        headers = {name: value for name, value in upstream_headers.items() if name.lower() not in dropped}
+        headers |= {"connection": "close", **own_headers}
+        for name, value in headers.items():
             self.send_header(name, value)
         self.end_headers()
 
-    def _fail(self, status: int, message: str) -> None:
+    def _send_error(self, status: int, message: str) -> None:
         content = json.dumps({"type": "error", "error": {"type": "tap_error", "message": message}}).encode()
-        self._start(status, {}, {"content-type": "application/json", "content-length": str(len(content))})
+        self._send_headers(
+            status, {}, {"content-type": "application/json", "content-length": str(len(content))}
+        )
         self.wfile.write(content)
 
 
-def _next_chunk(reply: requests.Response) -> bytes:
-    """Whatever has arrived, without waiting for a buffer to fill."""
+def _parse_size(text: str | bytes | None, base: int, received: int) -> int:
+    """Parses the size of a body or of its next chunk, given the bytes received so far."""
+    try:
+        size = int(text or "0", base)
+    except ValueError as error:
+        raise Denied("the request's length is no number") from error
+    if not 0 <= size <= _MAX_REQUEST_BYTES - received:
+        raise Denied(f"the request is over {_MAX_REQUEST_BYTES >> 20} MB")
+    return size
+
+
+def _parse_event(line: bytes) -> Any:
+    return next(stream_events([line.decode(errors="replace")]), None)
+
+
+def _is_usage_only(event: Any) -> bool:
+    return field_of(event, "choices") == [] and bool(field_of(event, "usage"))
+
+
+def _read_available(reply: requests.Response) -> bytes:
+    """Returns whatever has arrived, without waiting for a buffer to fill."""
     from urllib3.exceptions import HTTPError
 
     try:
         return bytes(reply.raw.read1(1 << 16, decode_content=True))
     except HTTPError as error:
-        raise OSError("the upstream broke off") from error
+        raise OSError("the upstream connection broke during the reply") from error
 
 
-def _chunk(data: bytes) -> bytes:
+def _encode_chunk(data: bytes) -> bytes:
+    """Frames data for HTTP's chunked transfer encoding. An empty chunk ends the body."""
     return b"%x\r\n%s\r\n" % (len(data), data)

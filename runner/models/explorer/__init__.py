@@ -1,1 +1,1 @@
-"""How the simulated model explores."""
+"""The rule-based strategies that the simulated model follows."""

@@ -1,4 +1,4 @@
-"""Carries out a request with one of the tools offered, going only by their schemas and the conversation."""
+"""Handles a request by calling one of the offered tools, chosen from their schemas and the conversation."""
 
 import math
 import re
@@ -8,42 +8,57 @@ from typing import Any
 
 from runner.contract import Message, ToolSchema
 from runner.io.words import words_of
-from runner.models.explorer.moves import Plan
+from runner.models.explorer.actions import Plan
 
 REQUEST = re.compile(r"(?:\A|\n\n)Request: ")
 _ID = re.compile(r"\b[A-Z]+-\d+\b")
 
 
-def choose(messages: Sequence[Message], tools: Sequence[ToolSchema]) -> Plan[str]:
-    """`messages` ends with the request."""
+def choose_tool(messages: Sequence[Message], tools: Sequence[ToolSchema]) -> Plan[str]:
+    """Calls the tool that best matches the request, which is the last of the messages."""
     request = REQUEST.split(messages[-1].text)[-1]
-    named = _ID.findall(request)
-    known = [name for message in reversed(messages) for name in _ID.findall(message.text)]
-    # A tool that takes no id of the kind that the request names is not meant.
-    fitting = [tool for tool in tools if named and _arguments(tool, named)] or tools
-    described = [words_of(f"{tool.name} {tool.description} {' '.join(_required(tool))}") for tool in fitting]
-    holders, asked = Counter(word for words in described for word in words), words_of(request)
-    scores = [
-        round(math.fsum(math.log(1 + len(fitting) / holders[word]) for word in words & asked), 6)
-        for words in described
-    ]
+    request_ids = _ID.findall(request)
+    conversation_ids = [match for message in reversed(messages) for match in _ID.findall(message.text)]
+    # If the request mentions ids, prefer the tools that accept an id of that kind.
+    candidates = [tool for tool in tools if request_ids and _fill_arguments(tool, request_ids)] or tools
+    scores = _score_tools(candidates, request)
     if not any(scores):
         return "No tool that I have fits that."
-    tool = fitting[scores.index(max(scores))]
-    (result,) = yield [(tool.name, _arguments(tool, [*named, *known]))]
+    tool = candidates[scores.index(max(scores))]
+    (result,) = yield [(tool.name, _fill_arguments(tool, [*request_ids, *conversation_ids]))]
     return f"The result: {result}"
 
 
-def _required(tool: ToolSchema) -> list[str]:
+def _score_tools(tools: Sequence[ToolSchema], request: str) -> list[float]:
+    """Scores each tool by the words that it shares with the request, giving rare words more weight."""
+    words_by_tool = [
+        words_of(f"{tool.name} {tool.description} {' '.join(_required_parameters(tool))}") for tool in tools
+    ]
+    tool_counts = Counter(word for words in words_by_tool for word in words)
+    request_words = words_of(request)
+    scores = []
+    for words in words_by_tool:
+        weights = [math.log(1 + len(tools) / tool_counts[word]) for word in words & request_words]
+        scores.append(round(math.fsum(weights), 6))
+    return scores
+
+
+def _required_parameters(tool: ToolSchema) -> list[str]:
     names = tool.parameters.get("required")
     return list(map(str, names)) if isinstance(names, list) else []
 
 
-def _arguments(tool: ToolSchema, ids: Sequence[str]) -> dict[str, Any]:
-    """For each parameter whose pattern starts with a prefix, the first id that has it."""
-    found, properties = {}, tool.parameters.get("properties")
-    for name, schema in properties.items() if isinstance(properties, dict) else ():
+def _fill_arguments(tool: ToolSchema, ids: Sequence[str]) -> dict[str, Any]:
+    """Gives each parameter whose pattern requires an id prefix the first id with that prefix."""
+    properties = tool.parameters.get("properties")
+    if not isinstance(properties, dict):
+        return {}
+    arguments = {}
+    for name, schema in properties.items():
         pattern = str(schema.get("pattern")) if isinstance(schema, dict) else ""
-        if match := next((i for i in ids if pattern.startswith(f"^{i.partition('-')[0]}-")), None):
-            found[name] = match
-    return found
+        for candidate in ids:
+            prefix = candidate.partition("-")[0]
+            if pattern.startswith(f"^{prefix}-"):
+                arguments[name] = candidate
+                break
+    return arguments

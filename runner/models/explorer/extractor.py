@@ -1,4 +1,4 @@
-"""The simulated model's answer to a request for a turn's triples: each plain statement, as it stands."""
+"""Answers a request to extract triples from a turn, by copying each simple statement verbatim."""
 
 import json
 import re
@@ -6,13 +6,19 @@ import re
 ASKS_FOR_TRIPLES = re.compile(r'"summary".*"triples"')
 _MESSAGE = re.compile(r"^\[(\d+)\] \w+: (.*)", re.MULTILINE)
 _STATEMENT = re.compile(r"(.{3,60}?) (is|are|to|=) (.{1,60}?)\.?")
+_SENTENCE_BREAK = re.compile(r"(?<=[.!?]) ")
+_SUMMARY_CHARACTERS = 200
 
 
-def triples(turn: str) -> str:
-    said = [(int(n), s) for n, text in _MESSAGE.findall(turn) for s in re.split(r"(?<=[.!?]) ", text)]
-    stated = [
-        dict(zip(("subject", "predicate", "object"), found.groups(), strict=True), source=number)
-        for number, sentence in said
-        if (found := _STATEMENT.fullmatch(sentence))
-    ]
-    return json.dumps({"summary": said[0][1][:200] if said else "", "triples": stated}, ensure_ascii=False)
+def extract_triples(turn: str) -> str:
+    """Returns JSON with the turn's triples, and its first sentence as the summary."""
+    sentences = []
+    for message_number, text in _MESSAGE.findall(turn):
+        for sentence in _SENTENCE_BREAK.split(text):
+            sentences.append((int(message_number), sentence))
+    triples = []
+    for source, sentence in sentences:
+        if match := _STATEMENT.fullmatch(sentence):
+            triples.append({"subject": match[1], "predicate": match[2], "object": match[3], "source": source})
+    summary = sentences[0][1][:_SUMMARY_CHARACTERS] if sentences else ""
+    return json.dumps({"summary": summary, "triples": triples}, ensure_ascii=False)

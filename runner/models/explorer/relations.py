@@ -1,65 +1,85 @@
-"""Finding callers and callees by name, which is all that grep can do."""
+"""Finds callers and callees. Without a tool for that, it matches by name, which is all grep can do."""
 
 import builtins
 import re
 from collections.abc import Sequence
 
-from runner.models.explorer.moves import Moves, Plan
-from runner.models.explorer.notes import WANTED_LINES, Place, defined_name, indent
+from runner.models.explorer.actions import ExplorerActions, Plan
+from runner.models.explorer.notes import WANTED_LINES, CodeLocation, defined_name, indent
 
-_MOST_FILES = 10
-_DEFINES = r"\b(def|class|function|func|fn) "
+_MAX_FILES = 10
+_DEFINITION_KEYWORDS = r"\b(def|class|function|func|fn) "
 
 
-def find_related(moves: Moves, relation: str, path: str, qualified: str) -> Plan[list[Place]]:
-    notes, name = moves.notes, qualified.rpartition(".")[2]
-    asked = {"path": path, "name": qualified, "relation": relation}
-    if moves.has("related") or notes.places or not moves.has("grep"):
-        given = list(notes.places) or (yield from moves.call("related", asked))
-        return [Place(place.path, place.first, place.first) for place in given]
+def find_related(
+    actions: ExplorerActions, relation: str, path: str, qualified_name: str
+) -> Plan[list[CodeLocation]]:
+    if actions.has_tool("related") or actions.notes.locations or not actions.has_tool("grep"):
+        locations = list(actions.notes.locations)
+        if not locations:
+            arguments = {"path": path, "name": qualified_name, "relation": relation}
+            locations = yield from actions.call("related", arguments)
+        return [CodeLocation(location.path, location.first, location.first) for location in locations]
+    name = qualified_name.rpartition(".")[2]
     if relation == "callees":
-        return (yield from _callees(moves, path, name))
-    callers = yield from _callers(moves, [name])
+        return (yield from _grep_callees(actions, path, name))
+    call_sites = yield from _grep_call_sites(actions, [name])
     if relation == "impact":
-        callers += yield from _callers(moves, (yield from _enclosing(moves, callers)))
-    return callers
+        caller_names = yield from _enclosing_names(actions, call_sites)
+        call_sites += yield from _grep_call_sites(actions, caller_names)
+    return call_sites
 
 
-def _callers(moves: Moves, names: Sequence[str]) -> Plan[list[Place]]:
-    calls = [{"pattern": rf"\b({'|'.join(map(re.escape, names))})\(", "limit": 200}] if names else []
-    found = yield from moves.call("grep", *calls)
-    return [
-        place
-        for place in found
-        if defined_name(moves.notes.lines[place.path].get(place.first, "")) not in names
+def _grep_call_sites(actions: ExplorerActions, names: Sequence[str]) -> Plan[list[CodeLocation]]:
+    if not names:
+        return []
+    any_name = "|".join(map(re.escape, names))
+    matches = yield from actions.call("grep", {"pattern": rf"\b({any_name})\(", "limit": 200})
+    return [match for match in matches if defined_name(actions.notes.first_line(match)) not in names]
+
+
+def _enclosing_names(actions: ExplorerActions, call_sites: Sequence[CodeLocation]) -> Plan[list[str]]:
+    """Returns the names of the definitions that contain the call sites."""
+    paths = list(dict.fromkeys(site.path for site in call_sites))[:_MAX_FILES]
+    greps = [{"pattern": _DEFINITION_KEYWORDS, "path": path, "limit": 200} for path in paths]
+    yield from actions.call("grep", *greps)
+    names = [
+        _enclosing_name(actions.notes.lines[site.path], site.first)
+        for site in call_sites
+        if site.path in paths
     ]
-
-
-def _enclosing(moves: Moves, places: Sequence[Place]) -> Plan[list[str]]:
-    files = list(dict.fromkeys(place.path for place in places))[:_MOST_FILES]
-    yield from moves.call("grep", *({"pattern": _DEFINES, "path": path, "limit": 200} for path in files))
-    names = []
-    for place in (place for place in places if place.path in files):
-        lines = moves.notes.lines[place.path]
-        depth = indent(lines.get(place.first, ""))
-        above = (
-            lines[n] for n in sorted(lines, reverse=True) if n < place.first and indent(lines[n]) < depth
-        )
-        names += [next(filter(None, map(defined_name, above)), "")]
     # Nothing calls a test or a special method by name.
     return [name for name in dict.fromkeys(names) if name and not name.startswith(("test", "__"))]
 
 
-def _callees(moves: Moves, path: str, name: str) -> Plan[list[Place]]:
-    pattern = rf"{_DEFINES}{re.escape(name)}\b"
-    yield from moves.call("grep", {"pattern": pattern, "path": path, "after": WANTED_LINES - 1, "limit": 1})
-    own = next((place for found, place in moves.notes.definitions() if found == name), None)
-    body = "\n".join(moves.notes.lines[path][n] for n in range(own.first + 1, own.last + 1)) if own else ""
-    called = [word for word in dict.fromkeys(re.findall(r"(\w+)\(", body)) if not hasattr(builtins, word)]
-    calls = [{"pattern": rf"{_DEFINES}({'|'.join(called)})\b", "limit": 100}] if called else []
-    found = yield from moves.call("grep", *calls)
-    # Of several definitions of a name, the nearest.
-    best: dict[str | None, Place] = {}
-    for place in sorted(found, key=lambda place: place.path != path):
-        best.setdefault(defined_name(moves.notes.lines[place.path].get(place.first, "")), place)
-    return list(best.values())
+def _enclosing_name(lines: dict[int, str], line_number: int) -> str | None:
+    """Returns the name of the nearest definition above a line that is indented less than it."""
+    depth = indent(lines.get(line_number, ""))
+    for number in sorted(lines, reverse=True):
+        if number >= line_number or indent(lines[number]) >= depth:
+            continue
+        if name := defined_name(lines[number]):
+            return name
+    return None
+
+
+def _grep_callees(actions: ExplorerActions, path: str, name: str) -> Plan[list[CodeLocation]]:
+    notes = actions.notes
+    pattern = rf"{_DEFINITION_KEYWORDS}{re.escape(name)}\b"
+    yield from actions.call("grep", {"pattern": pattern, "path": path, "after": WANTED_LINES - 1, "limit": 1})
+    definition = next((location for defined, location in notes.definitions() if defined == name), None)
+    if definition is None:
+        return []
+    body = "\n".join(notes.lines[path][number] for number in range(definition.first + 1, definition.last + 1))
+    called_names = [
+        word for word in dict.fromkeys(re.findall(r"(\w+)\(", body)) if not hasattr(builtins, word)
+    ]
+    if not called_names:
+        return []
+    pattern = rf"{_DEFINITION_KEYWORDS}({'|'.join(called_names)})\b"
+    matches = yield from actions.call("grep", {"pattern": pattern, "limit": 100})
+    # If a name has several definitions, prefer one in the caller's own file.
+    by_name: dict[str | None, CodeLocation] = {}
+    for match in sorted(matches, key=lambda match: match.path != path):
+        by_name.setdefault(defined_name(notes.first_line(match)), match)
+    return list(by_name.values())

@@ -1,4 +1,4 @@
-"""Finding code from a description: count the telling words by file, then read where they gather."""
+"""Finds code from a description: ranks files by its keywords, then reads where the matches cluster."""
 
 import math
 import re
@@ -6,65 +6,110 @@ from collections import Counter
 from collections.abc import Sequence
 
 from runner.contract import Document
-from runner.models.explorer.moves import Moves, Plan
-from runner.models.explorer.notes import Place
+from runner.models.explorer.actions import ExplorerActions, Plan
+from runner.models.explorer.notes import CodeLocation
 
-_TERMS, _FILES_LISTED, _FILES_READ, _WINDOW, _MOST = 6, 15, 3, 40, 10
-_QUERY_CHARACTERS = 300
-_COUNT = re.compile(r"^(.+): (\d+)$", re.MULTILINE)
-_MORE = re.compile(r"^\[(\d+) more files\]$", re.MULTILINE)
-_CODE = re.compile(r"\w_\w|[a-z][A-Z]")
-
-
-def find_by_words(moves: Moves, question: str) -> Plan[list[Place]]:
-    """It trusts the order of what it is handed: a simulation cannot judge relevance."""
-    notes, text = moves.notes, question.partition("\n\n")[2] or question
-    places = list(notes.places) or (yield from moves.search(" ".join(text.split())[:_QUERY_CHARACTERS]))
-    if not places:
-        return (yield from _grep(moves, _terms(text)))
-    thin = [p for p in places[:_FILES_READ] if not notes.has_seen(p) or p.first == p.last]
-    read = {(p.path, p.first): p for p in (yield from moves.read(thin, _WINDOW))}
-    return [read.get((place.path, place.first), place) for place in places[:_MOST]]
+_MAX_TERMS = 6
+_MAX_FILES_LISTED = 15
+_MAX_FILES_READ = 3
+_MAX_RESULTS = 10
+# How many lines one read covers, and how many of them come before the match.
+_WINDOW_LINES = 40
+_LINES_BEFORE_MATCH = 5
+_MAX_QUERY_CHARACTERS = 300
+_FILE_COUNT = re.compile(r"^(.+): (\d+)$", re.MULTILINE)
+_MORE_FILES = re.compile(r"^\[(\d+) more files\]$", re.MULTILINE)
+_IDENTIFIER = re.compile(r"\w_\w|[a-z][A-Z]")
 
 
-def _terms(text: str) -> list[str]:
-    """Identifiers first, then the longer words. The title counts for more than the rest."""
+def find_by_words(actions: ExplorerActions, question: str) -> Plan[list[CodeLocation]]:
+    """Keeps the order of the context or the search results, since a simulation cannot judge relevance."""
+    notes = actions.notes
+    description = question.partition("\n\n")[2] or question
+    locations = list(notes.locations)
+    if not locations:
+        query = " ".join(description.split())[:_MAX_QUERY_CHARACTERS]
+        locations = yield from actions.search(query)
+    if not locations:
+        return (yield from _grep_and_read(actions, _search_terms(description)))
+    to_read = [
+        location
+        for location in locations[:_MAX_FILES_READ]
+        if not notes.has_seen(location) or location.first == location.last
+    ]
+    passages = yield from actions.read(to_read, _WINDOW_LINES)
+    by_start = {(passage.path, passage.first): passage for passage in passages}
+    return [by_start.get((location.path, location.first), location) for location in locations[:_MAX_RESULTS]]
+
+
+def _search_terms(text: str) -> list[str]:
+    """Picks the words to grep for, preferring identifiers, title words, repeated words, then long words."""
     from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
     title = text.strip().partition("\n")[0]
-    words = Counter(w for w in re.findall(r"[^\W\d]\w{2,60}", text) if w.lower() not in ENGLISH_STOP_WORDS)
-    return sorted(
-        words, key=lambda w: (-(2 * bool(_CODE.search(w)) + 2 * (w in title) + (words[w] > 1)), -len(w))
-    )[:_TERMS]
+    words = re.findall(r"[^\W\d]\w{2,60}", text)
+    counts = Counter(word for word in words if word.lower() not in ENGLISH_STOP_WORDS)
+
+    def priority(word: str) -> int:
+        points = 0
+        if _IDENTIFIER.search(word):
+            points += 2
+        if word in title:
+            points += 2
+        if counts[word] > 1:
+            points += 1
+        return points
+
+    return sorted(counts, key=lambda word: (-priority(word), -len(word)))[:_MAX_TERMS]
 
 
-def _pattern(term: str) -> str:
-    return term if _CODE.search(term) else "(?i:" + (re.sub(r"(?<=\w{4})(ing|ed|e?s)$", "", term)) + ")"
+def _term_pattern(term: str) -> str:
+    """Matches an identifier exactly, and any other word by its stem in any case."""
+    if _IDENTIFIER.search(term):
+        return term
+    stem = re.sub(r"(?<=\w{4})(ing|ed|e?s)$", "", term)
+    return f"(?i:{stem})"
 
 
-def _grep(moves: Moves, terms: Sequence[str]) -> Plan[list[Place]]:
-    patterns = list(map(_pattern, terms))
-    listings = yield from moves.raw(
-        "grep", *({"pattern": p, "files": True, "limit": _FILES_LISTED} for p in patterns)
-    )
-    scores: dict[str, float] = {}
-    weights = {}
+def _grep_and_read(actions: ExplorerActions, terms: Sequence[str]) -> Plan[list[CodeLocation]]:
+    patterns = list(map(_term_pattern, terms))
+    file_greps = [{"pattern": pattern, "files": True, "limit": _MAX_FILES_LISTED} for pattern in patterns]
+    listings = yield from actions.call_raw("grep", *file_greps)
+    file_scores, pattern_weights = _score_files(patterns, listings)
+    best_paths = sorted(file_scores, key=lambda path: -round(file_scores[path], 9))[:_MAX_FILES_READ]
+    line_greps = [{"pattern": "|".join(patterns), "path": path, "limit": 30} for path in best_paths]
+    matches = yield from actions.call("grep", *line_greps)
+
+    def window_score(start: CodeLocation) -> float:
+        lines = actions.notes.lines[start.path]
+        numbers = range(start.first, start.first + _WINDOW_LINES - _LINES_BEFORE_MATCH)
+        text = " ".join(lines.get(number, "") for number in numbers)
+        return sum(weight for pattern, weight in pattern_weights.items() if re.search(pattern, text))
+
+    windows = []
+    for path in best_paths:
+        file_matches = [match for match in matches if match.path == path]
+        if file_matches:
+            best_match = max(file_matches, key=window_score)
+            windows.append(CodeLocation(path, max(1, best_match.first - _LINES_BEFORE_MATCH), 0))
+    return (yield from actions.read(windows, _WINDOW_LINES))
+
+
+def _score_files(
+    patterns: Sequence[str], listings: Sequence[str]
+) -> tuple[dict[str, float], dict[str, float]]:
+    """Returns each file's score and each pattern's weight. A pattern in fewer files weighs more."""
+    file_scores: dict[str, float] = {}
+    pattern_weights = {}
     for pattern, listing in zip(patterns, listings, strict=False):
-        counts = _COUNT.findall(listing)
-        weights[pattern] = 1 / math.log(2 + len(counts) + sum(map(int, _MORE.findall(listing))))
+        counts = _FILE_COUNT.findall(listing)
+        unlisted_files = sum(map(int, _MORE_FILES.findall(listing)))
+        weight = 1 / math.log(2 + len(counts) + unlisted_files)
+        pattern_weights[pattern] = weight
         for path, count in counts:
-            is_named = re.search(pattern, path) is not None
-            gain = weights[pattern] * (1 + math.log(int(count)) / 2 + is_named)
-            scores[path] = scores.get(path, 0) + gain * (0.5 if Document(path, "").is_test else 1)
-    files = sorted(scores, key=lambda path: -round(scores[path], 9))[:_FILES_READ]
-    found = yield from moves.call(
-        "grep", *({"pattern": "|".join(patterns), "path": p, "limit": 30} for p in files)
-    )
-
-    def gathered(start: Place) -> float:
-        lines = moves.notes.lines[start.path]
-        near = " ".join(lines.get(number, "") for number in range(start.first, start.first + _WINDOW - 5))
-        return sum(weight for pattern, weight in weights.items() if re.search(pattern, near))
-
-    starts = (max((p for p in found if p.path == path), key=gathered, default=None) for path in files)
-    return (yield from moves.read([Place(p.path, max(1, p.first - 5), 0) for p in starts if p], _WINDOW))
+            path_bonus = 1 if re.search(pattern, path) else 0
+            gain = weight * (1 + math.log(int(count)) / 2 + path_bonus)
+            if Document(path, "").is_test:
+                gain *= 0.5
+            file_scores[path] = file_scores.get(path, 0) + gain
+    return file_scores, pattern_weights

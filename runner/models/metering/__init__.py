@@ -1,1 +1,1 @@
-"""The one path to a model: the spending cap, the journal and the ledger."""
+"""Meters every model request through the spending cap, the journal and the ledger."""

@@ -1,4 +1,4 @@
-"""The spending cap of one command. A request is sent only if its worst case still fits."""
+"""The spending cap of one command. A request is sent only if its worst-case cost fits under it."""
 
 import math
 import threading
@@ -11,12 +11,14 @@ from runner.errors import CellFailed
 from runner.models.metering.ledger import total_tokens
 from runner.models.prices import find_rate
 
-# A provider's tokenizer may count half as many again as ours, and it adds framing and a prompt about tools.
-_MORE_TOKENS, _FRAMING = 1.5, 600
+# A provider's tokenizer may count up to 50% more tokens than ours.
+_TOKENIZER_MARGIN = 1.5
+# Providers also add message framing and a prompt about tools.
+_FRAMING_TOKENS = 600
 
 
 class CapReached(CellFailed):
-    """The cell is stopped. What it has paid for is in its journal."""
+    """Stops the cell. The requests that it has already paid for stay in its journal."""
 
 
 @dataclass(frozen=True)
@@ -29,54 +31,68 @@ class Cap:
     def __init__(
         self, usd: float | None = None, tokens: int | None = None, prices: Mapping[str, Any] | None = None
     ) -> None:
-        self.usd, self.tokens, self.prices = usd, tokens, prices or {}
+        self.usd = usd
+        self.tokens = tokens
+        self.prices = prices or {}
         self.spent = Charge()
-        self._held: list[Charge] = []
+        # The worst-case charges of the requests in flight.
+        self._reserved: list[Charge] = []
         self._is_reached = False
         self._changed = threading.Condition()
 
     def cost(self, names: Sequence[str | None], usage: Usage | None) -> float | None:
-        rate = usage and find_rate(names, self.prices, usage.prompt)
+        if usage is None:
+            return None
+        rate = find_rate(names, self.prices, usage.prompt)
         return rate.cost(usage) if rate else None
 
-    def reserve(self, name: str | None, prompt: int, output: int) -> Charge:
-        """Waits for requests under way, where they are all that stands in the way."""
-        most = math.ceil(prompt * _MORE_TOKENS) + _FRAMING
-        costs = [
-            self.cost([name], usage) for usage in (Usage(most, output), Usage(0, output, cache_write=most))
-        ]
-        if self.usd is not None and None in costs:
-            raise CellFailed(
-                f"cap.usd cannot be kept, since {name} has no price; give it one, or use cap.tokens"
-            )
-        worst = Charge(max(cost or 0 for cost in costs), most + output)
+    def reserve(self, model_name: str | None, prompt_tokens: int, max_output: int) -> Charge:
+        """Reserves a request's worst-case charge, waiting for requests in flight if it does not fit yet."""
+        worst_case = self._worst_case(model_name, prompt_tokens, max_output)
         with self._changed:
-            self._changed.wait_for(lambda: not self._held or self._fits(worst))
-            self._is_reached = self._is_reached or not self._fits(worst)
+            self._changed.wait_for(lambda: not self._reserved or self._fits(worst_case))
+            if not self._fits(worst_case):
+                self._is_reached = True
             if self._is_reached:
                 raise CapReached(
-                    f"stopped at the cap, with {self} spent, since the next request might pass it;"
-                    " run the same command to go on from here under a new cap"
+                    f"stopped at the cap, with {self} spent, since the next request might exceed it;"
+                    " run the same command to resume under a new cap"
                 )
-            self._held.append(worst)
-        return worst
+            self._reserved.append(worst_case)
+        return worst_case
 
-    def settle(self, worst: Charge, names: Sequence[str | None], usage: Usage | None) -> None:
-        """Without usage, the worst case stands."""
-        usd, tokens = self.cost(names, usage), total_tokens(usage)
+    def settle(self, reservation: Charge, names: Sequence[str | None], usage: Usage | None) -> None:
+        """Replaces a reservation with the actual charge. Without usage, the whole reservation is charged."""
+        usd = self.cost(names, usage)
+        if usd is None:
+            usd = reservation.usd
+        tokens = total_tokens(usage)
+        if tokens is None:
+            tokens = reservation.tokens
         with self._changed:
-            self._held.remove(worst)
-            self.spent = Charge(
-                self.spent.usd + (worst.usd if usd is None else usd),
-                self.spent.tokens + (worst.tokens if tokens is None else tokens),
-            )
+            self._reserved.remove(reservation)
+            self.spent = Charge(self.spent.usd + usd, self.spent.tokens + tokens)
             self._changed.notify_all()
 
-    def _fits(self, more: Charge) -> bool:
-        charges = [self.spent, *self._held, more]
-        return (self.usd is None or sum(charge.usd for charge in charges) <= self.usd) and (
-            self.tokens is None or sum(charge.tokens for charge in charges) <= self.tokens
-        )
+    def _worst_case(self, model_name: str | None, prompt_tokens: int, max_output: int) -> Charge:
+        max_prompt = math.ceil(prompt_tokens * _TOKENIZER_MARGIN) + _FRAMING_TOKENS
+        uncached_usd = self.cost([model_name], Usage(max_prompt, max_output))
+        cache_write_usd = self.cost([model_name], Usage(0, max_output, cache_write=max_prompt))
+        if self.usd is not None and None in (uncached_usd, cache_write_usd):
+            raise CellFailed(
+                f"cap.usd cannot be enforced, since {model_name} has no price;"
+                " add one to a spec's prices, or use cap.tokens"
+            )
+        return Charge(max(uncached_usd or 0, cache_write_usd or 0), max_prompt + max_output)
+
+    def _fits(self, new_charge: Charge) -> bool:
+        charges = [self.spent, *self._reserved, new_charge]
+        fits_usd = self.usd is None or sum(charge.usd for charge in charges) <= self.usd
+        fits_tokens = self.tokens is None or sum(charge.tokens for charge in charges) <= self.tokens
+        return fits_usd and fits_tokens
 
     def __str__(self) -> str:
-        return f"{self.spent.tokens:,} tokens" + (f" (${self.spent.usd:,.4f})" if self.spent.usd else "")
+        text = f"{self.spent.tokens:,} tokens"
+        if self.spent.usd:
+            text += f" (${self.spent.usd:,.4f})"
+        return text

@@ -1,4 +1,4 @@
-"""What a paid cell has done so far, so that an interrupted one goes on without paying twice."""
+"""Records a paid cell's progress, so that it can resume after an interruption without paying twice."""
 
 import fcntl
 import json
@@ -13,30 +13,31 @@ from runner.errors import CellFailed
 
 
 class Journal:
-    """Without a file, it keeps nothing."""
+    """An append-only log of computed values. Without a file, it stores nothing."""
 
     def __init__(self, file: IO[bytes] | None = None) -> None:
-        self._file, self._lock = file, threading.Lock()
+        self._file = file
+        self._lock = threading.Lock()
         self._values: dict[str, Any] = {}
         if file:
             self._read(file)
 
     def _read(self, file: IO[bytes]) -> None:
         file.seek(0)
-        lines = file.read().split(b"\n")
-        # A crash can leave half a line, which would spoil the next one written.
-        file.truncate(file.tell() - len(lines.pop()))
+        *lines, partial_line = file.read().split(b"\n")
+        # A crash can leave a partial line, which would corrupt the next line written.
+        file.truncate(file.tell() - len(partial_line))
         for number, line in enumerate(lines, 1):
             try:
                 key, value = json.loads(line)
             except (ValueError, TypeError) as error:
                 raise CellFailed(
-                    f"{file.name}, line {number} is damaged; remove it to pay for it again"
+                    f"{file.name}, line {number} is damaged; delete it to pay for that step again"
                 ) from error
             self._values[key] = value
 
-    def once(self, key: str, compute: Callable[[], Any]) -> tuple[Any, bool]:
-        """The value, which must be JSON, and whether it was known already."""
+    def get_or_compute(self, key: str, compute: Callable[[], Any]) -> tuple[Any, bool]:
+        """Returns the value, which must be JSON-serializable, and whether it came from the journal."""
         if key in self._values:
             return self._values[key], True
         value = compute()
@@ -61,6 +62,6 @@ def open_journal(path: Path) -> Iterator[Journal]:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError as error:
             raise CellFailed(
-                "another sweep is paying for this very cell; run again once it is done"
+                "another sweep is paying for the same cell; run again when it has finished"
             ) from error
         yield Journal(file)

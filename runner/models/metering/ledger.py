@@ -9,19 +9,19 @@ from runner.contract import Usage
 Row = dict[str, Any]
 
 PURPOSES = ("main", "extract", "embed")
-# The parts of a prompt. Every arm is counted by all of them.
+# The components of a prompt. Every arm is charged for all of them.
 PROMPT = ("system", "schemas", "instructions", "user", "history", "context", "tool_calls", "tool_results")
 BILLED = tuple(field.name for field in fields(Usage))
-# A provider charges nothing for these, so their lack of usage leaves a total whole.
+# Providers do not bill requests with these statuses, so a total is complete without their usage.
 REFUSED = ("overflow", "refused")
-# Counted, and never sent.
+# The status of a request that is counted but never sent.
 REPLAYED = "replayed"
-# Ends the label of a turn whose first request belongs to an earlier item.
+# Appended to the label of a turn whose first request belongs to an earlier item.
 CONTINUED = " (continued)"
 LEDGER_SCORES = ("requests", "first_request_tokens", "est_tokens", "billed_tokens")
 
 COLUMNS = {
-    # NULL for a request that an index made.
+    # NULL for a request made while indexing.
     "item": "VARCHAR",
     "step": "INTEGER",
     "turn": "VARCHAR",
@@ -34,12 +34,12 @@ COLUMNS = {
     "simulated": "BOOLEAN",
     **dict.fromkeys(("offered", "called"), "VARCHAR[]"),
     "retries": "INTEGER",
-    # True where an earlier, interrupted attempt paid for it.
+    # True if an earlier, interrupted attempt paid for it.
     "resumed": "BOOLEAN",
     "started": "VARCHAR",
     "latency_ms": "DOUBLE",
     **dict.fromkeys(("request_sha256", "reply_sha256"), "VARCHAR"),
-    # Where a prefix cache is simulated: what it reads and writes of the prompt, and whose prices apply.
+    # With a simulated prefix cache: the prompt tokens read and written, and the model whose prices apply.
     **dict.fromkeys(("est_cache_read", "est_cache_write"), "BIGINT"),
     "priced_as": "VARCHAR",
     # The earlier turns that a history policy brought back.
@@ -48,53 +48,81 @@ COLUMNS = {
 
 
 def billed_columns(usage: Usage | None) -> Row:
-    return {f"billed_{kind}": usage and asdict(usage)[kind] for kind in BILLED}
+    counts = asdict(usage) if usage else {}
+    return {f"billed_{kind}": counts.get(kind) for kind in BILLED}
 
 
 def billed_usage(row: Mapping[str, Any]) -> Usage | None:
     if row.get("billed_input") is None:
         return None
-    return Usage(**{"output": None} | {k: n for k in BILLED if (n := row.get(f"billed_{k}")) is not None})  # type: ignore[arg-type]
+    counts: dict[str, Any] = {"output": None}
+    for kind in BILLED:
+        count = row.get(f"billed_{kind}")
+        if count is not None:
+            counts[kind] = count
+    return Usage(**counts)
 
 
 def estimated_usage(row: Mapping[str, Any]) -> Usage | None:
-    """As if nothing were cached."""
+    """Our own count of the request, as if nothing were cached."""
     counts = [row.get(f"est_{part}") for part in PROMPT]
-    return None if None in counts else Usage(sum(filter(None, counts)), row.get("est_output"))
+    if None in counts:
+        return None
+    return Usage(sum(filter(None, counts)), row.get("est_output"))
 
 
 def cached_usage(row: Mapping[str, Any]) -> Usage | None:
-    """As the simulated cache splits it."""
-    usage, read, written = estimated_usage(row), row["est_cache_read"] or 0, row["est_cache_write"] or 0
-    return usage and Usage(usage.input - read - written, usage.output, read, written)
+    """Our own count of the request, with the prompt split by the simulated prefix cache."""
+    usage = estimated_usage(row)
+    cache_read = row["est_cache_read"] or 0
+    cache_write = row["est_cache_write"] or 0
+    if usage is None:
+        return None
+    return Usage(usage.input - cache_read - cache_write, usage.output, cache_read, cache_write)
 
 
 def total_tokens(usage: Usage | None) -> int | None:
-    return None if usage is None or usage.output is None else usage.prompt + usage.output
+    if usage is None or usage.output is None:
+        return None
+    return usage.prompt + usage.output
 
 
 def _is_free(row: Mapping[str, Any]) -> bool:
     return row["status"] in (*REFUSED, REPLAYED) and not row["simulated"]
 
 
+def _estimated_prompt_tokens(row: Mapping[str, Any]) -> int | None:
+    usage = estimated_usage(row)
+    return usage.prompt if usage else None
+
+
 def last_turn_score(rows: Sequence[Mapping[str, Any]]) -> dict[str, float]:
-    main = [row for row in rows if row["purpose"] == "main"]
-    usage = next((estimated_usage(row) for row in main if row["turn"] == main[-1]["turn"]), None)
-    return {"last_turn_tokens": usage.prompt} if usage else {}
+    """Scores the prompt size of the first request of the last turn."""
+    main_rows = [row for row in rows if row["purpose"] == "main"]
+    if not main_rows:
+        return {}
+    last_turn = main_rows[-1]["turn"]
+    first_request = next(row for row in main_rows if row["turn"] == last_turn)
+    tokens = _estimated_prompt_tokens(first_request)
+    return {} if tokens is None else {"last_turn_tokens": tokens}
 
 
 def ledger_scores(rows: Sequence[Mapping[str, Any]]) -> dict[str, float]:
-    """What one item's requests come to. A total with a part missing is no total."""
+    """Totals one item's requests. A total is omitted if any of its terms is unknown."""
     if not rows:
         return {}
-    firsts = {row["turn"]: row for row in reversed(rows) if row["purpose"] == "main"}
-    firsts = {turn: row for turn, row in firsts.items() if not str(turn).endswith(CONTINUED)}
-    parts: dict[str, list[int | None]] = {
+    first_requests: dict[Any, Mapping[str, Any]] = {}
+    for row in rows:
+        if row["purpose"] == "main" and not str(row["turn"]).endswith(CONTINUED):
+            first_requests.setdefault(row["turn"], row)
+    terms_by_metric: dict[str, list[int | None]] = {
         "requests": [len(rows)],
-        "first_request_tokens": [
-            usage.prompt if (usage := estimated_usage(row)) else None for row in firsts.values()
-        ],
+        "first_request_tokens": [_estimated_prompt_tokens(row) for row in first_requests.values()],
         "est_tokens": [total_tokens(estimated_usage(row)) for row in rows],
         "billed_tokens": [0 if _is_free(row) else total_tokens(billed_usage(row)) for row in rows],
     }
-    return {name: sum(filter(None, found)) for name, found in parts.items() if found and None not in found}
+    return {
+        metric: sum(filter(None, terms))
+        for metric, terms in terms_by_metric.items()
+        if terms and None not in terms
+    }

@@ -1,4 +1,4 @@
-"""The only way to a model. Each request passes the cap, is journalled, and becomes a row of the ledger."""
+"""Sends every model request: checks it against the cap, journals it, and adds it to the ledger."""
 
 import base64
 import json
@@ -12,10 +12,10 @@ from datetime import UTC, datetime
 from functools import cache
 from typing import Any
 
-from runner.contract import Message, Overflow, Refused, ToolCall, ToolSchema, Usage
+from runner.contract import Completion, Embedding, Message, Overflow, Refused, ToolCall, ToolSchema, Usage
 from runner.errors import CellFailed, NoReply
 from runner.io.digests import value_digest
-from runner.models.completions import checked
+from runner.models.completions import validate_completion
 from runner.models.handle import ModelHandle
 from runner.models.metering.cap import Cap
 from runner.models.metering.journal import Journal
@@ -23,16 +23,19 @@ from runner.models.metering.ledger import COLUMNS, PROMPT, REPLAYED, Row, billed
 from runner.models.metering.prompts import (
     Count,
     PromptEntry,
+    count_components,
     entry,
-    estimate,
     output_tokens,
     schema_text,
     with_nonce,
 )
 
 _NONCE_DIGITS = 12
-# Every nonce is estimated as this one, so that chance changes no count.
-_PLAIN_NONCE = f"[{'0' * _NONCE_DIGITS}] "
+# Token estimates use this in place of the real nonce, so that they do not depend on its random digits.
+_PLACEHOLDER_NONCE = f"[{'0' * _NONCE_DIGITS}] "
+
+# Sends one request. Returns the value to journal, the model's response, and extra ledger columns.
+_Send = Callable[[], tuple[Any, Completion | Embedding, Row]]
 
 
 @dataclass
@@ -44,60 +47,77 @@ class Meter:
     cap: Cap = field(default_factory=Cap)
     journal: Journal = field(default_factory=Journal)
     mask: Callable[[str], str] = str
-    # Raises once the cell must stop.
+    # Raises if the cell must stop.
     check: Callable[[], None] = lambda: None
-    # Set where a prefix cache is simulated.
+    # The model whose prices apply, if a prefix cache is simulated.
     priced_as: str | None = None
 
     def __post_init__(self) -> None:
         self._accounts: dict[str | None, Account] = {}
-        self.count_schema = cache(self.count)
+        # For the texts that recur in every request, such as tool schemas.
+        self.count_cached = cache(self.count)
 
     def account(self, item: str | None) -> "Account":
-        return self._accounts.get(item) or self._accounts.setdefault(item, Account(self, item))
+        if item in self._accounts:
+            return self._accounts[item]
+        return self._accounts.setdefault(item, Account(self, item))
 
     def rows(self, items: Sequence[str]) -> list[Row]:
-        return [row for item in (None, *items) if item in self._accounts for row in self._accounts[item].rows]
+        """The ledger rows of the index, followed by those of each item in order."""
+        rows = []
+        for item in (None, *items):
+            if item in self._accounts:
+                rows += self._accounts[item].rows
+        return rows
 
 
 class Account:
-    """The requests made for one item or, where that is None, for the index."""
+    """The requests made for one item, or for the index if `item` is None."""
 
     def __init__(self, meter: Meter, item: str | None) -> None:
-        self.meter, self.item = meter, item
+        self.meter = meter
+        self.item = item
         self.rows: list[Row] = []
         self.turn = "1"
-        self._taken: Counter[str] = Counter()
-        self._paid: set[str] = set()
+        self._steps_by_kind: Counter[str] = Counter()
+        self._recorded_keys: set[str] = set()
         self._nonce: str | None = None
 
     def nonce(self, is_resumable: bool = True) -> str:
-        """What starts the next request, so that a provider's cache can help no other conversation."""
-        if self.meter.model_handle.is_simulated:
-            return _PLAIN_NONCE
-        if self._nonce is None or self.meter.prompt_cache == "none":
+        """A random prefix for the next request, so that no two conversations share a provider's cache."""
+        meter = self.meter
+        if meter.model_handle.is_simulated:
+            return _PLACEHOLDER_NONCE
+        if self._nonce is None or meter.prompt_cache == "none":
             self._nonce = f"[{secrets.randbelow(10**_NONCE_DIGITS):0{_NONCE_DIGITS}}] "
-            if is_resumable and self.meter.prompt_cache != "none":
-                self._nonce = self.meter.journal.once(self._key("nonce"), lambda: self._nonce)[0]
+            if is_resumable and meter.prompt_cache != "none":
+                self._nonce, _ = meter.journal.get_or_compute(self._journal_key("nonce"), lambda: self._nonce)
         return str(self._nonce)
 
     def remember(self, kind: str, compute: Callable[[], Any]) -> Any:
-        """A step that a resumed conversation must see again as it was, with any requests that it made."""
+        """Runs and journals a step, so that a resumed conversation gets the same result and ledger rows."""
 
-        def with_rows() -> Any:
-            before = len(self.rows)
-            return compute(), self.rows[before:]
+        def compute_with_rows() -> Any:
+            first_new_row = len(self.rows)
+            value = compute()
+            return value, self.rows[first_new_row:]
 
-        (value, rows), is_resumed = self.meter.journal.once(self._next_key(kind), with_rows)
-        for row in rows if is_resumed else ():
-            self.add(row | {"resumed": True})
+        key = self._next_journal_key(kind)
+        (value, rows), is_resumed = self.meter.journal.get_or_compute(key, compute_with_rows)
+        if is_resumed:
+            for row in rows:
+                self.add(row | {"resumed": True})
         return value
 
     def prompt_tokens(self, entries: Sequence[PromptEntry], tools: Sequence[ToolSchema]) -> dict[str, int]:
-        count, nonce = self.meter.count, self.meter.count_schema(_PLAIN_NONCE)
-        schemas = sum(self.meter.count_schema(schema_text(tool)) for tool in tools) + nonce * bool(tools)
-        parts = estimate(entries, schemas, count)
-        return parts | {"system": parts["system"] + nonce}
+        """Counts a request's prompt by component, including its nonces."""
+        nonce_tokens = self.meter.count_cached(_PLACEHOLDER_NONCE)
+        schema_tokens = sum(self.meter.count_cached(schema_text(tool)) for tool in tools)
+        if tools:
+            schema_tokens += nonce_tokens
+        tokens = count_components(entries, schema_tokens, self.meter.count)
+        tokens["system"] += nonce_tokens
+        return tokens
 
     def complete(
         self,
@@ -107,89 +127,112 @@ class Account:
         is_last: bool = False,
         more: Row | None = None,
     ) -> Message:
-        model_handle, parts = self.meter.model_handle, self.prompt_tokens(entries, tools)
-        row = self._row(purpose, model_handle.name, parts) | {
-            "messages": len(entries),
-            "offered": [t.name for t in tools],
-            **(more or {}),
-        }
-        messages = [found.message for found in entries]
+        """Sends one request and returns the reply. `more` holds extra columns for its ledger row."""
+        meter = self.meter
+        model_handle = meter.model_handle
+        row = self._new_row(purpose, model_handle.name, self.prompt_tokens(entries, tools))
+        row |= {"messages": len(entries), "offered": [tool.name for tool in tools], **(more or {})}
+        messages = [prompt_entry.message for prompt_entry in entries]
 
-        def ask() -> tuple[Any, Any, Row]:
-            marked, described = with_nonce(messages, tools, self.nonce())
-            marked[-1] = replace(marked[-1], ends_prefix=not is_last and self.meter.prompt_cache != "none")
-            replies = sum(earlier["purpose"] != "embed" for earlier in self.rows)
-            done = checked(
-                model_handle.model_for(self.item, replies).complete(marked, described),
-                self.meter.mask,
-                replies,
+        def send() -> tuple[Any, Completion, Row]:
+            sent_messages, sent_tools = with_nonce(messages, tools, self.nonce())
+            should_cache = not is_last and meter.prompt_cache != "none"
+            sent_messages[-1] = replace(sent_messages[-1], ends_prefix=should_cache)
+            reply_count = sum(earlier["purpose"] != "embed" for earlier in self.rows)
+            model = model_handle.model_for(self.item, reply_count)
+            completion = validate_completion(
+                model.complete(sent_messages, sent_tools), meter.mask, reply_count
             )
-            said = done.message
-            facts = {"est_output": output_tokens(said, self.meter.count), "stop": done.stop}
-            return asdict(said), done, facts | {"called": [call.name for call in said.calls]}
+            reply = completion.message
+            columns = {
+                "est_output": output_tokens(reply, meter.count),
+                "stop": completion.stop,
+                "called": [call.name for call in reply.calls],
+            }
+            return asdict(reply), completion, columns
 
-        # An arm may extract in another order after a restart; a conversation cannot.
-        key = (
-            self._next_key(purpose)
-            if purpose == "main"
-            else self._key(value_digest(list(map(asdict, messages))))
-        )
-        said = self._request(key, row, model_handle.max_output, ask)
-        return Message(**said | {"calls": [ToolCall(**call) for call in said["calls"]]})
+        if purpose == "main":
+            key = self._next_journal_key(purpose)
+        else:
+            # Keyed by content: unlike a conversation, an arm may reorder its requests after a restart.
+            key = self._journal_key(value_digest(list(map(asdict, messages))))
+        reply_fields = self._request(key, row, model_handle.max_output, send)
+        calls = [ToolCall(**call) for call in reply_fields["calls"]]
+        return Message(**reply_fields | {"calls": calls})
 
-    def replay(self, parts: Mapping[str, int], more: Row) -> Row:
-        """The row of a request that is counted, and not sent."""
-        self.add(self._row("main", self.meter.model_handle.name, parts) | {"status": REPLAYED, **more})
+    def replay(self, prompt_tokens: Mapping[str, int], extra_columns: Row) -> Row:
+        """Adds and returns the row of a request that is counted but not sent."""
+        row = self._new_row("main", self.meter.model_handle.name, prompt_tokens)
+        self.add(row | {"status": REPLAYED, **extra_columns})
         return self.rows[-1]
 
     def extract(self, messages: Sequence[Message]) -> str:
         return self.complete(list(map(entry, messages)), purpose="extract", is_last=True).text
 
     def embed(self, texts: Sequence[str]) -> list["array[float]"]:
-        model_handle, parts = self.meter.model_handle, dict.fromkeys(PROMPT, 0)
-        row = self._row(
-            "embed", model_handle.embedding_name, parts | {"context": sum(map(self.meter.count, texts))}
-        )
+        model_handle = self.meter.model_handle
+        prompt_tokens = dict.fromkeys(PROMPT, 0) | {"context": sum(map(self.meter.count, texts))}
+        row = self._new_row("embed", model_handle.embedding_name, prompt_tokens) | {"messages": len(texts)}
 
-        def ask() -> tuple[Any, Any, Row]:
-            done = model_handle.embed(texts)
-            return [base64.b64encode(array("f", vector)).decode() for vector in done.vectors], done, {}
+        def send() -> tuple[Any, Embedding, Row]:
+            embedding = model_handle.embed(texts)
+            encoded = [base64.b64encode(array("f", vector)).decode() for vector in embedding.vectors]
+            return encoded, embedding, {}
 
-        packed = self._request(self._key(value_digest([*texts])), row | {"messages": len(texts)}, 0, ask)
-        return [array("f", base64.b64decode(vector)) for vector in packed]
+        key = self._journal_key(value_digest(list(texts)))
+        encoded_vectors = self._request(key, row, max_output=0, send=send)
+        return [array("f", base64.b64decode(vector)) for vector in encoded_vectors]
 
     def add(self, row: Mapping[str, Any]) -> None:
         self.rows.append(dict.fromkeys(COLUMNS) | {**row, "item": self.item, "step": len(self.rows) + 1})
 
-    def _row(self, purpose: str, name: str | None, parts: Mapping[str, int]) -> Row:
+    def _new_row(self, purpose: str, model_name: str | None, prompt_tokens: Mapping[str, int]) -> Row:
         model_handle = self.meter.model_handle
-        who = {"provider": model_handle.provider, "model_name": name, "simulated": model_handle.is_simulated}
+        row: Row = {
+            "turn": self.turn,
+            "purpose": purpose,
+            "status": "ok",
+            "provider": model_handle.provider,
+            "model_name": model_name,
+            "simulated": model_handle.is_simulated,
+        }
         if self.meter.priced_as:
-            who["priced_as"] = (
-                self.meter.priced_as if model_handle.is_simulated or purpose == "main" else name
-            )
-        estimates = {f"est_{part}": tokens for part, tokens in parts.items()} | {"est_output": 0}
-        return {"turn": self.turn, "purpose": purpose, "status": "ok", **who, **estimates}
+            uses_priced_as = model_handle.is_simulated or purpose == "main"
+            row["priced_as"] = self.meter.priced_as if uses_priced_as else model_name
+        for component, tokens in prompt_tokens.items():
+            row[f"est_{component}"] = tokens
+        row["est_output"] = 0
+        return row
 
-    def _request(self, key: str, row: Row, output: int, ask: Callable[[], tuple[Any, Any, Row]]) -> Any:
-        (value, row), is_resumed = self.meter.journal.once(key, lambda: self._pay(row, output, ask))
-        # The journal answered a repeat within this attempt, so it was not billed twice.
-        if not (is_resumed and key in self._paid):
-            self.add(row | {"resumed": is_resumed})
-        self._paid.add(key)
+    def _request(self, key: str, row: Row, max_output: int, send: _Send) -> Any:
+        """Answers a request from the journal if it can, and otherwise sends it."""
+        (value, final_row), is_resumed = self.meter.journal.get_or_compute(
+            key, lambda: self._send_under_cap(row, max_output, send)
+        )
+        # A repeat within this attempt is answered by the journal and billed only once, so it gets no row.
+        is_repeat = is_resumed and key in self._recorded_keys
+        if not is_repeat:
+            self.add(final_row | {"resumed": is_resumed})
+        self._recorded_keys.add(key)
         return value
 
-    def _pay(self, row: Row, output: int, ask: Callable[[], tuple[Any, Any, Row]]) -> tuple[Any, Row]:
-        meter, name = self.meter, row["model_name"]
+    def _send_under_cap(self, row: Row, max_output: int, send: _Send) -> tuple[Any, Row]:
+        meter = self.meter
+        model_name = row["model_name"]
         meter.check()
-        prompt = sum(row[f"est_{part}"] for part in PROMPT)
-        worst = meter.cap.reserve(name, prompt, output) if meter.model_handle.is_paid else None
-        row, clock = row | {"started": datetime.now(UTC).isoformat(timespec="seconds")}, time.perf_counter()
+        prompt_tokens = sum(row[f"est_{component}"] for component in PROMPT)
+        reservation = None
+        if meter.model_handle.is_paid:
+            reservation = meter.cap.reserve(model_name, prompt_tokens, max_output)
+        row = row | {"started": datetime.now(UTC).isoformat(timespec="seconds")}
+        start_time = time.perf_counter()
+        # A failed request costs nothing, unless it timed out.
         usage: Usage | None = Usage(0, 0)
-        served = None
+        served_model = None
         try:
-            value, done, facts = ask()
-            usage, served = done.usage, done.served_model
+            value, response, reply_columns = send()
+            usage = response.usage
+            served_model = response.served_model
         except Refused as refusal:
             self.add(row | {"status": "overflow" if isinstance(refusal, Overflow) else "refused"})
             raise
@@ -197,23 +240,25 @@ class Account:
             if isinstance(error, NoReply):
                 usage = None
                 self.add(row | {"status": "interrupted"})
-            # An outage says nothing of the arm, so it must not be scored.
+            # An outage is not the arm's fault, so it fails the cell instead of being scored.
             cause = error if isinstance(error, CellFailed) else f"{type(error).__name__}: {error}"
-            resumes = "; run the same command to go on from here" * meter.model_handle.is_paid
-            raise CellFailed(meter.mask(f"the model failed ({cause}){resumes}")) from None
+            message = f"the model failed ({cause})"
+            if meter.model_handle.is_paid:
+                message += "; run the same command to resume"
+            raise CellFailed(meter.mask(message)) from None
         finally:
-            if worst:
-                meter.cap.settle(worst, [served, name], usage)
-        accumulator = {
-            "served_model": served,
-            "retries": done.retries,
-            "latency_ms": (time.perf_counter() - clock) * 1000,
+            if reservation:
+                meter.cap.settle(reservation, [served_model, model_name], usage)
+        response_columns = {
+            "served_model": served_model,
+            "retries": response.retries,
+            "latency_ms": (time.perf_counter() - start_time) * 1000,
         }
-        return value, row | facts | accumulator | billed_columns(usage)
+        return value, row | reply_columns | response_columns | billed_columns(usage)
 
-    def _key(self, name: str) -> str:
+    def _journal_key(self, name: str) -> str:
         return json.dumps([self.item, name])
 
-    def _next_key(self, kind: str) -> str:
-        self._taken[kind] += 1
-        return self._key(f"{kind} {self._taken[kind]}")
+    def _next_journal_key(self, kind: str) -> str:
+        self._steps_by_kind[kind] += 1
+        return self._journal_key(f"{kind} {self._steps_by_kind[kind]}")

@@ -1,4 +1,4 @@
-"""A prompt whose every piece of text belongs to one component, so that the components sum to the whole."""
+"""Assigns each piece of a prompt to one component, so that the components' tokens sum to the total."""
 
 import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -9,12 +9,12 @@ from runner.models.metering.ledger import PROMPT
 
 Count = Callable[[str], int]
 
-_BY_ROLE = {"system": "system", "user": "user", "assistant": "history", "tool": "tool_results"}
+_COMPONENT_BY_ROLE = {"system": "system", "user": "user", "assistant": "history", "tool": "tool_results"}
 
 
 @dataclass(frozen=True, eq=False)
 class PromptEntry:
-    """A message, and its text by component. Its tokens are counted once, however often it is sent."""
+    """A message and its text by component. Its tokens are counted once, however often it is sent."""
 
     message: Message
     parts: Sequence[tuple[str, str]]
@@ -22,42 +22,46 @@ class PromptEntry:
 
     def tokens(self, count: Count) -> Mapping[str, int]:
         if not self._counts:
-            for component, text in (*self.parts, *(("tool_calls", call_text(c)) for c in self.message.calls)):
+            call_parts = [("tool_calls", call_text(call)) for call in self.message.calls]
+            for component, text in (*self.parts, *call_parts):
                 self._counts[component] = self._counts.get(component, 0) + count(text)
         return self._counts
 
     def as_history(self) -> "PromptEntry":
-        """The same message in a later turn. It must have been counted."""
+        """Returns the entry as later turns see it, with `user` text counted as `history`.
+
+        `tokens()` must have been called first.
+        """
         if "user" not in self._counts:
             return self
-        later = PromptEntry(
-            self.message, [("history" if part == "user" else part, text) for part, text in self.parts]
-        )
-        later._counts.update(self._counts)
-        later._counts["history"] = later._counts.pop("user") + self._counts.get("history", 0)
-        return later
+        parts = [("history" if component == "user" else component, text) for component, text in self.parts]
+        relabelled = PromptEntry(self.message, parts)
+        relabelled._counts.update(self._counts)
+        relabelled._counts["history"] = relabelled._counts.pop("user") + self._counts.get("history", 0)
+        return relabelled
 
-    def after(self, notes: str, tokens: int, count: Count) -> "PromptEntry":
-        """With notes of that many tokens at its start."""
+    def after(self, notes: str, notes_tokens: int, count: Count) -> "PromptEntry":
+        """Returns the entry with the notes prepended, counted as `context`."""
         if not notes:
             return self
-        gap = "\n" if notes.endswith("\n") else "\n\n"
-        whole = PromptEntry(
-            replace(self.message, text=notes + gap + self.message.text),
-            [("context", notes + gap), *self.parts],
+        separator = "\n" if notes.endswith("\n") else "\n\n"
+        combined = PromptEntry(
+            replace(self.message, text=notes + separator + self.message.text),
+            [("context", notes + separator), *self.parts],
         )
-        whole._counts.update(self.tokens(count))
-        whole._counts["context"] = whole._counts.get("context", 0) + tokens + count(gap)
-        return whole
+        combined._counts.update(self.tokens(count))
+        combined._counts["context"] = combined._counts.get("context", 0) + notes_tokens + count(separator)
+        return combined
 
 
 def entry(message: Message) -> PromptEntry:
-    return PromptEntry(message, [(_BY_ROLE[message.role], message.text)])
+    return PromptEntry(message, [(_COMPONENT_BY_ROLE[message.role], message.text)])
 
 
 def composed(role: str, /, **texts: str) -> PromptEntry:
-    """One message out of several components, in the order given, each a paragraph."""
+    """Builds one message from several components, as paragraphs in the order given."""
     parts = [(component, text) for component, text in texts.items() if text]
+    # Every part but the last ends with a blank line.
     parts[:-1] = [(component, text.removesuffix("\n") + "\n\n") for component, text in parts[:-1]]
     return PromptEntry(Message(role, "".join(text for _, text in parts)), parts)  # type: ignore[arg-type]
 
@@ -67,14 +71,14 @@ def call_text(call: ToolCall) -> str:
 
 
 def schema_text(tool: ToolSchema) -> str:
-    shown = {"name": tool.name, "description": tool.description, "inputSchema": tool.parameters}
-    return json.dumps(shown, ensure_ascii=False, separators=(",", ":"))
+    schema = {"name": tool.name, "description": tool.description, "inputSchema": tool.parameters}
+    return json.dumps(schema, ensure_ascii=False, separators=(",", ":"))
 
 
-def estimate(entries: Iterable[PromptEntry], schema_tokens: int, count: Count) -> dict[str, int]:
+def count_components(entries: Iterable[PromptEntry], schema_tokens: int, count: Count) -> dict[str, int]:
     totals = dict.fromkeys(PROMPT, 0) | {"schemas": schema_tokens}
-    for found in entries:
-        for component, tokens in found.tokens(count).items():
+    for prompt_entry in entries:
+        for component, tokens in prompt_entry.tokens(count).items():
             totals[component] += tokens
     return totals
 
@@ -86,11 +90,15 @@ def output_tokens(message: Message, count: Count) -> int:
 def with_nonce(
     messages: Sequence[Message], tools: Sequence[ToolSchema], nonce: str
 ) -> tuple[list[Message], list[ToolSchema]]:
-    """Providers put the tools before the system prompt, so both must start with it."""
-    first, *rest = messages
-    marked = [replace(first, text=nonce + first.text), *rest]
-    return marked, [*(replace(tool, description=nonce + tool.description) for tool in tools[:1]), *tools[1:]]
+    """Prefixes the first message and the first tool, since providers put tools before the system prompt."""
+    first_message, *other_messages = messages
+    marked_messages = [replace(first_message, text=nonce + first_message.text), *other_messages]
+    marked_tools = list(tools)
+    if tools:
+        marked_tools[0] = replace(tools[0], description=nonce + tools[0].description)
+    return marked_messages, marked_tools
 
 
 def whole_text(message: Message) -> str:
+    """The message's text followed by its tool calls, one to a line."""
     return "\n".join(filter(None, [message.text, *map(call_text, message.calls)]))

@@ -1,4 +1,4 @@
-"""Exact counts with any tokenizer.json."""
+"""Exact token counts from any Hugging Face tokenizer.json."""
 
 import os
 import tempfile
@@ -17,10 +17,10 @@ class HuggingFace:
     def __init__(self, name: str, revision: str = "main", path: str | None = None) -> None:
         if not find_spec("tokenizers"):
             raise InputError('tokenizer=huggingface needs an extra: pip install ".[neural]"')
-        self._load(_tokenizer_file(name, revision, path))
+        self._load(_find_tokenizer_file(name, revision, path))
 
     def __getstate__(self) -> bytes:
-        return self._data
+        return self._file_bytes
 
     def __setstate__(self, data: bytes) -> None:
         with tempfile.TemporaryDirectory() as folder:
@@ -31,27 +31,28 @@ class HuggingFace:
         import tokenizers
 
         try:
-            loaded: Any = tokenizers.Tokenizer.from_file(str(file))
-            # Many files truncate or pad to a model's input length, which would falsify every count.
-            if hasattr(loaded, "compile"):
-                loaded.truncation = loaded.padding = None
-                loaded = loaded.compile()
-                self._options = {"encode_special_tokens": True}
+            tokenizer: Any = tokenizers.Tokenizer.from_file(str(file))
+            # Many files truncate or pad to a model's input length, which would make every count wrong.
+            if hasattr(tokenizer, "compile"):
+                tokenizer.truncation = tokenizer.padding = None
+                tokenizer = tokenizer.compile()
+                self._encode_options = {"encode_special_tokens": True}
             else:
-                loaded.no_truncation()
-                loaded.no_padding()
-                loaded.encode_special_tokens = True
-                self._options = {}
-        except Exception as error:  # Before version 1, the library raises nothing narrower.
+                tokenizer.no_truncation()
+                tokenizer.no_padding()
+                tokenizer.encode_special_tokens = True
+                self._encode_options = {}
+        except Exception as error:  # Before version 1, the library raises only plain exceptions.
             raise InputError(f"{file}: not a tokenizer.json ({one_line(error)})") from error
-        self._tokenizer, self._data = loaded, file.read_bytes()
+        self._tokenizer = tokenizer
+        self._file_bytes = file.read_bytes()
         self.digest = f"{file_digest(file)} tokenizers {tokenizers.__version__}"
 
     def count(self, text: str) -> int:
-        return len(self._tokenizer.encode(text, add_special_tokens=False, **self._options))
+        return len(self._tokenizer.encode(text, add_special_tokens=False, **self._encode_options))
 
 
-def _tokenizer_file(name: str, revision: str, path: str | None) -> Path:
+def _find_tokenizer_file(name: str, revision: str, path: str | None) -> Path:
     if path is not None or os.path.exists(name):
         local = existing_path("tokenizer.path", name if path is None else path)
         return local / "tokenizer.json" if local.is_dir() else local
@@ -60,4 +61,7 @@ def _tokenizer_file(name: str, revision: str, path: str | None) -> Path:
     try:
         return Path(hf_hub_download(name, "tokenizer.json", revision=revision))
     except Exception as error:  # The client's errors share no base class across its versions.
-        raise InputError(f"tokenizer.name: cannot get {name}'s tokenizer.json: {one_line(error)}") from error
+        raise InputError(
+            f"tokenizer.name: cannot download the tokenizer.json of {name} ({one_line(error)});"
+            " check the name, or set tokenizer.path to a local copy"
+        ) from error

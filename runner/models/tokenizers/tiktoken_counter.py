@@ -1,4 +1,4 @@
-"""Exact counts in OpenAI's encodings."""
+"""Exact token counts in OpenAI's encodings."""
 
 import os
 import re
@@ -10,17 +10,17 @@ import regex
 import tiktoken
 
 from runner.errors import InputError, unknown
-from runner.models.tokenizers.vocabularies import VOCABULARIES, keep_vocabulary, vocabulary_file
+from runner.models.tokenizers.vocabularies import VOCABULARIES, cache_vocabulary, vocabulary_file
 
-# Neither encoding's pattern can match across the start of a line that holds text, unless the line
-# begins with "/". So counts add up over these segments, and a line is encoded once however often
-# it is delivered or the budget's cut is tried.
+# Neither encoding's pattern can match across the start of a non-blank line, unless the line begins
+# with "/". A text's count is therefore the sum of its segments' counts. Caching those means that a line
+# is encoded only once, however often it is delivered or recounted during truncation.
 _SEGMENT_START = re.compile(r"(?<=\n)(?=[ \t]+\S|[^\s/])")
-_REMEMBERED_SEGMENTS = 1 << 19
+_SEGMENT_CACHE_SIZE = 1 << 19
 # tiktoken's pattern matcher overflows its stack on a run of about a million characters.
 _LONG_SEGMENT = 100_000
 
-_environment = threading.Lock()
+_environment_lock = threading.Lock()
 
 
 class Tiktoken:
@@ -29,30 +29,30 @@ class Tiktoken:
     def __init__(self, encoding: str) -> None:
         if encoding not in VOCABULARIES:
             raise InputError(unknown("tokenizer.encoding", encoding, VOCABULARIES))
-        self._name = encoding
-        self._file = vocabulary_file(VOCABULARIES[encoding])
+        self._encoding_name = encoding
+        self._vocabulary_file = vocabulary_file(VOCABULARIES[encoding])
         self.digest = VOCABULARIES[encoding].sha256
-        self._count_segment = lru_cache(_REMEMBERED_SEGMENTS)(self._encode_segment)
+        self._count_segment = lru_cache(_SEGMENT_CACHE_SIZE)(self._count_segment_uncached)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _with_vocabulary, (self._name, self._file.read_bytes())
+        return _unpickle, (self._encoding_name, self._vocabulary_file.read_bytes())
 
     def count(self, text: str) -> int:
         return sum(map(self._count_segment, _SEGMENT_START.split(text)))
 
-    def _encode_segment(self, segment: str) -> int:
+    def _count_segment_uncached(self, segment: str) -> int:
         if len(segment) < _LONG_SEGMENT:
             return len(self.encoding.encode_ordinary(segment))
         pieces = regex.findall(self._definition["pat_str"], segment)
-        return sum(len(self._without_pattern.encode_ordinary(piece)) for piece in pieces)
+        return sum(len(self._encoding_without_pattern.encode_ordinary(piece)) for piece in pieces)
 
-    # Loaded on first use: a sweep that reuses every cell counts nothing.
+    # Loaded on first use, since a sweep that reuses every cell never counts tokens.
     @cached_property
     def encoding(self) -> tiktoken.Encoding:
         return tiktoken.Encoding(**self._definition)
 
     @cached_property
-    def _without_pattern(self) -> tiktoken.Encoding:
+    def _encoding_without_pattern(self) -> tiktoken.Encoding:
         definition: dict[str, Any] = {**self._definition, "pat_str": r"(?s).+"}
         return tiktoken.Encoding(**definition)
 
@@ -60,20 +60,20 @@ class Tiktoken:
     def _definition(self) -> dict[str, Any]:
         from tiktoken_ext.openai_public import ENCODING_CONSTRUCTORS
 
-        # The variable is the only way to hand tiktoken a file for one of its own encodings.
-        with _environment:
-            before = os.environ.get("TIKTOKEN_CACHE_DIR")
-            os.environ["TIKTOKEN_CACHE_DIR"] = str(self._file.parent)
+        # This environment variable is the only way to give tiktoken a file for a built-in encoding.
+        with _environment_lock:
+            previous = os.environ.get("TIKTOKEN_CACHE_DIR")
+            os.environ["TIKTOKEN_CACHE_DIR"] = str(self._vocabulary_file.parent)
             try:
-                return dict(ENCODING_CONSTRUCTORS[self._name]())
+                return dict(ENCODING_CONSTRUCTORS[self._encoding_name]())
             finally:
-                if before is None:
+                if previous is None:
                     del os.environ["TIKTOKEN_CACHE_DIR"]
                 else:
-                    os.environ["TIKTOKEN_CACHE_DIR"] = before
+                    os.environ["TIKTOKEN_CACHE_DIR"] = previous
 
 
-def _with_vocabulary(encoding: str, data: bytes) -> Tiktoken:
-    """On a worker, which may reach no index."""
-    keep_vocabulary(VOCABULARIES[encoding], data)
+def _unpickle(encoding: str, data: bytes) -> Tiktoken:
+    """The pickle carries the vocabulary, since a remote worker may be unable to download it."""
+    cache_vocabulary(VOCABULARIES[encoding], data)
     return Tiktoken(encoding)

@@ -1,10 +1,10 @@
-"""What a tokenizer is, and the one that needs no vocabulary."""
+"""The tokenizer interface, and an estimator that needs no vocabulary."""
 
 from typing import Protocol
 
 
 class Tokenizer(Protocol):
-    """What an option of the `tokenizer` group builds."""
+    """Implemented by every option of the `tokenizer` config group."""
 
     # Identifies the vocabulary in a cell's key.
     digest: str
@@ -14,7 +14,7 @@ class Tokenizer(Protocol):
 
 
 class Chars4:
-    """A quarter of the characters, rounded down."""
+    """Estimates one token for every four characters, rounded down."""
 
     digest = "chars4"
     is_estimate = True

@@ -2,14 +2,14 @@
 
 from runner.models.tokenizers.tokenizer import Tokenizer
 
-# A first guess only: code averages four to five characters a token.
+# Only an initial guess: code averages four to five characters a token.
 _CHARACTERS_PER_TOKEN = 5
 # A longer line, such as a whole reply in JSON, may be cut anywhere.
 LONG_LINE = 1000
 
 
 class TokenTruncator:
-    """Measures the prefixes of one text. Every figure is a count of exactly that prefix."""
+    """Counts tokens in the prefixes of one text. Each prefix is counted exactly, never estimated."""
 
     def __init__(self, text: str, tokenizer: Tokenizer) -> None:
         self.text = text
@@ -17,38 +17,48 @@ class TokenTruncator:
         self._counts = {0: 0}
 
     def tokens(self, end: int) -> int:
+        """Returns the number of tokens in `text[:end]`."""
         if end not in self._counts:
             self._counts[end] = self._tokenizer.count(self.text[:end])
         return self._counts[end]
 
     def cut(self, budget: int | None) -> int:
-        """The length of the longest run of whole lines that fits. A very long line is cut inside."""
+        """Returns the length of the longest prefix of whole lines that fits. A long line may be split."""
         if budget is None:
             return len(self.text)
-        # Grow from the start, so that ten whole files are never counted to keep 4,000 tokens.
-        fits, over = 0, self._next_cut(budget * _CHARACTERS_PER_TOKEN)
-        while self.tokens(over) <= budget:
-            if over == len(self.text):
-                return over
-            fits, over = over, self._next_cut(over * 2)
-        while (first := self._next_cut(fits)) < over:
-            # Tokens grow about evenly with length, so interpolating beats halving.
-            share = (budget + 0.5 - self.tokens(fits)) / (self.tokens(over) - self.tokens(fits))
-            guess = fits + int((over - fits) * min(max(share, 0.05), 0.95))
-            middle = max(first, self._last_cut(fits, guess))
+        # The prefix that ends at `low` fits the budget. Double `high` until its prefix does not, so that
+        # keeping 4,000 tokens never requires counting ten whole files.
+        low = 0
+        high = self._next_cut(budget * _CHARACTERS_PER_TOKEN)
+        while self.tokens(high) <= budget:
+            if high == len(self.text):
+                return high
+            low = high
+            high = self._next_cut(high * 2)
+        while (first_candidate := self._next_cut(low)) < high:
+            # Tokens grow roughly linearly with length, so interpolation is faster than bisection.
+            fraction = (budget + 0.5 - self.tokens(low)) / (self.tokens(high) - self.tokens(low))
+            guess = low + int((high - low) * min(max(fraction, 0.05), 0.95))
+            middle = max(first_candidate, self._previous_cut(low, guess))
             if self.tokens(middle) <= budget:
-                fits = middle
+                low = middle
             else:
-                over = middle
-        return fits
+                high = middle
+        return low
 
-    def _line_around(self, position: int) -> tuple[int, int]:
-        return self.text.rfind("\n", 0, position) + 1, self.text.find("\n", position) + 1 or len(self.text)
+    def _line_bounds(self, position: int) -> tuple[int, int]:
+        """The start and end of the line that contains `position`, including its newline."""
+        start = self.text.rfind("\n", 0, position) + 1
+        newline = self.text.find("\n", position)
+        end = len(self.text) if newline == -1 else newline + 1
+        return start, end
 
     def _next_cut(self, position: int) -> int:
-        start, end = self._line_around(position)
+        """The first place after `position` where the text may be cut."""
+        start, end = self._line_bounds(position)
         return min(position + 1, end) if end - start - 1 > LONG_LINE else end
 
-    def _last_cut(self, least: int, position: int) -> int:
-        start, end = self._line_around(position)
-        return position if end - start - 1 > LONG_LINE else max(least, start)
+    def _previous_cut(self, minimum: int, position: int) -> int:
+        """The last place from `minimum` to `position` where the text may be cut."""
+        start, end = self._line_bounds(position)
+        return position if end - start - 1 > LONG_LINE else max(minimum, start)

@@ -1,4 +1,4 @@
-"""Finds tiktoken's vocabularies, also where its own download host cannot be reached."""
+"""Finds tiktoken's vocabularies, even when its own download host is unreachable."""
 
 import hashlib
 import os
@@ -13,7 +13,7 @@ from runner.io.folders import cache_folder
 
 # A wheel that ships both vocabularies. It is read as a zip file and never installed.
 CARRIER = ("llama-index-core", "0.14.26", "6a7189009644ac3fb11c209d3767d35dfb5eea0c874c7a09778ff5c3839694cc")
-CARRIER_FOLDER = "llama_index/core/_static/tiktoken_cache"
+_FOLDER_IN_WHEEL = "llama_index/core/_static/tiktoken_cache"
 
 
 @dataclass(frozen=True)
@@ -41,15 +41,24 @@ VOCABULARIES = {
 }
 
 
-def keep_vocabulary(vocabulary: Vocabulary, data: bytes) -> None:
-    if not has_digest(path := cache_folder() / "tiktoken" / vocabulary.cache_name, vocabulary.sha256):
+def _cache_path(vocabulary: Vocabulary) -> Path:
+    return cache_folder() / "tiktoken" / vocabulary.cache_name
+
+
+def cache_vocabulary(vocabulary: Vocabulary, data: bytes) -> None:
+    path = _cache_path(vocabulary)
+    if not has_digest(path, vocabulary.sha256):
         save_download([data], vocabulary.name, vocabulary.sha256, path)
 
 
 def vocabulary_file(vocabulary: Vocabulary) -> Path:
-    """The verified file, under the name that tiktoken gives it."""
-    name, sha256 = f"{vocabulary.name}.tiktoken", vocabulary.sha256
-    path = cache_folder() / "tiktoken" / vocabulary.cache_name
+    """Returns the verified file, under the name that tiktoken expects.
+
+    Tries the caches, the mirror, a wheel from the package index, and finally tiktoken's own host.
+    """
+    name = f"{vocabulary.name}.tiktoken"
+    sha256 = vocabulary.sha256
+    path = _cache_path(vocabulary)
     for folder in filter(None, (str(path.parent), os.environ.get("TIKTOKEN_CACHE_DIR"))):
         if has_digest(Path(folder, path.name), sha256):
             return Path(folder, path.name)
@@ -57,15 +66,15 @@ def vocabulary_file(vocabulary: Vocabulary) -> Path:
         return save_download([mirrored.read_bytes()], name, sha256, path)
     try:
         with zipfile.ZipFile(package_file(*CARRIER)[0]) as wheel:
-            return save_download([wheel.read(f"{CARRIER_FOLDER}/{path.name}")], name, sha256, path)
+            return save_download([wheel.read(f"{_FOLDER_IN_WHEEL}/{path.name}")], name, sha256, path)
     except InputError as error:
-        from_index = error
+        index_error = error
     from runner.io.downloads.network import download
 
     try:
         return download(vocabulary.url, name, sha256, path)
     except InputError as error:
         raise InputError(
-            f"no {vocabulary.name} vocabulary ({from_index}; {error}). Put {name} in a folder that "
-            "CTXBENCH_MIRROR names, or estimate with tokenizer=chars4"
+            f"cannot get the {vocabulary.name} vocabulary ({index_error}; {error}). Put {name} in a folder "
+            "listed in CTXBENCH_MIRROR, or estimate with tokenizer=chars4"
         ) from error

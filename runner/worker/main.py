@@ -1,4 +1,4 @@
-"""The life of an arm's process: answer the launcher's calls, and end when it does."""
+"""The worker's entry point: serves the launcher's calls, and exits when the launcher does."""
 
 import faulthandler
 import fcntl
@@ -17,22 +17,22 @@ from runner.worker.worker import Worker
 
 
 def exit_with_launcher() -> None:
-    """Standard input closes when the launcher dies, even by SIGKILL."""
-    lifeline = os.dup(0)
+    """Kills this process group when standard input closes, which happens however the launcher dies."""
+    launcher_pipe = os.dup(0)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
 
     if sys.platform == "linux":
-        # The kernel then kills the group itself. A thread could not, while native code holds the GIL.
-        fcntl.fcntl(lifeline, fcntl.F_SETOWN, -os.getpgrp())
-        fcntl.fcntl(lifeline, fcntl.F_SETSIG, signal.SIGKILL)
-        fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
+        # Have the kernel kill the group, since a thread cannot run while native code holds the GIL.
+        fcntl.fcntl(launcher_pipe, fcntl.F_SETOWN, -os.getpgrp())
+        fcntl.fcntl(launcher_pipe, fcntl.F_SETSIG, signal.SIGKILL)
+        fcntl.fcntl(launcher_pipe, fcntl.F_SETFL, os.O_ASYNC)
         return
 
-    def watch() -> None:
-        os.read(lifeline, 1)
+    def kill_group_on_close() -> None:
+        os.read(launcher_pipe, 1)
         os.killpg(0, signal.SIGKILL)
 
-    threading.Thread(target=watch, daemon=True).start()
+    threading.Thread(target=kill_group_on_close, daemon=True).start()
 
 
 def serve(descriptor: int) -> None:
@@ -47,12 +47,16 @@ def serve(descriptor: int) -> None:
         except EOFError:
             os.killpg(0, signal.SIGKILL)
         try:
-            outcome, value = "ok", attrgetter(method)(worker)(*arguments)
+            value = attrgetter(method)(worker)(*arguments)
+            outcome = "ok"
         except Unavailable as error:
-            outcome, value = "unavailable", plain_text(error)
+            outcome = "unavailable"
+            value = plain_text(error)
         except Broken as error:
-            outcome, value = "timeout" if error.status == "timeout" else "crash", plain_text(error)
+            outcome = "timeout" if error.status == "timeout" else "crash"
+            value = plain_text(error)
         except (Exception, SystemExit) as error:
             traceback.print_exc()
-            outcome, value = "error", plain_text(f"{type(error).__name__}: {error}")
+            outcome = "error"
+            value = plain_text(f"{type(error).__name__}: {error}")
         connection.send((outcome, value, worker.elapsed_ms))

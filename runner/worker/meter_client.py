@@ -1,4 +1,4 @@
-"""The model as an arm's process reaches it: by asking the launcher, which holds the cap and the ledger."""
+"""Forwards an arm's model requests to the launcher, which owns the cap and the ledger."""
 
 import threading
 from collections.abc import Sequence
@@ -11,21 +11,23 @@ from runner.worker.replies import plain_text
 
 class MeterClient:
     def __init__(self, connection: Connection) -> None:
-        self._connection, self._lock = connection, threading.Lock()
+        self._connection = connection
+        self._lock = threading.Lock()
 
-    def _ask(self, method: str, given: Any) -> Any:
+    def _call_launcher(self, method: str, argument: Any) -> Any:
         with self._lock:
-            self._connection.send(("meter", (method, given), 0.0))
-            is_done, value = self._connection.recv()
-        if not is_done:
+            self._connection.send(("meter", (method, argument), 0.0))
+            succeeded, value = self._connection.recv()
+        if not succeeded:
             raise Refused(value)
         return value
 
     def count(self, message: Message) -> Any:
-        return self._ask("count", message)
+        return self._call_launcher("count", message)
 
     def embed(self, texts: Sequence[str]) -> Any:
-        return self._ask("embed", list(map(plain_text, texts)))
+        return self._call_launcher("embed", list(map(plain_text, texts)))
 
     def extract(self, messages: Sequence[Message]) -> Any:
-        return self._ask("extract", [Message(m.role, plain_text(m.text) or "") for m in messages])
+        plain_messages = [Message(message.role, plain_text(message.text) or "") for message in messages]
+        return self._call_launcher("extract", plain_messages)

@@ -1,4 +1,4 @@
-"""The memory and the history policy in an arm's process. What they return is held to the contract."""
+"""Runs an arm's memory and history policy in the worker, validating their results against the contract."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -22,6 +22,7 @@ from runner.contract import (
 from runner.worker.meter_client import MeterClient
 from runner.worker.replies import first_hits, plain_reply, plain_text
 
+# Runs a function, records how long it took, and returns its result.
 Timed = Callable[[Callable[[], Any]], Any]
 
 
@@ -29,16 +30,17 @@ def _text(value: object) -> str:
     return plain_text(value) or ""
 
 
-def _finite(value: Any) -> float:
+def _require_finite(name: str, value: Any) -> float:
     if not math.isfinite(value):
-        raise ValueError(f"{value} is no figure")
+        raise ValueError(f"{name} must be a finite number, got {value}")
     return float(value)
 
 
-def _expect(value: Any, kind: type, method: str) -> Any:
-    if not isinstance(value, kind):
-        raise TypeError(f"{method}() must give a runner.contract.{kind.__name__}, not {type(value).__name__}")
-    return value
+def _require_type(value: Any, expected: type, method: str) -> None:
+    if not isinstance(value, expected):
+        raise TypeError(
+            f"{method}() must return a runner.contract.{expected.__name__}, not {type(value).__name__}"
+        )
 
 
 @dataclass
@@ -51,25 +53,16 @@ class MemorySlot:
         self.timed(lambda: self.memory.learn(episodes))
 
     def recall(self, query: str, hits: Sequence[Hit], k: int) -> Recall:
-        found = _expect(
-            self.timed(lambda: self.memory.recall(query, hits, self.corpus(), k)), Recall, "recall"
-        )
-        memories = [
-            Recollection(
-                _text(m.id),
-                "skill" if m.channel == "skill" else "episode",
-                round(_finite(m.similarity), 6),
-                _text(m.text),
-                list(map(_text, m.documents)),
-                list(map(_text, m.episodes)),
-            )
-            for m in found.memories
-        ]
-        return Recall(plain_reply(first_hits(k, found.hits)).hits, memories)
+        recall = self.timed(lambda: self.memory.recall(query, hits, self.corpus(), k))
+        _require_type(recall, Recall, "recall")
+        memories = [_plain_recollection(memory) for memory in recall.memories]
+        return Recall(plain_reply(first_hits(k, recall.hits)).hits, memories)
 
 
 @dataclass
 class HistorySlot:
+    """Keeps a policy for each conversation key, and is also the services object that policies receive."""
+
     build: Callable[[], Any]
     timed: Timed
     meter: MeterClient
@@ -77,24 +70,32 @@ class HistorySlot:
 
     def __post_init__(self) -> None:
         self._policies: dict[str, Any] = {}
-        self.count, self.embed, self.extract = self.meter.count, self.meter.embed, self.meter.extract
+        self.count = self.meter.count
+        self.embed = self.meter.embed
+        self.extract = self.meter.extract
 
     def select(self, key: str, events: Sequence[Event | None], asking: Asking) -> Selection:
-        """None among the events starts a conversation, which follows any before it."""
+        """Adds the events and selects a prompt. An event of None starts the key's next conversation."""
 
-        def chosen() -> Any:
+        def add_and_select() -> Any:
             for event in events:
                 if event is None:
-                    self._begin(key)
+                    self._start_conversation(key)
                 else:
                     self._policies[key].add(event)
             return self._policies[key].select(asking)
 
-        found = _expect(self.timed(chosen), Selection, "select")
-        kept = [Kept(_text(k.id), k.message and _plain(k.message), plain_text(k.via)) for k in found.kept]
-        return Selection(kept, _text(found.notes), {_text(n): _finite(v) for n, v in found.facts.items()})
+        selection = self.timed(add_and_select)
+        _require_type(selection, Selection, "select")
+        kept = [_plain_kept(entry) for entry in selection.kept]
+        notes = _text(selection.notes)
+        facts = {
+            _text(name): _require_finite(f"Selection.facts[{name!r}]", value)
+            for name, value in selection.facts.items()
+        }
+        return Selection(kept, notes, facts)
 
-    def _begin(self, key: str) -> None:
+    def _start_conversation(self, key: str) -> None:
         if hasattr(self._policies.get(key), "fresh"):
             self._policies[key].fresh()
         else:
@@ -108,6 +109,24 @@ class HistorySlot:
         self._policies.pop(key, None)
 
 
-def _plain(message: Message) -> Message:
-    calls = [ToolCall(_text(c.id), _text(c.name), _text(c.arguments)) for c in message.calls]
+def _plain_recollection(memory: Recollection) -> Recollection:
+    return Recollection(
+        _text(memory.id),
+        "skill" if memory.channel == "skill" else "episode",
+        round(_require_finite("Recollection.similarity", memory.similarity), 6),
+        _text(memory.text),
+        list(map(_text, memory.documents)),
+        list(map(_text, memory.episodes)),
+    )
+
+
+def _plain_kept(kept: Kept) -> Kept:
+    message = kept.message
+    if message:
+        message = _plain_message(message)
+    return Kept(_text(kept.id), message, plain_text(kept.via))
+
+
+def _plain_message(message: Message) -> Message:
+    calls = [ToolCall(_text(call.id), _text(call.name), _text(call.arguments)) for call in message.calls]
     return Message(message.role, _text(message.text), calls, message.call_id)

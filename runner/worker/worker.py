@@ -1,4 +1,4 @@
-"""The arm in its process. It is sent documents and queries, never gold, and times each call into the arm."""
+"""Runs an arm in its own process and times each call. It receives documents and queries, never gold."""
 
 import os
 import resource
@@ -28,17 +28,20 @@ from runner.worker.meter_client import MeterClient
 from runner.worker.replies import MAX_RELATED, first_hits, plain_reply, plain_text
 from runner.worker.slots import HistorySlot, MemorySlot
 
+_OPTIONAL_METHODS = ("load", "related", "update", "settle", "call")
+
 
 class Worker:
+    """The launcher calls the public methods by name, over a pipe."""
+
     def __init__(self, meter: MeterClient) -> None:
-        self.elapsed_ms, self._meter = 0.0, meter
+        self.elapsed_ms = 0.0
+        self._meter = meter
 
     def _build(self, config: Any) -> Any:
         if not is_metered(config):
             return instantiate(config)
-        return instantiate(
-            {name: value for name, value in config.items() if name != "metered"} | {"meter": self._meter}
-        )
+        return instantiate(_without_metered_flag(config) | {"meter": self._meter})
 
     def _timed(self, call: Callable[[], Any]) -> Any:
         started = time.perf_counter()
@@ -48,47 +51,51 @@ class Worker:
             self.elapsed_ms = (time.perf_counter() - started) * 1000
 
     def build(self, config: Any) -> Identity | None:
-        """Has a class check its settings and, if it is a bridge, say which tool it would run."""
-        built = self._build(config)
-        identity: Identity | None = built.identify() if hasattr(built, "identify") else None
+        """Builds a component to validate its settings. For a bridge, returns the tool that it would run."""
+        component = self._build(config)
+        identity: Identity | None = component.identify() if hasattr(component, "identify") else None
         return identity
 
     def start(
         self, documents: list[tuple[str, ...]], retriever: Any, renderer: Any, will_change: bool
     ) -> list[str]:
-        """Returns the optional methods that the retriever has."""
+        """Builds the retriever and the renderer, and returns the retriever's optional methods."""
         self._corpus = Corpus(Document(*row) for row in documents)
-        self._configs, self._will_change = (retriever, renderer), will_change
-        self._retriever, self._renderer = self._timed(lambda: [*map(self._build, self._configs)])
-        _having(self._renderer, "render")
+        self._retriever_config = retriever
+        self._renderer_config = renderer
+        self._will_change = will_change
+        self._retriever, self._renderer = self._timed(lambda: (self._build(retriever), self._build(renderer)))
+        _require_methods(self._renderer, "render")
         if retriever:
-            _having(self._retriever, "index", "search")
+            _require_methods(self._retriever, "index", "search")
         self._is_outside = getattr(self._retriever, "outside", None) is True
-        optional = [
-            method
-            for method in ("load", "related", "update", "settle", "call")
-            if hasattr(self._retriever, method)
-        ]
-        return optional + ["outside"] * self._is_outside
+        methods = [method for method in _OPTIONAL_METHODS if hasattr(self._retriever, method)]
+        if self._is_outside:
+            methods.append("outside")
+        return methods
 
     def equip(self, memory: Any, history: Any, folder: Path) -> list[str]:
-        """Returns the optional methods that the history policy has."""
-        self._folders = (folder.with_name(f"recall{os.getpid()}-{number}") for number in count())
+        """Sets up the memory and the history policy, and returns the policy's optional methods."""
+        self._recall_folders = (folder.with_name(f"recall{os.getpid()}-{number}") for number in count())
         if memory:
-            self.memory = MemorySlot(
-                _having(self._build(memory), "learn", "recall"), self._timed, lambda: self._corpus
-            )
+            component = self._build(memory)
+            _require_methods(component, "learn", "recall")
+            self.memory = MemorySlot(component, self._timed, lambda: self._corpus)
         if not history:
             return []
-        # A policy reaches the model through its services.
-        build = partial(instantiate, {name: value for name, value in history.items() if name != "metered"})
-        self.history = HistorySlot(build, self._timed, self._meter, self._search_of)
-        return ["read"] * hasattr(_having(build(), "start", "add", "select"), "read")
+        # A policy calls the model through its services object, so it is not given the meter.
+        build_policy = partial(instantiate, _without_metered_flag(history))
+        self.history = HistorySlot(build_policy, self._timed, self._meter, self._build_search)
+        policy = build_policy()
+        _require_methods(policy, "start", "add", "select")
+        return ["read"] if hasattr(policy, "read") else []
 
-    def _search_of(self, corpus: Corpus) -> Search:
-        if self._configs[0] is None:
-            raise TypeError("this history policy needs an arm with a retriever, and the oracle has none")
-        retriever, folder = self._build(self._configs[0]), next(self._folders)
+    def _build_search(self, corpus: Corpus) -> Search:
+        """Indexes a corpus for a history policy with a new retriever, and returns its search function."""
+        if self._retriever_config is None:
+            raise TypeError("this history policy needs a retriever, but the oracle has none; use another arm")
+        retriever = self._build(self._retriever_config)
+        folder = next(self._recall_folders)
         folder.mkdir()
         if self._is_outside:
             retriever.stage(corpus, folder, True)
@@ -97,25 +104,25 @@ class Worker:
         def search(query: str, k: int) -> Sequence[Hit]:
             return first_hits(k, retriever.search(query, k)).hits
 
-        weakref.finalize(search, _discard, retriever, folder)
+        weakref.finalize(search, _close_and_delete, retriever, folder)
         return search
 
     def index(self, folder: Path) -> None:
-        self._open(self._retriever.index, folder, is_new=True)
+        self._open_index(self._retriever.index, folder, is_new=True)
 
     def load(self, folder: Path) -> None:
-        self._open(self._retriever.load, folder, is_new=False)
+        self._open_index(self._retriever.load, folder, is_new=False)
 
-    def _open(self, method: Callable[[Corpus, Path], None], folder: Path, is_new: bool) -> None:
+    def _open_index(self, method: Callable[[Corpus, Path], None], folder: Path, is_new: bool) -> None:
         if self._is_outside:
             self._retriever.stage(self._corpus, folder, is_new)
 
-        def get_ready() -> None:
+        def open_and_watch() -> None:
             method(self._corpus, folder)
             if self._is_outside and self._will_change:
                 self._retriever.watch()
 
-        self._timed(get_ready)
+        self._timed(open_and_watch)
 
     def settle(self) -> None:
         self._timed(self._retriever.settle)
@@ -125,7 +132,7 @@ class Worker:
         return overhead
 
     def list_tools(self, config: Any, folder: Path) -> Overhead:
-        """What an MCP server lists, with no corpus to serve."""
+        """Starts an MCP server on an empty corpus, and returns the tools that it lists."""
         self._retriever = instantiate(config)
         self._retriever.index(Corpus([]), folder)
         return self.overhead()
@@ -137,37 +144,39 @@ class Worker:
         return plain_reply(self._timed(lambda: first_hits(k, self._retriever.lookup(name, k))))
 
     def update(self, written: list[tuple[str, ...]], changed: list[str], folder: Path) -> None:
-        replaced = set(changed)
-        kept = [document for document in self._corpus if document.id not in replaced]
-        self._corpus = Corpus([*kept, *(Document(*row) for row in written)])
-        # A renderer may have kept what it learnt of the old documents.
-        self._renderer = self._build(self._configs[1])
+        changed_ids = set(changed)
+        unchanged = [document for document in self._corpus if document.id not in changed_ids]
+        self._corpus = Corpus([*unchanged, *(Document(*row) for row in written)])
+        # Rebuild the renderer, which may have cached data about the old documents.
+        self._renderer = self._build(self._renderer_config)
         if hasattr(self._retriever, "update"):
             self._timed(lambda: self._retriever.update(self._corpus, changed))
         elif self._retriever is not None:
             self.close()
             shutil.rmtree(folder, ignore_errors=True)
             folder.mkdir()
-            self._retriever = self._build(self._configs[0])
+            self._retriever = self._build(self._retriever_config)
             self.index(folder)
 
     def search(self, query: str, k: int) -> Reply:
-        # A generator does its work when it is read, so reading is inside the clock.
+        # A generator does its work as it is consumed, so consuming it must be timed too.
         return plain_reply(self._timed(lambda: first_hits(k, self._retriever.search(query, k))))
 
     def answer_batch(self, queries: Sequence[str], k: int, spool: Path) -> str | None:
         return answer_batch(self, self._corpus, queries, k, spool)
 
     def related(self, target: Hit, relation: Relation) -> Reply:
-        ask = self._retriever.related
-        return plain_reply(self._timed(lambda: first_hits(MAX_RELATED, ask(target, relation))))
+        find_related = self._retriever.related
+        return plain_reply(self._timed(lambda: first_hits(MAX_RELATED, find_related(target, relation))))
 
     def call(self, name: str, arguments: dict[str, Any]) -> str:
         return plain_text(self._timed(lambda: self._retriever.call(name, arguments))) or ""
 
     def notes(self) -> list[str]:
         notes = getattr(self._retriever, "caveats", ())
-        return [plain_text(note) or "" for note in notes] if isinstance(notes, list | tuple) else []
+        if not isinstance(notes, list | tuple):
+            return []
+        return [plain_text(note) or "" for note in notes]
 
     def render(self, reply: Reply) -> str:
         text = self._timed(lambda: self._renderer.render(reply, self._corpus))
@@ -180,21 +189,26 @@ class Worker:
             self._retriever.close()
 
     def peak_memory(self) -> int:
-        """In bytes."""
+        """The peak resident memory of this process, in bytes."""
         if sys.platform != "linux":
             return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-        # Linux carries ru_maxrss over from the launcher, whose peak is not the arm's.
-        return int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) * 1024
+        # On Linux, ru_maxrss is inherited from the launcher, so it would not measure the arm.
+        status = Path("/proc/self/status").read_text()
+        kilobytes = status.partition("VmHWM:")[2].split()[0]
+        return int(kilobytes) * 1024
 
 
-def _having(component: Any, *methods: str) -> Any:
+def _without_metered_flag(config: Any) -> dict[str, Any]:
+    return {name: value for name, value in config.items() if name != "metered"}
+
+
+def _require_methods(component: Any, *methods: str) -> None:
     for method in methods:
         if not callable(getattr(component, method, None)):
             raise TypeError(f"{type(component).__name__} has no {method}() method")
-    return component
 
 
-def _discard(retriever: Any, folder: Path) -> None:
+def _close_and_delete(retriever: Any, folder: Path) -> None:
     if hasattr(retriever, "close"):
         retriever.close()
     shutil.rmtree(folder, ignore_errors=True)

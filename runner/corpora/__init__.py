@@ -1,1 +1,1 @@
-"""Where documents come from."""
+"""Loads corpora from files, git repositories, packages and tool catalogs."""

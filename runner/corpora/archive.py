@@ -1,4 +1,4 @@
-"""Reads an archive's files into memory. Nothing is extracted, so nothing can land outside a folder."""
+"""Reads an archive's files into memory. Nothing is extracted, so no path can escape onto the disk."""
 
 import lzma
 import stat
@@ -30,13 +30,15 @@ def collect_archive(path: Path, name: str, collector: Collector) -> None:
         with path.open("rb") as file:
             is_zip = file.read(2) == b"PK"
         if is_zip:
-            with zipfile.ZipFile(path) as zipped:
-                _collect(_bounded(_zip_members(zipped), name), collector)
+            with zipfile.ZipFile(path) as zip_file:
+                _collect(_list_within_limits(_zip_members(zip_file), name), collector)
         else:
-            with tarfile.open(path) as tarred:
-                _collect(_bounded(_tar_members(tarred), name), collector)
+            with tarfile.open(path) as tar_file:
+                _collect(_list_within_limits(_tar_members(tar_file), name), collector)
     except (tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError) as error:
-        raise InputError(f"{name}: not a readable archive ({one_line(error)})") from error
+        raise InputError(
+            f"{name}: not a readable archive ({one_line(error)}); expected zip or tar"
+        ) from error
 
 
 def _zip_members(archive: zipfile.ZipFile) -> Iterator[_Member]:
@@ -56,28 +58,33 @@ def _tar_members(archive: tarfile.TarFile) -> Iterator[_Member]:
             yield _Member(info.name, info.size, info.isfile(), partial(read, info))
 
 
-def _bounded(members: Iterator[_Member], name: str) -> list[_Member]:
-    taken, size = [], 0
+def _list_within_limits(members: Iterator[_Member], name: str) -> list[_Member]:
+    accepted = []
+    total_bytes = 0
     for member in members:
-        taken.append(member)
-        size += member.size
-        if size > MAX_EXPANDED_BYTES or len(taken) > MAX_MEMBERS:
-            raise InputError(f"{name}: expands past {MAX_EXPANDED_BYTES >> 30} GB or {MAX_MEMBERS:,} files")
-    return taken
+        accepted.append(member)
+        total_bytes += member.size
+        if total_bytes > MAX_EXPANDED_BYTES or len(accepted) > MAX_MEMBERS:
+            raise InputError(
+                f"{name}: the archive expands past the limit of {MAX_EXPANDED_BYTES >> 30} GB"
+                f" or {MAX_MEMBERS:,} files"
+            )
+    return accepted
 
 
 def _collect(members: list[_Member], collector: Collector) -> None:
-    safe = []
+    safe_members = []
     for member in members:
         path = PurePosixPath(member.name.replace("\\", "/"))
         if path.is_absolute() or ".." in path.parts or not path.parts:
             collector.skipped["path outside the archive"] += 1
         else:
-            safe.append((path.parts, member))
+            safe_members.append((path.parts, member))
     # An sdist wraps everything in one folder; a wheel does not.
-    wrapped = len({parts[0] for parts, _ in safe}) == 1 and all(len(parts) > 1 for parts, _ in safe)
-    for parts, member in safe:
-        name = "/".join(parts[wrapped:])
+    top_level_names = {parts[0] for parts, _ in safe_members}
+    is_wrapped = len(top_level_names) == 1 and all(len(parts) > 1 for parts, _ in safe_members)
+    for parts, member in safe_members:
+        name = "/".join(parts[1:] if is_wrapped else parts)
         if not collector.wants(name):
             continue
         if member.is_file:

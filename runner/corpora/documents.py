@@ -1,4 +1,4 @@
-"""Documents from a JSONL file of `{"id", "text"}`, or from a BEIR folder."""
+"""Loads documents from a JSONL file of `{"id", "text"}`, or from a BEIR folder."""
 
 from dataclasses import dataclass
 
@@ -18,11 +18,12 @@ class Documents:
         documents: dict[str, Document] = {}
         path = existing_path("corpus.path", self.path)
         for record in read_json(path / "corpus.jsonl" if path.is_dir() else path, "text"):
-            name, text = (record.text("id", "_id") or "").strip(), record.text("text")
+            name = (record.text("id", "_id") or "").strip()
+            text = record.text("text")
             if not name or text is None:
                 raise record.error(f"a document needs 'id' and 'text'; found {list(record.fields)}")
             if name in documents:
-                raise record.error(f"the id {name!r} is used twice")
+                raise record.error(f"the id {name!r} is used twice; give each document its own id")
             title = record.text("title")
             documents[name] = Document(name, f"{title}\n{text}" if title else text, language_of(name))
         if not documents:

@@ -1,14 +1,14 @@
-"""Patterns in .gitignore syntax.
+"""Matches paths against patterns in .gitignore syntax.
 
-Git tests a pattern against one path at a time. pathspec also lets it match whatever lies below that
-path, so that `!src/` would bring back an ignored `src/build/`; hence this translation.
+Git tests a pattern against one path at a time. The pathspec library also matches everything below that
+path, so `!src/` would bring back an ignored `src/build/`. This module therefore builds its own regexes.
 """
 
 import re
 import string
 from collections.abc import Iterable
 
-_CLASSES = {
+_POSIX_CLASSES = {
     "alnum": "a-zA-Z0-9",
     "alpha": "a-zA-Z",
     "blank": r" \t",
@@ -22,60 +22,73 @@ _CLASSES = {
     "upper": "A-Z",
     "xdigit": "0-9a-fA-F",
 }
-_PIECE = re.compile(
+_TOKEN = re.compile(
     r"(?P<folders>(?<![^/])\*{2,}/)|(?P<rest>(?<![^/])\*{2,}\Z)|(?P<star>\*+)|(?P<one>\?)"
     r"|\[(?P<negated>[!^]?+)(?P<set>\]?+(?:\[:\w+:\]|\\.|[^\]\\])*+)\]|\\?+(?P<plain>(?<=\\).|[^\[])",
     re.DOTALL,
 )
-_MEMBER = re.compile(r"\[:(\w+):\]|\\?(.)(?:-\\?(.))?", re.DOTALL)
+_SET_MEMBER = re.compile(r"\[:(\w+):\]|\\?(.)(?:-\\?(.))?", re.DOTALL)
 _WILDCARDS = {"folders": "(?:.*/)?", "rest": ".+", "star": "[^/]*", "one": "[^/]"}
 
 
 class Globs:
     def __init__(self, lines: Iterable[str]) -> None:
+        # Each rule is (regex, matches only folders, is negated with `!`).
         self._rules: list[tuple[re.Pattern[str], bool, bool]] = []
         for line in lines:
             line = re.sub(r"(?<!\\) +\Z", "", line)
             pattern = line.removeprefix("!").removesuffix("/")
+            if not pattern or line.startswith("#"):
+                continue
+            regex = _to_regex(pattern.removeprefix("/"))
             # As in git, a pattern that cannot be parsed matches nothing.
-            if pattern and not line.startswith("#") and (body := _translate(pattern.removeprefix("/"))):
-                anywhere = "" if "/" in pattern else "(?:.*/)?"
-                self._rules.append(
-                    (re.compile(anywhere + body, re.DOTALL), line.endswith("/"), line[0] != "!")
-                )
+            if not regex:
+                continue
+            # A pattern without a slash matches at any depth.
+            if "/" not in pattern:
+                regex = "(?:.*/)?" + regex
+            self._rules.append((re.compile(regex, re.DOTALL), line.endswith("/"), line.startswith("!")))
 
     def says(self, path: str, is_folder: bool) -> bool | None:
-        """What the last pattern that matches this very path says: False for a `!` pattern."""
-        for pattern, folders_only, verdict in reversed(self._rules):
-            if (is_folder or not folders_only) and pattern.fullmatch(path):
-                return verdict
+        """Applies the last pattern that matches this exact path: False if it is negated, None if no match."""
+        for regex, folders_only, is_negated in reversed(self._rules):
+            if (is_folder or not folders_only) and regex.fullmatch(path):
+                return not is_negated
         return None
 
     def selects(self, file: str) -> bool:
-        """Whether the last pattern that matches the file, or a folder above it, is no `!` pattern."""
-        folders = [file[:at] for at, character in enumerate(file) if character == "/"]
-        for pattern, folders_only, verdict in reversed(self._rules):
-            if any(map(pattern.fullmatch, folders if folders_only else [file, *folders])):
-                return verdict
+        """Whether a pattern matches the file or a parent folder, and the last such pattern is not negated."""
+        folders = [file[:index] for index, character in enumerate(file) if character == "/"]
+        for regex, folders_only, is_negated in reversed(self._rules):
+            candidates = folders if folders_only else [file, *folders]
+            if any(map(regex.fullmatch, candidates)):
+                return not is_negated
         return False
 
 
-def _translate(pattern: str) -> str | None:
-    pieces, at = [], 0
-    while at < len(pattern):
-        piece = _PIECE.match(pattern, at)
-        if piece is None:
+def _to_regex(pattern: str) -> str | None:
+    """Returns None if the pattern cannot be parsed."""
+    parts = []
+    position = 0
+    while position < len(pattern):
+        token = _TOKEN.match(pattern, position)
+        if token is None:
             return None
-        if piece.lastgroup == "set":
-            members = "".join(_member(*found) for found in _MEMBER.findall(piece["set"]))
-            pieces.append(f"(?!/)[{'^' if piece['negated'] else ''}{members}/]")
+        if token.lastgroup == "set":
+            members = "".join(_set_member_regex(*groups) for groups in _SET_MEMBER.findall(token["set"]))
+            negation = "^" if token["negated"] else ""
+            parts.append(f"(?!/)[{negation}{members}/]")
+        elif token.lastgroup in _WILDCARDS:
+            parts.append(_WILDCARDS[token.lastgroup])
         else:
-            pieces.append(_WILDCARDS.get(piece.lastgroup or "") or re.escape(piece["plain"]))
-        at = piece.end()
-    return "".join(pieces)
+            parts.append(re.escape(token["plain"]))
+        position = token.end()
+    return "".join(parts)
 
 
-def _member(name: str, first: str, last: str) -> str:
-    if name:
-        return _CLASSES.get(name, "")
-    return re.escape(first) + (f"-{re.escape(last)}" if last > first else "")
+def _set_member_regex(posix_class: str, first: str, last: str) -> str:
+    if posix_class:
+        return _POSIX_CLASSES.get(posix_class, "")
+    if last > first:
+        return f"{re.escape(first)}-{re.escape(last)}"
+    return re.escape(first)

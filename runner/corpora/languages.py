@@ -1,8 +1,8 @@
-"""Which files are source code, by their endings."""
+"""Detects a file's programming language from its extension."""
 
 import posixpath
 
-_ENDINGS = {
+_EXTENSIONS = {
     "python": ".py .pyi .pyw",
     "javascript": ".js .jsx .mjs .cjs",
     "typescript": ".ts .tsx .mts .cts",
@@ -35,9 +35,11 @@ _ENDINGS = {
     "shell": ".sh .bash .zsh",
     "sql": ".sql",
 }
-_LANGUAGES = {ending: language for language, endings in _ENDINGS.items() for ending in endings.split()}
+_LANGUAGE_BY_EXTENSION = {
+    extension: language for language, extensions in _EXTENSIONS.items() for extension in extensions.split()
+}
 
 
 def language_of(path: str) -> str:
-    """The language's name, or `text` for anything that is not source code."""
-    return _LANGUAGES.get(posixpath.splitext(path)[1].lower(), "text")
+    """Returns the language's name, or `text` for anything that is not source code."""
+    return _LANGUAGE_BY_EXTENSION.get(posixpath.splitext(path)[1].lower(), "text")

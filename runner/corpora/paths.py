@@ -1,4 +1,4 @@
-"""Finds the document that a path means, however it is spelled."""
+"""Resolves a path to a document id, however the path is spelled."""
 
 import posixpath
 import re
@@ -21,24 +21,30 @@ def is_absolute(path: str) -> bool:
 
 
 def document_id(path: str, snapshot: Snapshot) -> str | None:
-    """Matches whole paths only: `data.py` is never `a.py`."""
+    """Compares full paths, never suffixes, so `data.py` does not match `a.py`."""
     if path in snapshot.corpus:
         return path
     name = normalise(path)
     if name.startswith("/") and "\0" not in name and snapshot.root is not None:
-        for root, candidate in (
-            (Path(posixpath.normpath(snapshot.root)), Path(name)),
-            (snapshot.root.resolve(), Path(name).resolve()),
-        ):
-            if candidate.is_relative_to(root):
-                name = candidate.relative_to(root).as_posix()
-                break
-    return name if name in snapshot.corpus else _unusual_ids(snapshot.corpus).get(name)
+        name = _relative_to_root(name, snapshot.root)
+    if name in snapshot.corpus:
+        return name
+    return _ids_by_normalised_path(snapshot.corpus).get(name)
+
+
+def _relative_to_root(path: str, root: Path) -> str:
+    """Tries the paths as written, then with symlinks resolved. A path outside the root is left unchanged."""
+    as_written = (Path(posixpath.normpath(root)), Path(path))
+    resolved = (root.resolve(), Path(path).resolve())
+    for base, candidate in (as_written, resolved):
+        if candidate.is_relative_to(base):
+            return candidate.relative_to(base).as_posix()
+    return path
 
 
 @lru_cache(4)
-def _unusual_ids(corpus: Corpus) -> dict[str, str]:
-    """Ids from a user's own file of documents may be spelled any way too."""
+def _ids_by_normalised_path(corpus: Corpus) -> dict[str, str]:
+    """Indexes the ids that are not in normal form, which a user's file of documents may contain."""
     return {
         normalise(document.id): document.id for document in corpus if normalise(document.id) != document.id
     }

@@ -1,4 +1,4 @@
-"""One release of a package: its sdist or, where it has none, a wheel."""
+"""Loads one release of a PyPI package from its sdist, or from a wheel if it has no sdist."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -29,7 +29,9 @@ class Pypi:
             collector = Collector(self.include, self.exclude)
             collect_archive(path, name, collector)
             snapshot = collector.snapshot(name, origin)
-            return [(d.id, d.text, d.language) for d in snapshot.corpus], snapshot.skipped
+            rows = [(document.id, document.text, document.language) for document in snapshot.corpus]
+            return rows, snapshot.skipped
 
-        rows, skipped = disk_cached("corpora", [sha256, self.include, self.exclude, measuring_code()], unpack)
+        cache_key = [sha256, self.include, self.exclude, measuring_code()]
+        rows, skipped = disk_cached("corpora", cache_key, unpack)
         return Snapshot(Corpus(Document(*row) for row in rows), origin, skipped)

@@ -1,4 +1,4 @@
-"""The releases of a package that stand in for the base commits of its SWE-bench issues."""
+"""Uses a package's releases in place of the base commits of its SWE-bench issues."""
 
 import json
 from collections.abc import Collection, Mapping
@@ -24,29 +24,30 @@ class Releases:
     exclude: Patterns = None
 
     def load(self) -> Snapshot:
-        """The newest release, which tasks without a history are asked on."""
-        return replace(self.at(max(self._pins, key=Version)), history=self)
+        """Loads the newest release, which is the corpus for tasks that do not use history."""
+        return replace(self.at(max(self._sha256_by_version, key=Version)), history=self)
 
     def before(self, issue: str, base_commit: str | None) -> str | None:
-        version = self._table.get(issue)
-        return version if version in self._pins else None
+        version = self._version_by_issue.get(issue)
+        return version if version in self._sha256_by_version else None
 
     def oldest_first(self, revisions: Collection[str]) -> list[str]:
         return sorted(revisions, key=Version)
 
     def at(self, revision: str) -> Snapshot:
-        return Pypi(self.package, revision, self._pins[revision], self.include, self.exclude).load()
+        sha256 = self._sha256_by_version[revision]
+        return Pypi(self.package, revision, sha256, self.include, self.exclude).load()
 
     def fetch(self) -> None:
         lite_file()
-        for version, sha256 in self._pins.items():
+        for version, sha256 in self._sha256_by_version.items():
             package_file(self.package, version, sha256)
 
     @cached_property
-    def _pins(self) -> dict[str, str]:
+    def _sha256_by_version(self) -> dict[str, str]:
         return {release["version"]: release["sha256"] for release in self.releases}
 
     @cached_property
-    def _table(self) -> dict[str, str | None]:
-        """For each issue, the newest x.y release that still holds the code before its fix."""
+    def _version_by_issue(self) -> dict[str, str | None]:
+        """Maps each issue to the newest x.y release that still has the code from before its fix."""
         return dict(json.loads(Path(__file__).with_name(f"{self.package}_releases.json").read_bytes()))

@@ -1,4 +1,4 @@
-"""A git repository, read from its objects. With no checkout, no hook or filter runs."""
+"""Reads a git repository's objects directly. Nothing is checked out, so no hook or filter runs."""
 
 import os
 import re
@@ -12,53 +12,59 @@ from runner.corpora.collector import Collector
 from runner.corpora.snapshot import Snapshot
 from runner.errors import InputError, one_line
 
-_FILE_MODES = (b"100644", b"100755")
-# Set inside git hooks, they would point every command at another repository.
-_INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY")
+_REGULAR_FILE_MODES = (b"100644", b"100755")
+# Git sets these inside hooks. If inherited, they would point every command at another repository.
+_HOOK_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY")
 
 
 def _environment() -> dict[str, str]:
-    kept = {name: value for name, value in os.environ.items() if name not in _INHERITED}
-    return kept | {"GIT_TERMINAL_PROMPT": "0"}
+    inherited = {name: value for name, value in os.environ.items() if name not in _HOOK_VARIABLES}
+    return inherited | {"GIT_TERMINAL_PROMPT": "0"}
 
 
-def git(repository: Path, *arguments: str, given: str = "") -> bytes:
-    done = subprocess.run(
-        ["git", *arguments], cwd=repository, env=_environment(), input=given.encode(), capture_output=True
+def git(repository: Path, *arguments: str, stdin: str = "") -> bytes:
+    process = subprocess.run(
+        ["git", *arguments], cwd=repository, env=_environment(), input=stdin.encode(), capture_output=True
     )
-    if done.returncode:
-        raise InputError(f"corpus.url: git says: {one_line(done.stderr.decode(errors='replace'))}")
-    return done.stdout
+    if process.returncode:
+        raise InputError(f"corpus.url: git failed: {one_line(process.stderr.decode(errors='replace'))}")
+    return process.stdout
 
 
 def find_commit(repository: Path, rev: str) -> str | None:
     try:
-        found = git(repository, "rev-parse", "--verify", "--end-of-options", f"{rev}^{{commit}}")
+        output = git(repository, "rev-parse", "--verify", "--end-of-options", f"{rev}^{{commit}}")
     except InputError:
         return None
-    return found.decode().strip()
+    return output.decode().strip()
 
 
 class Repository:
     """The history of a corpus, up to `head`. `path` may be a folder inside the repository."""
 
     def __init__(self, path: Path, head: str, collector: Collector, root: Path | None) -> None:
-        self.path, self.head, self.collector, self._root = path, head, collector, root
+        self.path = path
+        self.head = head
+        self.collector = collector
+        self._root = root
 
     @cached_property
     def prefix(self) -> str:
-        """The corpus root's path in the repository."""
+        """The path of the corpus root, relative to the top of the repository."""
         return git(self.path, "rev-parse", "--show-prefix").decode(errors="replace").removesuffix("\n")
 
     def before(self, issue: str, base_commit: str | None) -> str | None:
-        # Only a hash: a branch's name would mean whatever it points at today.
-        is_hash = base_commit and re.fullmatch(r"[0-9a-fA-F]{7,64}", base_commit)
-        return find_commit(self.path, base_commit or "") if is_hash and shutil.which("git") else None
+        # Only a hash is accepted, because a branch name would resolve to wherever it points today.
+        if not base_commit or not re.fullmatch(r"[0-9a-fA-F]{7,64}", base_commit):
+            return None
+        if shutil.which("git") is None:
+            return None
+        return find_commit(self.path, base_commit)
 
     def oldest_first(self, revisions: Collection[str]) -> list[str]:
-        given = "\n".join(sorted(revisions))
-        listed = git(self.path, "rev-list", "--date-order", "--reverse", "--stdin", given=given)
-        return [commit for commit in listed.decode().split() if commit in revisions]
+        stdin = "\n".join(sorted(revisions))
+        output = git(self.path, "rev-list", "--date-order", "--reverse", "--stdin", stdin=stdin)
+        return [commit for commit in output.decode().split() if commit in revisions]
 
     def at(self, revision: str, name: str | None = None) -> Snapshot:
         collector = self.collector
@@ -70,25 +76,28 @@ class Repository:
             env=_environment(),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-        ) as objects:
+        ) as cat_file:
             for entry in filter(None, listing.split(b"\0")):
-                details, _, raw_name = entry.partition(b"\t")
+                details, _, raw_path = entry.partition(b"\t")
                 mode, _, blob, size = details.split()
-                path = raw_name.decode(errors="replace")
+                path = raw_path.decode(errors="replace")
                 if not collector.wants(path):
                     continue
-                if mode not in _FILE_MODES:
+                if mode not in _REGULAR_FILE_MODES:
                     collector.skipped["link or special file"] += 1
                 elif not size.isdigit():
-                    raise InputError(f"corpus.url: the repository lacks the contents of {path}")
+                    raise InputError(
+                        f"corpus.url: the repository lacks the contents of {path}; use a full clone"
+                    )
                 else:
-                    collector.add(path, int(size), partial(_blob, objects, blob, int(size)), blob)
+                    collector.add(path, int(size), partial(_read_blob, cat_file, blob, int(size)), blob)
         return collector.snapshot(name or f"commit {revision[:12]}", {"commit": revision}, self._root)
 
 
-def _blob(objects: "subprocess.Popen[bytes]", blob: bytes, size: int) -> bytes:
-    assert objects.stdin and objects.stdout
-    objects.stdin.write(blob + b"\n")
-    objects.stdin.flush()
-    objects.stdout.readline()
-    return objects.stdout.read(size + 1)[:size]
+def _read_blob(cat_file: "subprocess.Popen[bytes]", blob: bytes, size: int) -> bytes:
+    assert cat_file.stdin and cat_file.stdout
+    cat_file.stdin.write(blob + b"\n")
+    cat_file.stdin.flush()
+    # The response is a header line, the contents and a newline.
+    cat_file.stdout.readline()
+    return cat_file.stdout.read(size + 1)[:size]

@@ -1,4 +1,4 @@
-"""A loaded corpus, with what a manifest records about it."""
+"""A loaded corpus, and the facts that a manifest records about it."""
 
 import hashlib
 from collections import Counter
@@ -15,30 +15,35 @@ from runner.corpora.catalogs.catalog import Catalog
 @dataclass(frozen=True)
 class Snapshot:
     corpus: Corpus
-    # What pins the source (a package's hash, a commit). Never a path.
+    # Identifies the exact source, such as a package's hash or a commit. Never a path.
     origin: Mapping[str, str] = field(default_factory=dict)
-    # Files left out, counted by reason.
+    # The number of files left out, by reason.
     skipped: Mapping[str, int] = field(default_factory=dict)
     # The folder that absolute gold paths may start with.
     root: Path | None = None
-    # The corpus at other times, if it is known.
+    # Gives access to other revisions of the corpus, if the source has any.
     history: "RevisionHistory | None" = field(default=None, compare=False)
-    # Set where the documents are tools.
+    # Set when the documents are tools.
     catalog: Catalog | None = field(default=None, compare=False)
 
     @cached_property
     def facts(self) -> dict[str, Any]:
-        digest, size, lines = hashlib.sha256(), 0, 0
+        digest = hashlib.sha256()
+        total_bytes = 0
+        total_lines = 0
         for document in self.corpus:
-            name, text = document.id.encode(), document.text.encode()
+            name = document.id.encode()
+            text = document.text.encode()
             digest.update(b"%d %d\n" % (len(name), len(text)) + name + text + document.schema.encode())
-            size += len(text)
-            lines += text.count(b"\n") + (bool(text) and not text.endswith(b"\n"))
+            total_bytes += len(text)
+            total_lines += text.count(b"\n")
+            if text and not text.endswith(b"\n"):
+                total_lines += 1
         return {
             "digest": digest.hexdigest(),
             "documents": len(self.corpus),
-            "bytes": size,
-            "lines": lines,
+            "bytes": total_bytes,
+            "lines": total_lines,
             "languages": dict(Counter(document.language for document in self.corpus).most_common()),
             "origin": dict(self.origin),
             "skipped": dict(self.skipped),
@@ -51,7 +56,7 @@ class Snapshot:
 
 class RevisionHistory(Protocol):
     def before(self, issue: str, base_commit: str | None) -> str | None:
-        """The revision from before an issue's fix, if there is one."""
+        """Returns the revision from before an issue's fix, if there is one."""
 
     def oldest_first(self, revisions: Collection[str]) -> list[str]: ...
 
@@ -59,12 +64,13 @@ class RevisionHistory(Protocol):
 
 
 def changed_ids(before: Corpus, after: Corpus) -> list[str]:
-    """The documents added, edited or removed."""
-    edited = [d.id for d in after if d.id not in before or before[d.id].text != d.text]
-    return sorted(edited + [d.id for d in before if d.id not in after])
+    """Returns the sorted ids of the documents that were added, edited or removed."""
+    added_or_edited = [new.id for new in after if new.id not in before or before[new.id].text != new.text]
+    removed = [old.id for old in before if old.id not in after]
+    return sorted(added_or_edited + removed)
 
 
 class CorpusSource(Protocol):
-    """What an option of the `corpus` group builds."""
+    """The interface of every option in the `corpus` config group."""
 
     def load(self) -> Snapshot: ...

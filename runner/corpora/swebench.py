@@ -1,4 +1,4 @@
-"""Issues and their fixes, in SWE-bench's format."""
+"""Reads issues and their fixes in SWE-bench's format."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from pathlib import Path
 from runner.io.downloads.pinned import pinned_file
 from runner.io.records import Record, read_json, read_parquet
 
-# The 300 issues of SWE-bench Lite, as moatless-tools keeps them (MIT).
+# The 300 issues of SWE-bench Lite, from the copy in moatless-tools (MIT).
 _LITE_URL = (
     "https://raw.githubusercontent.com/aorwall/moatless-tools/8ec5d5193b6dce88ec6273c7ec31f9ea3a0bba6f"
     "/moatless/benchmark/swebench_lite_all_evaluations.json"
@@ -31,22 +31,28 @@ def lite_file() -> Path:
 
 def read_instances(path: Path) -> list[Instance]:
     instances: dict[str, Instance] = {}
-    for number, record in enumerate(_records(path), 1):
+    for number, record in enumerate(_read_records(path), 1):
         name = (record.text("instance_id", "id") or "").strip() or f"issue{number}"
-        text, patch = record.text("problem_statement"), record.text("patch", "golden_patch")
-        if not (text and text.strip()) or patch is None:
-            missing = "problem_statement" if patch is not None else "patch"
+        text = (record.text("problem_statement") or "").strip()
+        patch = record.text("patch", "golden_patch")
+        if not text or patch is None:
+            missing = "patch" if patch is None else "problem_statement"
             raise record.error(f"instance {name!r} has no {missing!r} (it has: {', '.join(record.fields)})")
         if name in instances:
-            raise record.error(f"the id {name!r} is used twice")
-        repo, commit = ((record.text(field) or "").strip() or None for field in ("repo", "base_commit"))
-        instances[name] = Instance(name, text.strip(), patch, repo, commit, record)
+            raise record.error(f"the id {name!r} is used twice; give each instance its own id")
+        repo = (record.text("repo") or "").strip() or None
+        base_commit = (record.text("base_commit") or "").strip() or None
+        instances[name] = Instance(name, text, patch, repo, base_commit, record)
     return list(instances.values())
 
 
-def _records(path: Path) -> Iterator[Record]:
-    # A data set's download is a folder of Parquet shards.
-    for file in sorted(path.glob("*.parquet")) if path.is_dir() else [path]:
-        with file.open("rb") as opened:
-            is_parquet = opened.read(4) == b"PAR1"
-        yield from read_parquet(file) if is_parquet else read_json(file, "problem_statement")
+def _read_records(path: Path) -> Iterator[Record]:
+    # A downloaded data set is a folder of Parquet shards.
+    files = sorted(path.glob("*.parquet")) if path.is_dir() else [path]
+    for file in files:
+        with file.open("rb") as stream:
+            is_parquet = stream.read(4) == b"PAR1"
+        if is_parquet:
+            yield from read_parquet(file)
+        else:
+            yield from read_json(file, "problem_statement")

@@ -1,4 +1,4 @@
-"""The embedded corpus: a small lending library in Python and JavaScript."""
+"""The built-in corpus: a small lending library in Python and JavaScript."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,8 +15,9 @@ class Toy:
 
     def load(self) -> Snapshot:
         collector = Collector(self.include, self.exclude)
-        # One data file, so that no formatter, linter or test runner can change or collect its code.
-        for name, text in read_yaml(Path(__file__).with_name("toy.yaml"), is_ours=True).value.items():
+        # The code is kept in one data file, so that no formatter, linter or test runner picks it up.
+        files = read_yaml(Path(__file__).with_name("toy.yaml"), is_ours=True).value
+        for name, text in files.items():
             if collector.wants(name):
                 collector.add(name, len(text), text.encode)
         return collector.snapshot("toy", {})

@@ -1,6 +1,6 @@
-"""`corpus.size`: every item is asked on a catalog of exactly that many tools, which holds its gold."""
+"""Applies `corpus.size`: each item runs on a catalog of exactly that many tools that includes its gold."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
 
@@ -16,7 +16,7 @@ from runner.errors import InputError
 from runner.evaluation.items import Dataset, Item
 from runner.io.digests import seeded_order
 
-_NAMED: dict[str, CatalogSource] = {
+_NAMED_CATALOGS: dict[str, CatalogSource] = {
     "contextweaver": ContextweaverCatalog(),
     "livemcpbench": LiveMcpBench(),
     "toy_tools": ToyTools(),
@@ -27,67 +27,73 @@ def with_sized_catalogs(dataset: Dataset, snapshot: Snapshot, seed: int) -> Data
     catalog = snapshot.catalog
     if catalog is None or catalog.size is None:
         return dataset
-    borrowed = _borrowed(catalog, seed)[: max(0, catalog.size - len(catalog.tools))]
-    made = (
-        list(islice(synthetic_tools(seed), missing))
-        if (missing := catalog.size - len(catalog.tools) - len(borrowed)) > 0
-        else []
-    )
-    everything = by_id([*borrowed, *made], catalog.tools)
-    documents = {name: document(name, tool) for name, tool in everything.items()}
-    snapshots, items = {}, []
-    for number, group in enumerate(_groups(dataset.items, catalog.size, seed), 1):
+    shortfall = max(0, catalog.size - len(catalog.tools))
+    real = _real_distractors(catalog, seed)[:shortfall] if shortfall else []
+    synthetic = list(islice(synthetic_tools(seed), shortfall - len(real)))
+    all_tools = by_id([*real, *synthetic], catalog.tools)
+    documents = {name: document(name, tool) for name, tool in all_tools.items()}
+    snapshots = {}
+    items = []
+    for number, group in enumerate(_group_items(dataset.items, catalog.size, seed), 1):
         gold = {name for item in group for name in item.qrels}
-        others = seeded_order(documents.keys() - gold, seed, f"catalog {number}")[: catalog.size - len(gold)]
-        snapshots[str(number)] = replace(
-            snapshot, corpus=Corpus(documents[name] for name in (*gold, *others))
-        )
+        padding = seeded_order(documents.keys() - gold, seed, f"catalog {number}")[: catalog.size - len(gold)]
+        corpus = Corpus(documents[name] for name in (*gold, *padding))
+        snapshots[str(number)] = replace(snapshot, corpus=corpus)
         items += [replace(item, snapshot=str(number)) for item in group]
-    sources = ", ".join(name if name in _NAMED else "a file" for name in catalog.distractors)
+
+    own_count = min(catalog.size, len(catalog.tools))
     note = (
-        f"corpus.size={catalog.size}: {min(catalog.size, len(catalog.tools)):,} of the catalog's own tools,"
-        f" {len(borrowed):,} other real ones{f' ({sources})' * bool(borrowed)} and {len(made):,} synthetic"
+        f"corpus.size={catalog.size}: {own_count:,} of the catalog's own tools, {len(real):,} other real ones"
     )
-    split = f"; the gold does not fit, so the items are asked on {len(snapshots)} such catalogs" * (
-        len(snapshots) > 1
-    )
-    return replace(dataset, items=items, snapshots=snapshots, notes=[*dataset.notes, note + split])
+    if real:
+        sources = ", ".join(name if name in _NAMED_CATALOGS else "a file" for name in catalog.distractors)
+        note += f" ({sources})"
+    note += f" and {len(synthetic):,} synthetic"
+    if len(snapshots) > 1:
+        note += f"; the gold does not fit, so the items are asked on {len(snapshots)} such catalogs"
+    return replace(dataset, items=items, snapshots=snapshots, notes=[*dataset.notes, note])
 
 
-def _borrowed(catalog: Catalog, seed: int) -> list[CatalogTool]:
-    if (catalog.size or 0) <= len(catalog.tools):
-        return []
-    found: list[CatalogTool] = []
-    # A namesake of one of the catalog's own may be a right answer, and would be scored as a wrong one.
-    own = {tool.schema.name for tool in catalog.tools.values()}
+def _real_distractors(catalog: Catalog, seed: int) -> list[CatalogTool]:
+    """Returns the distinct tools of the `distractors` catalogs, each catalog in a seeded order."""
+    distractors = []
+    # A tool named like one of the catalog's own may be a right answer, but would be scored as wrong.
+    own_names = {tool.schema.name for tool in catalog.tools.values()}
     seen = set()
-    for name in catalog.distractors:
+    for source in catalog.distractors:
         try:
-            tools = _NAMED.get(name, Tools(str(name))).read().tools
+            tools = _NAMED_CATALOGS.get(source, Tools(str(source))).read().tools
         except InputError as error:
             raise InputError(
-                f"corpus.distractors: {error}; corpus.distractors=[] uses only synthetic ones"
+                f"corpus.distractors: {error}; set corpus.distractors=[] to use only synthetic tools"
             ) from error
-        for tool in (tools[key] for key in seeded_order(tools, seed, "distractors")):
-            if (twin := (tool.schema.name, tool.schema.description)) not in seen and twin[0] not in own:
-                seen.add(twin)
-                found.append(tool)
-    return found
+        for tool_id in seeded_order(tools, seed, "distractors"):
+            tool = tools[tool_id]
+            key = (tool.schema.name, tool.schema.description)
+            if key not in seen and tool.schema.name not in own_names:
+                seen.add(key)
+                distractors.append(tool)
+    return distractors
 
 
-def _groups(items: Sequence[Item], size: int, seed: int) -> list[list[Item]]:
-    """As few as will do, each with no more gold than fits, and its items in their first order."""
-    by_id = {item.id: item for item in items}
-    golds: list[Collection[str]] = []
-    places = {}
-    for item in (by_id[name] for name in seeded_order(by_id, seed, "groups")):
-        if len(item.qrels) > size:
+def _group_items(items: Sequence[Item], size: int, seed: int) -> list[list[Item]]:
+    """Packs items into few groups, each with at most `size` gold tools and its items in their given order."""
+    items_by_id = {item.id: item for item in items}
+    group_golds: list[set[str]] = []
+    group_by_item = {}
+    for item_id in seeded_order(items_by_id, seed, "groups"):
+        gold = set(items_by_id[item_id].qrels)
+        if len(gold) > size:
             raise InputError(
-                f"corpus.size={size} cannot hold the {len(item.qrels)} gold tools of item {item.id!r}"
+                f"corpus.size={size} cannot hold the {len(gold)} gold tools of item {item_id!r}; increase it"
             )
-        fitting = [n for n, gold in enumerate(golds) if len({*gold, *item.qrels}) <= size]
-        place = places[item.id] = min(
-            fitting, key=lambda n: len(item.qrels.keys() - golds[n]), default=len(golds)
-        )
-        golds[place : place + 1] = [{*item.qrels, *(golds[place] if fitting else ())}]
-    return [[item for item in items if places[item.id] == place] for place in range(len(golds))]
+        with_room = [group for group, group_gold in enumerate(group_golds) if len(group_gold | gold) <= size]
+        if with_room:
+            # Choose the group that needs the fewest extra tools.
+            chosen = min(with_room, key=lambda group: len(gold - group_golds[group]))
+            group_golds[chosen] |= gold
+        else:
+            chosen = len(group_golds)
+            group_golds.append(gold)
+        group_by_item[item_id] = chosen
+    return [[item for item in items if group_by_item[item.id] == group] for group in range(len(group_golds))]

@@ -40,12 +40,12 @@ def test_a_cached_clone_follows_its_branch_and_serves_a_commit_offline(repositor
     assert "b.py" in texts(Git(url, newest).load())
 
 
-def test_a_revision_arrives_as_typed(cli, repository):
+def test_a_revision_that_looks_like_a_number_stays_a_string(cli, repository):
     cli.sweep("corpus=git", f"corpus.url={repository}", "corpus.rev=1.10", "arm=grep")
     assert cli.column("SELECT query FROM results") == ["old"]
 
 
-def test_bad_revisions_and_urls_are_named(repository):
+def test_bad_revisions_and_urls_give_clear_errors(repository):
     with pytest.raises(InputError, match="did you mean 'main'"):
         Git(str(repository), "mian").load()
     with pytest.raises(InputError, match=r"unknown corpus\.rev"):

@@ -1,4 +1,4 @@
-"""A catalog of tools, and how it becomes documents."""
+"""Catalogs of tools, and their conversion to documents."""
 
 import unicodedata
 from collections import Counter
@@ -11,38 +11,40 @@ from runner.errors import one_line
 from runner.io.text import storable
 from runner.models.metering.prompts import schema_text
 
-_MAX_DEPTH = 6
+_MAX_SCHEMA_DEPTH = 6
 
 
 @dataclass(frozen=True)
 class CatalogTool:
-    """One tool, as its catalog lists it."""
+    """A tool's schema, with the metadata that its catalog gives."""
 
     schema: ToolSchema
     namespace: str = ""
-    # What its server says of itself.
+    # The description of the server that provides the tool.
     about: str = ""
     tags: Sequence[str] = ()
-    # Only where the catalog has ids of its own.
+    # Empty unless the catalog assigns its own ids.
     id: str = ""
 
 
 @dataclass(frozen=True)
 class MockToolResult:
-    """What a tool returns when it is given the right subject, and the part of that which answers."""
+    """A tool's result when it is called on the right subject, and the part of it that answers the query."""
 
     result: str
     answer: str
-    # The parameter that names its subject, that subject in words, and how its ids start.
+    # The parameter that takes the subject's id.
     parameter: str | None = None
+    # The kind of thing that the tool acts on, in words.
     subject: str = ""
+    # The prefix of the subject's ids.
     prefix: str = ""
 
 
 @dataclass(frozen=True)
 class Query:
     id: str
-    # `{}` stands for the subject of its tool's `MockToolResult`.
+    # `{}` is a placeholder for the subject in the gold tool's `MockToolResult`.
     text: str
     gold: Sequence[str]
     namespace: str
@@ -57,51 +59,64 @@ class Catalog:
     notes: Sequence[str] = ()
     mock_results: Mapping[str, MockToolResult] = field(default_factory=dict)
     size: int | None = None
-    # Other catalogs to fill up from, by name or path.
+    # Names or paths of other catalogs, whose tools pad this one up to `size`.
     distractors: Sequence[str] = ()
 
 
 def by_id(
-    tools: Sequence[CatalogTool], taken: Mapping[str, CatalogTool] | None = None
+    tools: Sequence[CatalogTool], existing: Mapping[str, CatalogTool] | None = None
 ) -> dict[str, CatalogTool]:
-    """A tool's id is its name, or `server/name` where names collide. Those already `taken` keep theirs."""
-    found = dict(taken or {})
-    # A list that was saved twice holds no second tool.
-    tools = list({repr(tool): tool for tool in tools}.values())
-    names = Counter([*(tool.id or tool.schema.name for tool in tools), *found])
-    for tool in tools:
+    """Assigns each tool an id: its name, or `server/name` if names collide.
+
+    The result includes the `existing` tools, which keep their ids.
+    """
+    tools_by_id = dict(existing or {})
+    # Identical entries, as in a list that was saved twice, count as one tool.
+    unique_tools = list({repr(tool): tool for tool in tools}.values())
+    name_counts = Counter(tool.id or tool.schema.name for tool in unique_tools)
+    name_counts.update(tools_by_id.keys())
+    for tool in unique_tools:
         name = tool.id or tool.schema.name
-        name = _plain(f"{tool.namespace}/{name}" if names[name] > 1 and tool.namespace else name)
+        if name_counts[name] > 1 and tool.namespace:
+            name = f"{tool.namespace}/{name}"
+        name = _normalise_line(name)
+        tool_id = name
         number = 1
-        while (numbered := name + f"#{number}" * (number > 1)) in found:
+        while tool_id in tools_by_id:
             number += 1
-        found[numbered] = tool
-    return found
+            tool_id = f"{name}#{number}"
+        tools_by_id[tool_id] = tool
+    return tools_by_id
 
 
 def document(name: str, tool: CatalogTool) -> Document:
     schema = tool.schema
-    parameters = "; ".join(_described(schema.parameters, 0))
+    parameters = "; ".join(_describe_parameters(schema.parameters, 0))
     lines = (schema.name, tool.namespace, " ".join(tool.tags), schema.description, parameters, tool.about)
-    text = "".join(f"{_plain(line)}\n" for line in lines)
+    text = "".join(f"{_normalise_line(line)}\n" for line in lines)
     return Document(name, text, "tool", storable(schema_text(replace(schema, name=name))))
 
 
-def _described(schema: Any, depth: int) -> Iterator[str]:
-    """Each parameter's name, description and choices, without JSON Schema's own words."""
-    if not isinstance(schema, dict) or depth > _MAX_DEPTH:
+def _describe_parameters(schema: Any, depth: int) -> Iterator[str]:
+    """Yields each parameter's name, description and enum values, without JSON Schema's keywords."""
+    if not isinstance(schema, dict) or depth > _MAX_SCHEMA_DEPTH:
         return
-    for key in ("$defs", "definitions", "anyOf", "oneOf", "allOf"):
-        parts = schema.get(key)
-        for part in parts.values() if isinstance(parts, dict) else parts if isinstance(parts, list) else ():
-            yield from _described(part, depth + 1)
+    for keyword in ("$defs", "definitions", "anyOf", "oneOf", "allOf"):
+        subschemas = schema.get(keyword)
+        if isinstance(subschemas, dict):
+            subschemas = list(subschemas.values())
+        if isinstance(subschemas, list):
+            for subschema in subschemas:
+                yield from _describe_parameters(subschema, depth + 1)
     properties = schema.get("properties")
-    for name, inner in properties.items() if isinstance(properties, dict) else ():
-        details = inner if isinstance(inner, dict) else {}
+    if not isinstance(properties, dict):
+        return
+    for name, subschema in properties.items():
+        details = subschema if isinstance(subschema, dict) else {}
         choices = details["enum"] if isinstance(details.get("enum"), list) else []
         yield " ".join(map(str, [name, details.get("description") or "", *choices]))
-        yield from _described(details.get("items", details), depth + 1)
+        yield from _describe_parameters(details.get("items", details), depth + 1)
 
 
-def _plain(text: str) -> str:
+def _normalise_line(text: str) -> str:
     return unicodedata.normalize("NFC", storable(one_line(text)))

@@ -9,12 +9,12 @@ from typing import Any
 from runner.contract import ToolSchema
 from runner.corpora.catalogs.catalog import Catalog, CatalogTool, Query, by_id
 from runner.corpora.catalogs.source import CatalogSource
-from runner.corpora.catalogs.tool_lists import tools_in
+from runner.corpora.catalogs.tool_lists import parse_tools
 from runner.io.downloads.pinned import pinned_file
 
-_RAW = "https://raw.githubusercontent.com"
-_WEAVER = f"{_RAW}/dgenio/contextweaver/d52b2bbb67363524f4cf4db30fea1678652c1a55"
-_LIVE = f"{_RAW}/icip-cas/LiveMCPBench/a928e57d1ee7a25579b9a7036030faffff72d15b"
+_GITHUB_RAW = "https://raw.githubusercontent.com"
+_CONTEXTWEAVER_URL = f"{_GITHUB_RAW}/dgenio/contextweaver/d52b2bbb67363524f4cf4db30fea1678652c1a55"
+_LIVEMCPBENCH_URL = f"{_GITHUB_RAW}/icip-cas/LiveMCPBench/a928e57d1ee7a25579b9a7036030faffff72d15b"
 _SHA256 = {
     "sample_catalog.json": "412e98f85637ab306b3da0cb924d0a0427bfc4f1d3d14f0ba222deacc5721178",
     "routing_gold.json": "ef4e87b83aabf2666c9fc3785e9a2a4d57c0ea51bea32b670405f57411c8d27f",
@@ -23,8 +23,9 @@ _SHA256 = {
 }
 
 
-def _fetched(url: str) -> Any:
-    return json.loads(pinned_file(url, _SHA256[url.rpartition("/")[2]]).read_bytes())
+def _fetch_json(url: str) -> Any:
+    file_name = url.rpartition("/")[2]
+    return json.loads(pinned_file(url, _SHA256[file_name]).read_bytes())
 
 
 @dataclass(frozen=True)
@@ -32,41 +33,60 @@ class ContextweaverCatalog(CatalogSource):
     def read(self) -> Catalog:
         tools = [
             CatalogTool(
-                ToolSchema(t["name"], t["description"], t["args_schema"]),
-                t["namespace"],
-                tags=t["tags"],
-                id=t["id"],
+                ToolSchema(entry["name"], entry["description"], entry["args_schema"]),
+                entry["namespace"],
+                tags=entry["tags"],
+                id=entry["id"],
             )
-            for t in _fetched(f"{_WEAVER}/examples/sample_catalog.json")
+            for entry in _fetch_json(f"{_CONTEXTWEAVER_URL}/examples/sample_catalog.json")
         ]
+        labels = _fetch_json(f"{_CONTEXTWEAVER_URL}/benchmarks/routing_gold.json")
         queries = [
             Query(f"q{number}", query["query"], query["expected"], query["namespace"])
-            for number, query in enumerate(_fetched(f"{_WEAVER}/benchmarks/routing_gold.json"), 1)
+            for number, query in enumerate(labels, 1)
         ]
         return Catalog(by_id(tools), queries, "labels by contextweaver's authors")
 
 
 @dataclass(frozen=True)
 class LiveMcpBench(CatalogSource):
-    """Only its tools' descriptions are read, never their launch commands."""
+    """Reads only the tools' descriptions, never the commands that launch their servers."""
 
     def read(self) -> Catalog:
-        tools = by_id(list(tools_in(_fetched(f"{_LIVE}/tools/LiveMCPTool/tools.json"))))
-        namesakes = defaultdict(list)
-        for name, tool in tools.items():
-            namesakes[tool.schema.name].append(name)
-        queries, missing = [], set()
-        for task in _fetched(f"{_LIVE}/annotated_data/all_annotations.json"):
-            lines = task["Annotator Metadata"]["Tools"].split("\n")
-            names = dict.fromkeys(filter(None, (re.sub(r"^\s*\d+\.", "", line).strip() for line in lines)))
-            missing |= names.keys() - namesakes.keys()
-            if gold := _resolved([namesakes[name] for name in names if name in namesakes], tools):
+        servers = _fetch_json(f"{_LIVEMCPBENCH_URL}/tools/LiveMCPTool/tools.json")
+        tools = by_id(list(parse_tools(servers)))
+        ids_by_name = defaultdict(list)
+        for tool_id, tool in tools.items():
+            ids_by_name[tool.schema.name].append(tool_id)
+        queries = []
+        missing: set[str] = set()
+        for task in _fetch_json(f"{_LIVEMCPBENCH_URL}/annotated_data/all_annotations.json"):
+            names = _parse_numbered_list(task["Annotator Metadata"]["Tools"])
+            missing.update(name for name in names if name not in ids_by_name)
+            gold = _resolve_labels([ids_by_name[name] for name in names if name in ids_by_name], tools)
+            if gold:
                 queries.append(Query(task["task_id"], task["Question"], gold, task["category"]))
         note = f"gold that is in no server's list is left out: {', '.join(sorted(missing))}"
         return Catalog(tools, queries, "labels by LiveMCPBench's annotators", [note])
 
 
-def _resolved(wanted: list[list[str]], tools: dict[str, CatalogTool]) -> list[str]:
-    """A label names no server. Of namesakes it means those of a server that the task uses, or else all."""
-    used = {tools[names[0]].namespace for names in wanted if len(names) == 1}
-    return [name for names in wanted for name in [n for n in names if tools[n].namespace in used] or names]
+def _parse_numbered_list(text: str) -> list[str]:
+    """Returns the distinct entries, in order."""
+    entries = (re.sub(r"^\s*\d+\.", "", line).strip() for line in text.split("\n"))
+    return list(dict.fromkeys(entry for entry in entries if entry))
+
+
+def _resolve_labels(candidates_per_label: list[list[str]], tools: dict[str, CatalogTool]) -> list[str]:
+    """Returns the ids of a task's gold tools.
+
+    A label names a tool but not its server. If several tools share the name, it means those on a server
+    that the task's unambiguous labels use, or all of them if there are none.
+    """
+    used_servers = {
+        tools[candidates[0]].namespace for candidates in candidates_per_label if len(candidates) == 1
+    }
+    gold = []
+    for candidates in candidates_per_label:
+        on_used_servers = [tool_id for tool_id in candidates if tools[tool_id].namespace in used_servers]
+        gold += on_used_servers or candidates
+    return gold

@@ -13,7 +13,7 @@ MAX_SIZE = 10_000
 
 @dataclass(frozen=True, kw_only=True)
 class CatalogSource:
-    """An option of the `corpus` group whose documents are tools."""
+    """An option of the `corpus` config group whose documents are tools."""
 
     size: int | None = None
     distractors: Sequence[str] = ()
@@ -23,6 +23,7 @@ class CatalogSource:
 
     def load(self) -> Snapshot:
         if self.size is not None and whole_number("corpus.size", self.size, 1) > MAX_SIZE:
-            raise InputError(f"corpus.size is at most {MAX_SIZE:,}, not {self.size:,}")
+            raise InputError(f"corpus.size must be at most {MAX_SIZE:,}, not {self.size:,}")
         catalog = replace(self.read(), size=self.size, distractors=self.distractors)
-        return Snapshot(Corpus(document(name, tool) for name, tool in catalog.tools.items()), catalog=catalog)
+        corpus = Corpus(document(name, tool) for name, tool in catalog.tools.items())
+        return Snapshot(corpus, catalog=catalog)

@@ -1,4 +1,4 @@
-"""Made-up tools, for a catalog larger than the real ones can fill: common verbs on unrelated things."""
+"""Generates tools to pad a catalog when real ones run out, by applying common verbs to unrelated nouns."""
 
 from collections.abc import Iterator
 from itertools import product
@@ -21,22 +21,25 @@ _VERBS = {
     "check": "Check the status of a {}",
     "schedule": "Schedule a {} for a later day",
 }
-_THINGS = """inspection permit sensor batch sample shift checklist contract route gauge licence survey crate
+_NOUNS = """inspection permit sensor batch sample shift checklist contract route gauge licence survey crate
     locker badge sketch recipe beacon voucher roster pallet drill quota manifest fixture tally specimen berth
     ledger kit"""
-_FIELDS = """greenhouse aquarium bakery brewery quarry harbour orchard dairy foundry laundry museum
+_DOMAINS = """greenhouse aquarium bakery brewery quarry harbour orchard dairy foundry laundry museum
     observatory orchestra pottery sawmill stable stadium tannery theatre vineyard windfarm zoo apiary campsite
     cemetery ferry fishery funfair lighthouse monastery"""
 
 
 def synthetic_tools(seed: int) -> Iterator[CatalogTool]:
-    """10,800 of them. A smaller catalog's are the first of a larger one's."""
-    for name in seeded_order(map(" ".join, product(_FIELDS.split(), _VERBS, _THINGS.split())), seed, "tools"):
-        field, verb, thing = name.split()
-        key, note = f"{thing}_id", {"type": "string", "description": "A note for the record."}
-        properties = {key: {"type": "string", "description": f"The {thing}'s id."}, "note": note}
-        parameters = {"type": "object", "properties": properties, "required": [key]}
-        description = _VERBS[verb].format(f"{field} {thing}") + "."
-        yield CatalogTool(
-            ToolSchema(f"{field}_{verb}_{thing}", description, parameters), field, f"Runs a {field}."
-        )
+    """Yields 10,800 tools in a seeded order, so a smaller catalog's tools are a prefix of a larger one's."""
+    combinations = map(" ".join, product(_DOMAINS.split(), _VERBS, _NOUNS.split()))
+    for combination in seeded_order(combinations, seed, "tools"):
+        domain, verb, noun = combination.split()
+        id_parameter = f"{noun}_id"
+        properties = {
+            id_parameter: {"type": "string", "description": f"The {noun}'s id."},
+            "note": {"type": "string", "description": "A note for the record."},
+        }
+        parameters = {"type": "object", "properties": properties, "required": [id_parameter]}
+        description = _VERBS[verb].format(f"{domain} {noun}") + "."
+        schema = ToolSchema(f"{domain}_{verb}_{noun}", description, parameters)
+        yield CatalogTool(schema, domain, f"Runs a {domain}.")

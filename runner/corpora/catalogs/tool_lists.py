@@ -1,4 +1,4 @@
-"""The user's own tools: saved lists in any of their usual shapes, or a running MCP server's."""
+"""Loads the user's tools from saved lists in any of the common formats, or from a running MCP server."""
 
 import json
 import logging
@@ -25,9 +25,11 @@ from runner.targets import OUTSIDE_TOOL
 
 log = logging.getLogger(__name__)
 
-_ENDINGS = (".json", ".jsonl", ".yaml", ".yml")
-_DESCRIBING = {"function", "inputSchema", "input_schema", "parameters"}
-_ENVELOPES = (
+_EXTENSIONS = (".json", ".jsonl", ".yaml", ".yml")
+# An object with any of these keys is a tool.
+_TOOL_KEYS = {"function", "inputSchema", "input_schema", "parameters"}
+# Keys that wrap tools or servers, and are not a server's name.
+_ENVELOPE_KEYS = (
     "result",
     "servers",
     "mcpServers",
@@ -36,9 +38,9 @@ _ENVELOPES = (
     "function_declarations",
     "toolSpec",
 )
-_OF_A_SERVER = ("tools", "error", "command", "url")
+_SERVER_KEYS = ("tools", "error", "command", "url")
 _MAX_DEPTH = 8
-_SECONDS = 120
+_TIMEOUT_SECONDS = 120
 
 
 @dataclass(frozen=True)
@@ -49,107 +51,131 @@ class Tools(CatalogSource):
 
     def read(self) -> Catalog:
         if (self.path is None) == (self.server is None):
-            raise InputError("corpus=tools needs either corpus.path or corpus.server")
-        tools = (
-            read_tools(existing_path("corpus.path", self.path)) if self.path is not None else self._served()
-        )
+            raise InputError("corpus=tools needs either corpus.path or corpus.server; set exactly one")
+        if self.path is not None:
+            tools = read_tools(existing_path("corpus.path", self.path))
+        else:
+            tools = self._list_server_tools()
         return Catalog(by_id(tools))
 
-    def _served(self) -> list[CatalogTool]:
-        """Through the bridge, so that a server that hangs or floods is handled as an arm's would be."""
-        config = {"_target_": OUTSIDE_TOOL, "server": _server(self.server), "pass_env": list(self.pass_env)}
+    def _list_server_tools(self) -> list[CatalogTool]:
+        """Goes through the bridge, so a server that hangs or floods its output is handled like an arm's."""
+        config = {
+            "_target_": OUTSIDE_TOOL,
+            "server": _server_config(self.server),
+            "pass_env": list(self.pass_env),
+        }
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
             process = WorkerProcess(Path(scratch, "log"), 0, threading.Event())
             try:
-                response = process.call("list_tools", (config, Path(scratch, "tool")), _SECONDS)
+                response = process.call("list_tools", (config, Path(scratch, "tool")), _TIMEOUT_SECONDS)
             finally:
                 process.kill()
         if response.outcome != "ok":
-            raise InputError(
-                f"corpus.server: {Masker(config)(response.value or 'it did not list its tools')}"
-            )
-        found = [
+            reason = Masker(config)(response.value or "the server did not list its tools")
+            raise InputError(f"corpus.server: {reason}")
+        tools = [
             CatalogTool(schema_of(tool), about=response.value.instructions)
             for tool in json.loads(response.value.schemas)
         ]
-        if not found:
-            raise InputError("corpus.server lists no tools")
-        return found
+        if not tools:
+            raise InputError("corpus.server lists no tools; check the server's configuration")
+        return tools
 
 
-def _server(given: Any) -> dict[str, Any]:
-    if isinstance(given, str) and re.match(r"https?://", given):
-        return {"url": given}
+def _server_config(server: Any) -> dict[str, Any]:
+    if isinstance(server, str) and re.match(r"https?://", server):
+        return {"url": server}
     try:
-        words = shlex.split(given) if isinstance(given, str) else list(map(str, given))
+        words = shlex.split(server) if isinstance(server, str) else list(map(str, server))
     except (ValueError, TypeError) as error:
         raise InputError(f"corpus.server must be a command or a URL: {error}") from error
-    # The server starts in a folder of its own.
-    return {
-        "command": [
-            os.path.abspath(w) if os.path.exists(w) and (n or "/" in w) else w for n, w in enumerate(words)
-        ]
-    }
+    # The server starts in its own folder, so relative paths must be made absolute.
+    command = []
+    for position, word in enumerate(words):
+        is_program_name = position == 0 and "/" not in word
+        if os.path.exists(word) and not is_program_name:
+            command.append(os.path.abspath(word))
+        else:
+            command.append(word)
+    return {"command": command}
 
 
 def read_tools(path: Path) -> list[CatalogTool]:
-    """In a folder, each file is one server's list, and is named for it."""
-    files = sorted(f for f in path.glob("[!.]*") if f.suffix.lower() in _ENDINGS) if path.is_dir() else [path]
+    """Reads a file or a folder. In a folder, each file lists one server's tools and is named after it."""
     tools: list[CatalogTool] = []
-    for file in files:
-        is_yaml = file.suffix.lower() in (".yaml", ".yml")
-        values = [read_yaml(file).value] if is_yaml else [value for _, value in json_values(file)]
-        try:
-            found = list(tools_in(values, file.stem if path.is_dir() else ""))
-        except ValueError as error:
-            raise InputError(f"{file}: {error}") from error
-        if not found:
-            raise InputError(f"{file}: no tools; expected an MCP tools/list reply or an OpenAI tools array")
-        if any(text_of(field_of(values[-1], *trail, "nextCursor")) for trail in ((), ("result",))):
-            log.warning("%s ends with a nextCursor, so it is only part of its server's list", file)
-        tools += found
+    if path.is_dir():
+        for file in sorted(path.glob("[!.]*")):
+            if file.suffix.lower() in _EXTENSIONS:
+                tools += _read_tool_file(file, server=file.stem)
+    else:
+        tools += _read_tool_file(path, server="")
     if not tools:
         raise InputError(f"the corpus is empty: {path} has no JSON or YAML file")
     return tools
 
 
-def tools_in(value: Any, server: str = "", about: str = "", depth: int = 0) -> Iterator[CatalogTool]:
+def _read_tool_file(file: Path, server: str) -> list[CatalogTool]:
+    if file.suffix.lower() in (".yaml", ".yml"):
+        values = [read_yaml(file).value]
+    else:
+        values = [value for _, value in json_values(file)]
+    try:
+        tools = list(parse_tools(values, server))
+    except ValueError as error:
+        raise InputError(f"{file}: {error}") from error
+    if not tools:
+        raise InputError(f"{file}: no tools; expected an MCP tools/list reply or an OpenAI tools array")
+    last_page = values[-1]
+    if text_of(field_of(last_page, "nextCursor")) or text_of(field_of(last_page, "result", "nextCursor")):
+        log.warning("%s ends with a nextCursor, so it lists only some of its server's tools", file)
+    return tools
+
+
+def parse_tools(value: Any, server: str = "", about: str = "", depth: int = 0) -> Iterator[CatalogTool]:
+    """Yields the tools nested in a JSON value. `server` and `about` describe the enclosing server."""
     if depth > _MAX_DEPTH:
         return
     if isinstance(value, list):
         for number, entry in enumerate(value, 1):
-            if depth and not isinstance(entry, dict):
-                raise ValueError(f"entry {number} of a list is no tool: {entry!r:.60}")
-            yield from tools_in(entry, server, about, depth + 1)
+            if depth > 0 and not isinstance(entry, dict):
+                raise ValueError(f"entry {number} of a list must be a tool object, not {entry!r:.60}")
+            yield from parse_tools(entry, server, about, depth + 1)
     elif not isinstance(value, dict) or "protocolVersion" in value:
         return
     elif isinstance(value.get("tools"), list | dict):
-        named = (text_of(value.get(key)) for key in ("server_name", "server_label", "server", "name"))
-        said = text_of(value.get("description") or value.get("instructions"))
-        yield from tools_in(value["tools"], next(filter(None, named), server), said or about, depth + 1)
-    elif value.keys() & _DESCRIBING or _is_bare_tool(value):
-        yield _tool(value, server, about)
+        description = text_of(value.get("description") or value.get("instructions"))
+        yield from parse_tools(value["tools"], _server_name(value) or server, description or about, depth + 1)
+    elif value.keys() & _TOOL_KEYS or _is_tool_without_parameters(value):
+        yield _parse_tool(value, server, about)
     elif value.keys() & {"command", "url"}:
-        raise ValueError("it says how to start a server, and lists no tools; give that as corpus.server")
+        raise ValueError("found a server's command or URL instead of its tools; give that as corpus.server")
     elif value.keys() & {"error", "tools"}:
         log.warning("leaving out a server that lists no tools: %s", text_of(value.get("name")) or server)
     else:
-        # An envelope, or servers by their names.
-        for key, inner in value.items():
-            yield from tools_in(inner, server if key in _ENVELOPES else key, about, depth + 1)
+        # This is either an envelope or a mapping from server names to servers.
+        for key, nested in value.items():
+            nested_server = server if key in _ENVELOPE_KEYS else key
+            yield from parse_tools(nested, nested_server, about, depth + 1)
 
 
-def _is_bare_tool(value: dict[str, Any]) -> bool:
-    return bool(value.keys() & {"name", "type", "description"}) and not value.keys() & {
-        *_ENVELOPES,
-        *_OF_A_SERVER,
-    }
+def _server_name(server: dict[str, Any]) -> str:
+    for key in ("server_name", "server_label", "server", "name"):
+        if name := text_of(server.get(key)):
+            return name
+    return ""
 
 
-def _tool(entry: dict[str, Any], server: str, about: str) -> CatalogTool:
+def _is_tool_without_parameters(value: dict[str, Any]) -> bool:
+    if value.keys() & {*_ENVELOPE_KEYS, *_SERVER_KEYS}:
+        return False
+    return bool(value.keys() & {"name", "type", "description"})
+
+
+def _parse_tool(entry: dict[str, Any], server: str, about: str) -> CatalogTool:
     schema = schema_of(entry)
     if not schema.name.strip() or (schema.name == "function" and "name" not in entry):
         raise ValueError(f"a tool has no name: {json.dumps(entry)[:80]}")
     namespace = text_of(entry.get("server") or entry.get("namespace")) or server
     tags = [*map(text_of, listed(entry.get("tags"))), text_of(entry.get("title"))]
-    return CatalogTool(schema, namespace, about, list(filter(None, tags)))
+    return CatalogTool(schema, namespace, about, [tag for tag in tags if tag])

@@ -1,4 +1,4 @@
-"""The embedded catalog."""
+"""The built-in tool catalog."""
 
 import json
 from dataclasses import dataclass
@@ -15,24 +15,25 @@ from runner.io.yaml_file import read_yaml
 class ToyTools(CatalogSource):
     def read(self) -> Catalog:
         data = read_yaml(Path(__file__).with_name("toy_tools.yaml"), is_ours=True).value
-        tools, mock_result, queries = {}, {}, list[Query]()
+        tools = {}
+        mock_results = {}
+        queries = []
         for namespace, group in data["namespaces"].items():
             for name, tool in group["tools"].items():
-                subject, *optional = tool["takes"]
-                key, prefix = subject and f"{subject}_id", data["subjects"].get(subject, "")
-                own = {key: _id_schema(subject, prefix)} if subject else {}
-                properties = own | {parameter: data["parameters"][parameter] for parameter in optional}
-                parameters = {"type": "object", "properties": properties, "required": [*own]}
-                tools[name] = CatalogTool(
-                    ToolSchema(name, tool["does"], parameters), namespace, group["about"]
+                subject, *optional_parameters = tool["takes"]
+                prefix = data["subjects"].get(subject, "")
+                id_parameter = f"{subject}_id" if subject else None
+                required = {id_parameter: _id_schema(subject, prefix)} if id_parameter else {}
+                optional = {parameter: data["parameters"][parameter] for parameter in optional_parameters}
+                parameters = {"type": "object", "properties": required | optional, "required": list(required)}
+                schema = ToolSchema(name, tool["does"], parameters)
+                tools[name] = CatalogTool(schema, namespace, group["about"])
+                mock_results[name] = MockToolResult(
+                    json.dumps(tool["result"]), tool["answer"], id_parameter, subject or "", prefix
                 )
-                mock_result[name] = MockToolResult(
-                    json.dumps(tool["result"]), tool["answer"], key, subject or "", prefix
-                )
-                queries += [
-                    Query(f"{name}.{n}", text, [name], namespace) for n, text in enumerate(tool["asked"], 1)
-                ]
-        return Catalog(tools, queries, "model-labelled queries", mock_results=mock_result)
+                for number, text in enumerate(tool["asked"], 1):
+                    queries.append(Query(f"{name}.{number}", text, [name], namespace))
+        return Catalog(tools, queries, "model-labelled queries", mock_results=mock_results)
 
 
 def _id_schema(subject: str, prefix: str) -> dict[str, Any]:

@@ -1,1 +1,1 @@
-"""The sources of right answers."""
+"""Derives gold answers from parsers, language servers, commits and patches."""

@@ -1,11 +1,11 @@
-"""The callers, callees and impact of chosen definitions: shipped with ctxbench, or from a language server."""
+"""Gold callers, callees and impact, from the files shipped with ctxbench or from a language server."""
 
 import json
 import logging
 import re
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,59 +18,64 @@ from runner.evaluation.gold.outline import SymbolIndex, symbol_id
 log = logging.getLogger(__name__)
 
 SHIPPED = Path(__file__).parent / "calls"
-_SECONDS_BETWEEN_LINES = 15
+_PROGRESS_INTERVAL_SECONDS = 15
 _WORD = re.compile(r"[\w$]+")
 
 
 @dataclass(frozen=True)
 class CallSets:
     server: str
-    # For each symbol and relation, the related symbols. None where the server does not know the symbol.
+    # Maps symbol to relation to related symbols. None if the server does not know the symbol.
     symbols: dict[str, dict[str, list[str]] | None]
 
 
-def shipped_sets(snapshot: Snapshot, wanted: Sequence[Definition]) -> CallSets | None:
+def shipped_sets(snapshot: Snapshot, definitions: Sequence[Definition]) -> CallSets | None:
+    """Returns the shipped gold for this corpus, if it covers all of the definitions."""
+    symbols = {symbol_id(definition.document, definition.qualified) for definition in definitions}
     for path in sorted(SHIPPED.glob("*.json")):
-        found = json.loads(path.read_bytes())
-        names = {symbol_id(d.document, d.qualified) for d in wanted}
-        if found["corpus_digest"] == snapshot.digest and names <= found["symbols"].keys():
-            return CallSets(found["server"], found["symbols"])
+        shipped = json.loads(path.read_bytes())
+        if shipped["corpus_digest"] == snapshot.digest and symbols <= shipped["symbols"].keys():
+            return CallSets(shipped["server"], shipped["symbols"])
     return None
 
 
 def ask_server(
-    snapshot: Snapshot, wanted: Sequence[Definition], outline: SymbolIndex, server: Server, seconds: float
+    snapshot: Snapshot, definitions: Sequence[Definition], index: SymbolIndex, server: Server, timeout: float
 ) -> CallSets:
-    mentions = Counter(word for document in snapshot.corpus for word in _WORD.findall(document.text))
-    symbols, last_line = {}, time.monotonic()
+    word_counts = Counter(word for document in snapshot.corpus for word in _WORD.findall(document.text))
+    symbols = {}
+    last_logged = time.monotonic()
     with ExitStack() as stack:
-        hierarchy = CallHierarchy(snapshot, server, seconds, stack)
-        for done, definition in enumerate(wanted):
-            name = symbol_id(definition.document, definition.qualified)
-            symbols[name] = _sets(definition, hierarchy, outline, mentions)
-            if time.monotonic() - last_line > _SECONDS_BETWEEN_LINES:
-                last_line = time.monotonic()
-                log.info("%s: %d of %d symbols", server.name, done + 1, len(wanted))
+        hierarchy = CallHierarchy(snapshot, server, timeout, stack)
+        for number, definition in enumerate(definitions, 1):
+            symbol = symbol_id(definition.document, definition.qualified)
+            symbols[symbol] = _related_symbols(definition, hierarchy, index, word_counts)
+            if time.monotonic() - last_logged > _PROGRESS_INTERVAL_SECONDS:
+                last_logged = time.monotonic()
+                log.info("%s: %d of %d symbols", server.name, number, len(definitions))
     return CallSets(server.name, symbols)
 
 
-def _sets(
-    definition: Definition, hierarchy: CallHierarchy, outline: SymbolIndex, mentions: Counter[str]
+def _related_symbols(
+    definition: Definition, hierarchy: CallHierarchy, index: SymbolIndex, word_counts: Counter[str]
 ) -> dict[str, list[str]] | None:
-    sites, called = hierarchy.call_sites(definition), hierarchy.called(definition)
-    if sites is None or called is None:
+    call_sites = hierarchy.call_sites(definition)
+    callees = hierarchy.callees(definition)
+    if call_sites is None or callees is None:
         return None
-
-    def further() -> Iterator[tuple[str, int]]:
-        for caller in dict.fromkeys(outline.enclosing(*site) for site in sites):
-            # A name that is written only once is never called by name; most tests are spared so.
-            if caller and caller.is_callable and not is_implicit(caller) and mentions[caller.name] != 1:
-                yield from hierarchy.call_sites(caller) or ()
-
-    places = {"callers": sites, "callees": called, "impact": [*sites, *further()]}
-    return {relation: sorted({outline.at(*place) for place in found}) for relation, found in places.items()}
+    # The impact is the callers and their callers.
+    impact = list(call_sites)
+    for caller in dict.fromkeys(index.enclosing(*site) for site in call_sites):
+        # A name that occurs only once is never called by name. This saves a request for most tests.
+        if caller and caller.is_callable and not is_implicit(caller) and word_counts[caller.name] != 1:
+            impact += hierarchy.call_sites(caller) or []
+    locations_by_relation = {"callers": call_sites, "callees": callees, "impact": impact}
+    return {
+        relation: sorted({index.at(*location) for location in locations})
+        for relation, locations in locations_by_relation.items()
+    }
 
 
 def is_implicit(definition: Definition) -> bool:
-    """Python's special methods are called without being named, which no call hierarchy follows."""
+    """Whether it is a Python special method. These are called implicitly, so call hierarchies miss them."""
     return definition.name.startswith("__") and definition.name.endswith("__")

@@ -1,4 +1,4 @@
-"""A repository's first-parent commits, each with what a person said it does."""
+"""Reads a repository's first-parent commits, with the author's description of each change."""
 
 import re
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ from runner.io.text import clean
 
 _PAGE = 1000
 _FORMAT = "--format=%x1e%H%x00%P%x00%an <%ae>%x00%cs%x00%s%x00%b"
-# Each overrides a setting of the user's that would change what is printed.
+# These override git settings of the user's that would change the output.
 _FLAGS = ("-z", "--name-status", "--no-renames", "--relative", "--no-show-signature", "--encoding=UTF-8")
 _BOT = re.compile(
     r"(?<![a-z])bot\b|dependabot|renovate|github-actions|pre-commit-ci|greenkeeper|semantic-release|weblate"
@@ -20,9 +20,9 @@ _BOT = re.compile(
 )
 _MERGE = re.compile(r"Merge (pull request|(remote-tracking )?branch|tag|commit|\S+ into)\b|Merged in \S+")
 _MERGE_BOILERPLATE = re.compile(r"#|See merge request|Conflicts:|[\w-]+-by:|\* ")
-_NUMBERS = re.compile(r"^Merged PR \d+: |(\s*\([#!]\d+\))+$")
+_PULL_REQUEST_NUMBERS = re.compile(r"^Merged PR \d+: |(\s*\([#!]\d+\))+$")
 _VERSION = r"v?\d+\.\d+"
-# "Release the lock" is no release: it takes a version, or one of the set phrases.
+# A release needs a version or a stock phrase, so that "Release the lock" does not match.
 _RELEASE = re.compile(
     rf"""^\w+\(release\) | ^(\[.*?\]\ *|\w+(\(.*?\))?:\ *)? (
         {_VERSION}\S*($|\ releas)
@@ -44,7 +44,7 @@ class Commit:
     date: str
     subject: str
     body: str
-    # Each changed corpus file, and whether it was there before.
+    # Maps each changed corpus file to whether it existed before the commit.
     files: dict[str, bool]
 
     @property
@@ -53,8 +53,9 @@ class Commit:
         title = self.subject
         if _MERGE.match(title):
             title = self.body.strip().partition("\n")[0]
-            title = "" if _MERGE_BOILERPLATE.match(title) else title
-        return _NUMBERS.sub("", one_line(title))
+            if _MERGE_BOILERPLATE.match(title):
+                return ""
+        return _PULL_REQUEST_NUMBERS.sub("", one_line(title))
 
     @property
     def is_release(self) -> bool:
@@ -62,29 +63,30 @@ class Commit:
 
 
 def first_parent_log(repository: Repository) -> Iterator[Commit]:
-    """Newest first, a page at a time, so that a long history is read only as far as it is needed."""
+    """Yields commits newest first. It reads a page at a time, so a long history is read only as needed."""
     start: str | None = repository.head
     while start:
         arguments = ("log", "--first-parent", "--diff-merges=first-parent", f"-{_PAGE}", _FORMAT, *_FLAGS)
         text = git(repository.path, *arguments, start, "--").decode(errors="replace")
         start = None
         for entry in re.split("\x1e(?=[0-9a-f]{40,64}\0)", text)[1:]:
-            name, parents, author, date, subject, body, *changes = entry.split("\0")
+            commit_id, parent_ids, author, date, subject, body, *changes = entry.split("\0")
+            parents = parent_ids.split()
             files = {
                 as_id(path): status.strip() != "A"
                 for status, path in zip(changes[::2], changes[1::2], strict=False)
                 if repository.collector.wants(path)
             }
-            yield Commit(name, parents.split(), author, date, clean(subject), clean(body), files)
-            start = next(iter(parents.split()), None)
+            yield Commit(commit_id, parents, author, date, clean(subject), clean(body), files)
+            start = parents[0] if parents else None
 
 
 def is_by_bot(commit: Commit, repository: Repository) -> bool:
-    """A merge belongs to whoever wrote the branch, not to whoever pressed the button."""
+    """A merge is attributed to the author of the branch, not to whoever merged it."""
     author = commit.author
     if len(commit.parents) > 1:
-        # The branch's first commit: a bot may have tidied a person's work afterwards.
-        span = f"{commit.parents[0]}..{commit.parents[1]}"
-        found = git(repository.path, "log", "--no-show-signature", "--format=%an <%ae>", span, "--")
-        author = found.decode(errors="replace").strip().rpartition("\n")[2] or author
+        # Use the branch's first commit, because a bot may have tidied a person's work afterwards.
+        branch = f"{commit.parents[0]}..{commit.parents[1]}"
+        authors = git(repository.path, "log", "--no-show-signature", "--format=%an <%ae>", branch, "--")
+        author = authors.decode(errors="replace").strip().rpartition("\n")[2] or author
     return _BOT.search(author) is not None

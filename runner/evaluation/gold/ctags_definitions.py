@@ -1,14 +1,13 @@
-"""Definitions in languages other than Python, as universal-ctags sees them."""
+"""Finds definitions in languages other than Python with universal-ctags."""
 
 import posixpath
 import re
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 from runner.contract import Document, Unavailable
 from runner.corpora.snapshot import Snapshot
@@ -17,7 +16,7 @@ from runner.evaluation.gold.definitions import Definition
 from runner.io.code_hash import measuring_code
 from runner.io.downloads.cache import disk_cached
 
-# For each of our languages, ctags' name for it.
+# Maps our language names to those of ctags.
 LANGUAGES = {
     "javascript": "JavaScript",
     "typescript": "TypeScript",
@@ -31,7 +30,7 @@ LANGUAGES = {
     "php": "PHP",
     "kotlin": "Kotlin",
 }
-# Variables, fields, macros, modules and prototypes are not asked for.
+# Maps ctags kinds to ours. Variables, fields, macros, modules and prototypes are never queried.
 _KINDS = {
     **dict.fromkeys(("function", "func", "generator"), "function"),
     **dict.fromkeys(("method", "singletonMethod", "methodSpec", "getter", "setter"), "method"),
@@ -40,144 +39,178 @@ _KINDS = {
         ("interface", "trait", "enum", "typedef", "type", "talias", "alias", "annotation"), "type"
     ),
 }
-# Scopes that say where a definition lives, and are no part of its name.
-_NAMELESS_SCOPES = ("package", "namespace", "module")
-_CLASS = re.compile(r"\b(class|function)\b")
-# A script's function or method, by its looks: a name and parameters that open a block.
-_LOOKS_DEFINED = re.compile(
+_SCRIPT_LANGUAGES = ("javascript", "typescript")
+# These scopes locate a definition, but are not part of its qualified name.
+_NAMESPACE_SCOPES = ("package", "namespace", "module")
+_CLASS_KEYWORD = re.compile(r"\b(class|function)\b")
+# A likely JavaScript or TypeScript function or method: a name and parameters that open a block.
+_FUNCTION_DECLARATION = re.compile(
     r"^[ \t]*(?:(?:export|default|public|private|protected|static|async|override|function\*?) +)*"
     r"([\w$]+) *(?:<[^\n]{0,200}>)?\((?:(?!function|=>)[^\n'\"]){0,300}\)(?::[^\n]{0,200})? *\{$"
 )
-_LOOKS_ASSIGNED = re.compile(r"^[ \t]*(?:(?:[\w$]+\.)+|(?=[\w$]+ *:))([\w$]+) *[=:] *(?:async +)?function\b")
-_MADE_UP = re.compile(r"(?:Anonymous[A-Z]\w*?|anonymous[A-Z]\w*?|__anon)[0-9a-f]{8,}$")
-_INSTALL = "gold for languages other than Python needs universal-ctags: apt install universal-ctags"
-_FLAGS = (
-    "--options=NONE",
-    "--sort=no",
-    "--excmd=number",
-    "--fields=KZse",
-    "--extras=-p",
-    "-f",
-    "-",
-    "-L",
-    "-",
+_FUNCTION_ASSIGNMENT = re.compile(
+    r"^[ \t]*(?:(?:[\w$]+\.)+|(?=[\w$]+ *:))([\w$]+) *[=:] *(?:async +)?function\b"
 )
+_ANONYMOUS_NAME = re.compile(r"(?:Anonymous[A-Z]\w*?|anonymous[A-Z]\w*?|__anon)[0-9a-f]{8,}$")
+_INSTALL_HINT = "gold for languages other than Python needs universal-ctags: apt install universal-ctags"
+# The last four write the tags to standard output and read the file names from standard input.
+_FLAGS = ("--sort=no", "--excmd=number", "--fields=KZse", "--extras=-p", "-f", "-", "-L", "-")
+
+# The first fields of a `Definition`, in a form that can be cached.
+_Row = tuple[str, str, str, int, int, str]
 
 
 @cache
-def _identify(program: str) -> str:
-    said = subprocess.run([program, "--version"], capture_output=True, stdin=subprocess.DEVNULL).stdout
-    return said.decode(errors="replace").partition(",")[0]
+def _program_version(program: str) -> str:
+    output = subprocess.run([program, "--version"], capture_output=True, stdin=subprocess.DEVNULL).stdout
+    return output.decode(errors="replace").partition(",")[0]
 
 
 def _find_ctags() -> tuple[str, str]:
-    # The `ctags` of macOS and of Emacs are other programs.
-    for program in filter(None, map(shutil.which, ("ctags", "ctags-universal", "uctags"))):
-        if (version := _identify(program)).startswith("Universal Ctags"):
+    """Returns the path and version of universal-ctags."""
+    for name in ("ctags", "ctags-universal", "uctags"):
+        program = shutil.which(name)
+        if program is None:
+            continue
+        version = _program_version(program)
+        # macOS and Emacs ship different programs that are also called `ctags`.
+        if version.startswith("Universal Ctags"):
             return program, version
-    raise Unavailable(_INSTALL)
+    raise Unavailable(_INSTALL_HINT)
 
 
 def ctags_definitions(snapshot: Snapshot) -> tuple[list[Definition], str]:
-    """The definitions in order of place, and the version of ctags that found them."""
+    """Returns the definitions, sorted by document and line, and the version of ctags that found them."""
     program, version = _find_ctags()
     key = [snapshot.digest, version, measuring_code()]
-    return [Definition(*row) for row in disk_cached("gold", key, lambda: _tag(snapshot, program))], version
+    rows = disk_cached("gold", key, lambda: _run_ctags(snapshot, program))
+    return [Definition(*row) for row in rows], version
 
 
-def doubtful_names(snapshot: Snapshot, definitions: Iterable[Definition]) -> set[str]:
-    """Names that seem to be defined in a file where ctags saw no such definition.
+def unreliable_names(snapshot: Snapshot, definitions: Iterable[Definition]) -> set[str]:
+    """Returns the names that appear to be defined in a file where ctags reported no such definition.
 
-    Its script parsers lose their place now and then, and a right answer there would be scored as a miss.
+    Its JavaScript and TypeScript parsers sometimes skip code, and a right answer there would score as a miss.
     """
     tagged = {(definition.document, definition.name) for definition in definitions}
-    return {
-        found[1]
-        for document in snapshot.corpus
-        if document.language in ("javascript", "typescript")
-        for line in document.lines
-        if (found := _LOOKS_DEFINED.match(line) or _LOOKS_ASSIGNED.match(line))
-        and (document.id, found[1]) not in tagged
+    names = set()
+    for document in snapshot.corpus:
+        if document.language not in _SCRIPT_LANGUAGES:
+            continue
+        for line in document.lines:
+            match = _FUNCTION_DECLARATION.match(line) or _FUNCTION_ASSIGNMENT.match(line)
+            if match and (document.id, match[1]) not in tagged:
+                names.add(match[1])
+    return names
+
+
+def _run_ctags(snapshot: Snapshot, program: str) -> list[_Row]:
+    # The files get numbers as names, so that no path can be mistaken for a flag or break a line of output.
+    files = {
+        f"{number}.{_scratch_extension(document)}": document
+        for number, document in enumerate(snapshot.corpus)
+        if document.language in LANGUAGES
     }
-
-
-def _tag(snapshot: Snapshot, program: str) -> list[Any]:
-    # Under numbers, so that no path can be mistaken for a flag or break a line of the output.
-    files = {f"{n}.{_ending(d)}": d for n, d in enumerate(snapshot.corpus) if d.language in LANGUAGES}
     with tempfile.TemporaryDirectory() as scratch:
         for name, document in files.items():
             Path(scratch, name).write_text(document.text, encoding="utf-8")
-        known = subprocess.run([program, "--options=NONE", "--list-languages"], capture_output=True).stdout
-        maps = [
-            f"--map-{name}=+.{ours}" for ours, name in LANGUAGES.items() if name.encode() in known.split()
-        ]
-        done = subprocess.run(
-            [program, _FLAGS[0], *maps, *_FLAGS[1:]],
+        process = subprocess.run(
+            [program, "--options=NONE", *_language_map_flags(program), *_FLAGS],
             cwd=scratch,
             input="\n".join(files).encode(),
             capture_output=True,
         )
-    if done.returncode:
-        raise InputError(f"ctags failed: {one_line(done.stderr.decode(errors='replace'))}")
-    rows = (row for line in done.stdout.decode(errors="replace").split("\n") for row in _read(line, files))
-    return sorted(set(rows), key=lambda row: (row[2], row[3], row))
+    if process.returncode:
+        raise InputError(f"ctags failed: {one_line(process.stderr.decode(errors='replace'))}")
+    rows = set()
+    for line in process.stdout.decode(errors="replace").split("\n"):
+        if row := _parse_tag(line, files):
+            rows.add(row)
+    # Sort by document, then by first line.
+    return sorted(rows, key=lambda row: (row[2], row[3], row))
 
 
-def _ending(document: Document) -> str:
-    # A .h file may hold C++, whose parser reads C as well.
+def _language_map_flags(program: str) -> list[str]:
+    """Maps each scratch file extension to its language, if this version of ctags supports the language."""
+    process = subprocess.run([program, "--options=NONE", "--list-languages"], capture_output=True)
+    supported = process.stdout.split()
+    return [
+        f"--map-{ctags_name}=+.{language}"
+        for language, ctags_name in LANGUAGES.items()
+        if ctags_name.encode() in supported
+    ]
+
+
+def _scratch_extension(document: Document) -> str:
+    # A .h file may contain C++, and the C++ parser also reads C.
     return "cpp" if posixpath.splitext(document.id)[1].lower() == ".h" else document.language
 
 
-def _read(line: str, files: dict[str, Document]) -> Iterator[tuple[Any, ...]]:
-    name, file, number, kind, *rest = [*line.split("\t"), "", "", ""]
-    if kind not in _KINDS or file not in files or not re.fullmatch(r"[^\W\d][\w$]*|\$[\w$]+", name):
-        return
-    document, start = files[file], int(number.partition(";")[0])
-    # This drops the names that ctags makes up for anonymous things.
-    if start > len(document.lines) or name not in re.findall(r"[\w$]+", document.lines[start - 1]):
-        return
-    if document.language in ("javascript", "typescript") and _is_mistaken(
-        name, kind, document.lines[start - 1]
-    ):
-        return
-    fields = dict(field.split(":", 1) for field in rest if ":" in field)
-    holder, _, scope = fields.get("scope", "").partition(":")
-    steps = [] if holder in _NAMELESS_SCOPES else re.findall(r"[\w$]+", scope)
-    # Go's scopes start with the package.
-    steps = [step for step in steps[document.language == "go" :] if not _MADE_UP.match(step)]
-    ours = (
-        "method"
-        if _KINDS[kind] == "function" and steps and holder not in ("function", "method")
-        else _KINDS[kind]
-    )
+def _parse_tag(tag_line: str, files: dict[str, Document]) -> _Row | None:
+    """Parses one line of ctags output. Returns None unless it is a usable definition."""
+    # The padding lets a short or empty line unpack.
+    name, file, address, ctags_kind, *extra_fields = [*tag_line.split("\t"), "", "", ""]
+    if ctags_kind not in _KINDS or file not in files or not re.fullmatch(r"[^\W\d][\w$]*|\$[\w$]+", name):
+        return None
+    document = files[file]
+    start = int(address.partition(";")[0])
+    if start > len(document.lines):
+        return None
+    source_line = document.lines[start - 1]
+    # This drops the names that ctags generates for anonymous definitions.
+    if name not in re.findall(r"[\w$]+", source_line):
+        return None
+    if document.language in _SCRIPT_LANGUAGES and _is_false_positive(name, ctags_kind, source_line):
+        return None
+
+    fields = dict(field.split(":", 1) for field in extra_fields if ":" in field)
+    scope_kind, _, scope = fields.get("scope", "").partition(":")
+    scope_names = [] if scope_kind in _NAMESPACE_SCOPES else re.findall(r"[\w$]+", scope)
+    if document.language == "go":
+        # Go's scopes start with the package.
+        scope_names = scope_names[1:]
+    scope_names = [scope_name for scope_name in scope_names if not _ANONYMOUS_NAME.match(scope_name)]
+
+    kind = _KINDS[ctags_kind]
+    if kind == "function" and scope_names and scope_kind not in ("function", "method"):
+        kind = "method"
     end = min(int(fields["end"]), len(document.lines)) if "end" in fields else _block_end(document, start)
-    yield name, ours, document.id, start, max(start, end), ".".join(steps)
+    return name, kind, document.id, start, max(start, end), ".".join(scope_names)
 
 
-def _is_mistaken(name: str, kind: str, line: str) -> bool:
-    """Its script parsers also tag object literals, `new (...)`, the `a` of `a.b = ...`, and results."""
+def _is_false_positive(name: str, ctags_kind: str, line: str) -> bool:
+    """Detects tags from the JavaScript and TypeScript parsers that are not definitions."""
+    # `new (...)`
+    if name == "new":
+        return True
+    # An object literal.
+    if ctags_kind == "class" and not _CLASS_KEYWORD.search(line):
+        return True
     word = rf"(?<![\w$]){re.escape(name)}(?![\w$])"
-    is_only_a_holder = not re.search(rf"{word}(?!\.)", line)
-    is_called_at_once = re.search(rf"{word} *= *\(function", line) and kind != "class"
-    return bool(
-        name == "new"
-        or (kind == "class" and not _CLASS.search(line))
-        or is_only_a_holder
-        or is_called_at_once
-    )
+    # The `a` of `a.b = ...`.
+    if not re.search(rf"{word}(?!\.)", line):
+        return True
+    # The result of a function that is called immediately.
+    return ctags_kind != "class" and re.search(rf"{word} *= *\(function", line) is not None
 
 
 def _block_end(document: Document, start: int) -> int:
-    """For parsers that give no end: the block runs until the indentation returns, closing line included."""
-    first, end = document.lines[start - 1], start
-    depth = len(first) - len(first.lstrip())
+    """Infers a block's last line from indentation, for parsers that report none. A closing line counts."""
+    first_line = document.lines[start - 1]
+    block_indent = len(first_line) - len(first_line.lstrip())
+    end = start
     for number in range(start + 1, len(document.lines) + 1):
         line = document.lines[number - 1]
         text = line.lstrip()
-        if text and len(line) - len(text) <= depth:
-            if len(line) - len(text) < depth or not re.match(r"[)\]>{}]|(where|end)\b", text):
+        if not text:
+            continue
+        indent = len(line) - len(text)
+        if indent < block_indent:
+            break
+        if indent == block_indent:
+            if not re.match(r"[)\]>{}]|(where|end)\b", text):
                 break
             if re.match(r"\}|end\b", text) and not text.rstrip().endswith("{"):
                 return number
-        end = number if text else end
+        end = number
     return end

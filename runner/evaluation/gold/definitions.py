@@ -1,4 +1,4 @@
-"""A definition, as a source of gold reports it."""
+"""The location and name of a function, method, class or type."""
 
 from dataclasses import dataclass
 
@@ -11,10 +11,10 @@ class Definition:
     document: str
     start: int
     end: int
-    # The definitions around it, outermost first and joined by dots.
+    # The names of the enclosing definitions, outermost first and joined by dots.
     scope: str = ""
-    # How many lines of decorators stand above `start`.
-    lead: int = 0
+    # The number of lines that decorators take up above `start`.
+    decorator_lines: int = 0
 
     @property
     def qualified(self) -> str:

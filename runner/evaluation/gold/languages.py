@@ -1,4 +1,4 @@
-"""Which definitions a task asks about, and which source of gold finds them."""
+"""Selects the definitions that a task queries, using the right parser for each language."""
 
 import platform
 from collections import Counter
@@ -7,61 +7,77 @@ from dataclasses import dataclass
 
 from runner.corpora.snapshot import Snapshot
 from runner.errors import InputError, NotApplicable, unknown
-from runner.evaluation.gold.ctags_definitions import LANGUAGES, ctags_definitions, doubtful_names
+from runner.evaluation.gold.ctags_definitions import LANGUAGES, ctags_definitions, unreliable_names
 from runner.evaluation.gold.definitions import Definition
 from runner.evaluation.gold.python_definitions import python_definitions
 
-_KNOWN = ("python", *LANGUAGES)
+_SUPPORTED_LANGUAGES = ("python", *LANGUAGES)
 
 Languages = Sequence[str] | str | None
 
 
 @dataclass(frozen=True)
 class FoundDefinitions:
-    # All that may be a right answer, and those of them that may be asked for.
+    # Every definition that can be a right answer.
     definitions: list[Definition]
+    # The subset that a query may be about.
     asked: list[Definition]
     method: str
     notes: list[str]
 
 
 def find_definitions(snapshot: Snapshot, languages: Languages) -> FoundDefinitions:
-    """Without `languages`: Python where the corpus defines anything in it, and otherwise all."""
-    wanted = _read(languages)
+    """If `languages` is None, uses only Python if the corpus has Python definitions, and otherwise all."""
+    requested = _parse_languages(languages)
     definitions, unparsed = python_definitions(snapshot)
     notes = [_unparsed_note(unparsed)] if unparsed else []
-    counts = Counter(document.language for document in snapshot.corpus)
-    others = sum(counts[language] for language in LANGUAGES)
     methods = ["python ast"] if definitions else []
-    if wanted is None and definitions and others > counts["python"]:
-        notes.append("only Python is asked about, though most files are not; task.languages=all asks all")
-    doubtful: set[str] = set()
-    if others and (wanted not in (None, {"python"}) or not (definitions or wanted)):
+    file_counts = Counter(document.language for document in snapshot.corpus)
+    ctags_file_count = sum(file_counts[language] for language in LANGUAGES)
+    if requested is None:
+        needs_ctags = not definitions
+        if definitions and ctags_file_count > file_counts["python"]:
+            notes.append("only Python is asked about, though most files are not; task.languages=all asks all")
+    else:
+        needs_ctags = requested != {"python"}
+
+    unreliable: set[str] = set()
+    if needs_ctags and ctags_file_count:
         tagged, version = ctags_definitions(snapshot)
-        definitions, methods = [*definitions, *tagged], [*methods, version]
-        doubtful = doubtful_names(snapshot, definitions) & {definition.name for definition in definitions}
-    if doubtful:
+        definitions = [*definitions, *tagged]
+        methods.append(version)
+        unreliable = unreliable_names(snapshot, definitions) & {definition.name for definition in definitions}
+    if unreliable:
         notes.append(
-            f"names left out because ctags seems to miss one of their definitions: {len(doubtful):,}"
+            f"names left out because ctags seems to miss one of their definitions: {len(unreliable):,}"
         )
-    asked = [d for d in definitions if wanted is None or snapshot.corpus[d.document].language in wanted]
-    asked = [definition for definition in asked if definition.name not in doubtful]
-    if not asked:
-        where = " or ".join(sorted(wanted)) if wanted and languages != "all" else "a language that has gold"
-        raise NotApplicable("; ".join([f"the corpus defines no function or class in {where}", *notes]))
-    return FoundDefinitions(definitions, asked, " and ".join(methods), notes)
+
+    candidates = [definition for definition in definitions if definition.name not in unreliable]
+    if requested is not None:
+        candidates = [
+            definition
+            for definition in candidates
+            if snapshot.corpus[definition.document].language in requested
+        ]
+    if not candidates:
+        searched = "a language that has gold"
+        if requested and languages != "all":
+            searched = " or ".join(sorted(requested))
+        raise NotApplicable("; ".join([f"the corpus defines no function or class in {searched}", *notes]))
+    return FoundDefinitions(definitions, candidates, " and ".join(methods), notes)
 
 
-def _read(languages: Languages) -> set[str] | None:
+def _parse_languages(languages: Languages) -> set[str] | None:
     if languages is None:
         return None
-    names = [
-        str(name).lower() for name in (languages if isinstance(languages, list | tuple) else [languages])
-    ]
+    entries = languages if isinstance(languages, list | tuple) else [languages]
+    names = [str(entry).lower() for entry in entries]
+    valid = (*_SUPPORTED_LANGUAGES, "all")
+    # An empty list is rejected like an empty name.
     for name in names or [""]:
-        if name not in (*_KNOWN, "all"):
-            raise InputError(unknown("task.languages entry", name, (*_KNOWN, "all")))
-    return set(_KNOWN if "all" in names else names)
+        if name not in valid:
+            raise InputError(unknown("task.languages entry", name, valid))
+    return set(_SUPPORTED_LANGUAGES if "all" in names else names)
 
 
 def _unparsed_note(unparsed: list[str]) -> str:

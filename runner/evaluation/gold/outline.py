@@ -1,4 +1,4 @@
-"""Names the definition that a place in the corpus belongs to. Gold and hits go through the same rule."""
+"""Maps a location in the corpus to the symbol that contains it. Gold and hits use the same rule."""
 
 import posixpath
 import re
@@ -25,45 +25,71 @@ class SymbolIndex:
             self._by_document[definition.document].append(definition)
 
     def enclosing(self, document: str, line: int) -> Definition | None:
-        """The innermost. A decorator runs in the scope around the definition that it decorates."""
-        around = (d for d in self._by_document.get(document, ()) if d.start <= line <= d.end)
-        return max(around, key=lambda d: (d.start, -d.end, len(d.scope)), default=None)
+        """Returns the innermost definition at a line. A decorator belongs to the scope that it runs in."""
+        candidates = (
+            definition
+            for definition in self._by_document.get(document, ())
+            if definition.start <= line <= definition.end
+        )
+        return max(candidates, key=_nesting_order, default=None)
 
     def named(self, document: str, name: str) -> Definition | None:
-        """By its qualified name or, failing that, its own."""
-        found = [d for d in self._by_document.get(document, ()) if name in (d.qualified, d.name)]
-        return min(found, key=lambda d: d.qualified != name, default=None)
+        """Looks a definition up by its qualified name, then by its bare name."""
+        definitions = self._by_document.get(document, ())
+        for definition in definitions:
+            if definition.qualified == name:
+                return definition
+        for definition in definitions:
+            if definition.name == name:
+                return definition
+        return None
 
     def at(self, document: str, line: int) -> str:
-        found = self.enclosing(document, line)
-        return symbol_id(document, found.qualified if found else MODULE)
+        """Returns the id of the symbol that contains a line."""
+        definition = self.enclosing(document, line)
+        return symbol_id(document, definition.qualified if definition else MODULE)
 
     def identify(self, hit: Hit) -> str:
-        """By the hit's symbol where its line bears that out, and otherwise by whichever it has."""
-        name = _plain(hit.symbol or "")
-        if hit.symbol == MODULE or name.endswith(_plain(posixpath.basename(hit.document))):
+        """Returns a hit's symbol id. If its symbol and its line disagree, the line decides."""
+        name = _to_dotted_name(hit.symbol or "")
+        if hit.symbol == MODULE or name.endswith(_to_dotted_name(posixpath.basename(hit.document))):
             return symbol_id(hit.document, MODULE)
-        named = [
-            d
-            for d in self._by_document.get(hit.document, ())
-            if f".{d.qualified}".endswith(f".{name}") or name.endswith(f".{d.qualified}")
-            if hit.start is None or d.start - d.lead <= hit.start <= d.end
+        matches = [
+            definition
+            for definition in self._by_document.get(hit.document, ())
+            if f".{definition.qualified}".endswith(f".{name}") or name.endswith(f".{definition.qualified}")
         ]
-        if hit.start is not None:
-            innermost = max(named, key=lambda d: d.start, default=None)
-            return (
-                symbol_id(hit.document, innermost.qualified)
-                if innermost
-                else self.at(hit.document, hit.start)
-            )
-        # `pkg.A.f` ends in both `A.f` and `f`, and means the longer.
-        whole = max(
-            (d.qualified for d in named if f".{name}".endswith(f".{d.qualified}")), key=len, default=None
-        )
-        names = {d.qualified for d in named}
-        return symbol_id(hit.document, whole or (names.pop() if len(names) == 1 else name or WHOLE_FILE))
+        if hit.start is None:
+            return symbol_id(hit.document, _resolve_name(name, matches))
+        matches_at_line = [
+            definition
+            for definition in matches
+            if definition.start - definition.decorator_lines <= hit.start <= definition.end
+        ]
+        if not matches_at_line:
+            return self.at(hit.document, hit.start)
+        innermost = max(matches_at_line, key=lambda definition: definition.start)
+        return symbol_id(hit.document, innermost.qualified)
 
 
-def _plain(symbol: str) -> str:
-    """Tools write `a.py::A.f`, `A/f[1]`, `Method:a.py:A.f#2` and `A::f(int)`."""
-    return re.sub(r"[:/]+", ".", re.sub(r"(\(.*|\[\d+\]|#\d+)$", "", symbol))
+def _nesting_order(definition: Definition) -> tuple[int, int, int]:
+    """A sort key that puts inner definitions after the ones around them."""
+    return definition.start, -definition.end, len(definition.scope)
+
+
+def _resolve_name(name: str, matches: list[Definition]) -> str:
+    """Chooses the qualified name for a hit that has no line number."""
+    qualified_names = {definition.qualified for definition in matches}
+    # `pkg.A.f` ends with both `A.f` and `f`, and refers to the longer one.
+    suffixes = [qualified for qualified in qualified_names if f".{name}".endswith(f".{qualified}")]
+    if suffixes:
+        return max(suffixes, key=len)
+    if len(qualified_names) == 1:
+        return qualified_names.pop()
+    return name or WHOLE_FILE
+
+
+def _to_dotted_name(symbol: str) -> str:
+    """Normalises the forms that tools use: `a.py::A.f`, `A/f[1]`, `Method:a.py:A.f#2` and `A::f(int)`."""
+    without_suffix = re.sub(r"(\(.*|\[\d+\]|#\d+)$", "", symbol)
+    return re.sub(r"[:/]+", ".", without_suffix)

@@ -1,4 +1,4 @@
-"""The lines that a fix changes, found by their text in the corpus that came before it."""
+"""Finds the lines that a patch changes, by matching its text against the corpus from before the fix."""
 
 import codecs
 import re
@@ -12,93 +12,117 @@ from unidiff.patch import Hunk, PatchedFile, PatchSet
 from runner.errors import InputError, one_line
 
 # With less text than this, a match could be anywhere.
-_TELLING_CHARACTERS = 10
+_MIN_MATCH_CHARACTERS = 10
 
 
 @dataclass(frozen=True)
 class FileFix:
-    """The changes to one file that was there before the fix."""
+    """The changes to one file that existed before the fix."""
 
     path: str
     hunks: Sequence[Hunk]
 
 
 def read_patch(text: str) -> list[FileFix]:
-    # Editors strip the space from a blank line of context, and the last line's end.
+    # Editors may strip the space from a blank context line, and the final newline.
     try:
         files = PatchSet([f"{line}\n" for line in text.removesuffix("\n").split("\n")])
     except UnidiffParseError as error:
         raise InputError(f"the patch is no unified diff ({one_line(error)})") from error
     if not files and text.strip():
         raise InputError("the patch is no unified diff (it names no file)")
-    return [FileFix(_path(file), list(file)) for file in files if _was_changed(file)]
+    return [FileFix(_source_path(file), list(file)) for file in files if _changes_existing_file(file)]
 
 
-def _was_changed(file: PatchedFile) -> bool:
-    """Not a new file, a copy's source, or a change of mode alone."""
+def _changes_existing_file(file: PatchedFile) -> bool:
+    """False for a new file, the source of a copy, or a change of mode only."""
     header = "".join(file.patch_info or ())
-    is_only_a_mode = "\nold mode " in header and not (
-        file or file.is_binary_file or "\nrename from " in header
-    )
-    return file.source_file != "/dev/null" and "\ncopy from " not in header and not is_only_a_mode
+    if file.source_file == "/dev/null" or "\ncopy from " in header:
+        return False
+    has_other_changes = len(file) > 0 or file.is_binary_file or "\nrename from " in header
+    return has_other_changes or "\nold mode " not in header
 
 
-def _path(file: PatchedFile) -> str:
-    source, target = map(_unquoted, (file.source_file, file.target_file))
+def _source_path(file: PatchedFile) -> str:
+    source = _unquote(file.source_file)
+    target = _unquote(file.target_file)
     # With --no-prefix both sides are the same, and `a/` is a real folder.
     return source if source == target else re.sub(r"^[aiwco]/", "", source)
 
 
-def _unquoted(written: str) -> str:
-    if not written.startswith('"'):
-        return written
+def _unquote(path: str) -> str:
+    if not path.startswith('"'):
+        return path
     # Git writes unusual bytes as octal escapes.
-    return codecs.decode(written[1:-1].encode(), "unicode_escape").encode("latin-1").decode(errors="replace")
+    unescaped = codecs.decode(path[1:-1].encode(), "unicode_escape")
+    return unescaped.encode("latin-1").decode(errors="replace")
 
 
 def changed_lines(hunk: Hunk, lines: Sequence[str]) -> set[int] | None:
-    """The lines that it removes, or the nearest with text around an insertion. None if it does not fit."""
-    old = [line.value.strip() for line in hunk.source_lines()]
-    changed = _changed_offsets(hunk)
-    if not changed:
-        # An insertion without context has only its line number to go by.
+    """Returns the numbers of the lines that a hunk changes, or None if the hunk does not match `lines`.
+
+    These are the lines that it removes or, for an insertion, the nearest non-blank lines on each side.
+    """
+    old_lines = [line.value.strip() for line in hunk.source_lines()]
+    offsets = _changed_offsets(hunk)
+    if not offsets:
+        # An insertion without context can only be located by its line number.
         return {line for line in (hunk.source_start, hunk.source_start + 1) if 1 <= line <= len(lines)}
-    # Context is given up from the outside in, as `patch` does.
-    for fuzz in range(max(min(changed), len(old) - 1 - max(changed)) + 1):
-        first, last = min(fuzz, min(changed)), max(len(old) - 1 - fuzz, max(changed))
-        wanted = old[first : last + 1]
-        if fuzz and len("".join(wanted)) < _TELLING_CHARACTERS:
+    first_changed = min(offsets)
+    last_changed = max(offsets)
+    last_offset = len(old_lines) - 1
+    max_fuzz = max(first_changed, last_offset - last_changed)
+    # Like `patch`, drop context lines from the outside in until the rest matches.
+    for fuzz in range(max_fuzz + 1):
+        first = min(fuzz, first_changed)
+        last = max(last_offset - fuzz, last_changed)
+        block = old_lines[first : last + 1]
+        if fuzz > 0 and len("".join(block)) < _MIN_MATCH_CHARACTERS:
             break
-        places = _places(wanted, lines)
-        if places and (len(places) == 1 or not fuzz):
-            at = min(places, key=lambda place: abs(place + 1 - first - hunk.source_start))
-            return {at + 1 + offset - first for offset in changed}
+        matches = _find_block(block, lines)
+        # With full context the nearest match wins. With less, the match must be unique.
+        if matches and (fuzz == 0 or len(matches) == 1):
+            hunk_starts = [index + 1 - first for index in matches]
+            start = min(hunk_starts, key=lambda line: abs(line - hunk.source_start))
+            return {start + offset for offset in offsets}
     return None
 
 
 def is_applied(hunk: Hunk, lines: Sequence[str]) -> bool:
-    """Whether the text already reads as it does after the hunk."""
-    old, new = ([line.value.strip() for line in side] for side in (hunk.source_lines(), hunk.target_lines()))
-    # Where one side holds the other, as when lines are added at a file's end, only the longer one tells.
-    return old != new and bool(_places(new, lines)) and (len(new) > len(old) or not _places(old, lines))
+    """Whether `lines` already contains the result of the hunk."""
+    old_lines = [line.value.strip() for line in hunk.source_lines()]
+    new_lines = [line.value.strip() for line in hunk.target_lines()]
+    if old_lines == new_lines or not _find_block(new_lines, lines):
+        return False
+    # One side may contain the other, as when lines are added at a file's end. Then the longer side decides.
+    return len(new_lines) > len(old_lines) or not _find_block(old_lines, lines)
 
 
 def _changed_offsets(hunk: Hunk) -> set[int]:
-    """Among the hunk's old lines."""
+    """Returns the changed lines as offsets into the hunk's old lines."""
+    lines = [line for line in hunk if line.is_context or line.is_added or line.is_removed]
+    non_blank = [offset for offset, line in enumerate(hunk.source_lines()) if line.value.strip()]
     offsets: set[int] = set()
-    lines, at = [line for line in hunk if line.is_context or line.is_added or line.is_removed], 0
-    written = [offset for offset, line in enumerate(hunk.source_lines()) if line.value.strip()]
+    position = 0
     for is_context, run in groupby(lines, lambda line: line.is_context):
-        old = range(at, at + sum(not line.is_added for line in run))
-        if not is_context and any(offset in old for offset in written):
-            offsets.update(old)
-        elif not is_context:
-            offsets.update([o for o in written if o < at][-1:] + [o for o in written if o >= at][:1])
-        at = old.stop
+        old_lines = [line for line in run if not line.is_added]
+        run_offsets = range(position, position + len(old_lines))
+        if not is_context:
+            if any(offset in run_offsets for offset in non_blank):
+                offsets.update(run_offsets)
+            else:
+                # The change removes no text, so take the nearest non-blank line on each side.
+                before = [offset for offset in non_blank if offset < position]
+                after = [offset for offset in non_blank if offset >= position]
+                offsets.update(before[-1:] + after[:1])
+        position = run_offsets.stop
     return offsets
 
 
-def _places(wanted: Sequence[str], lines: Sequence[str]) -> list[int]:
+def _find_block(block: Sequence[str], lines: Sequence[str]) -> list[int]:
+    """Returns each index at which `block` occurs in `lines`, ignoring their surrounding whitespace."""
+    if not block:
+        return []
     stripped = [line.strip() for line in lines]
-    starts = (at for at, line in enumerate(stripped) if wanted and line == wanted[0])
-    return [at for at in starts if stripped[at : at + len(wanted)] == wanted]
+    starts = (index for index, line in enumerate(stripped) if line == block[0])
+    return [start for start in starts if stripped[start : start + len(block)] == block]

@@ -1,4 +1,4 @@
-"""Every function, method and class, as Python's own parser sees them."""
+"""Finds every Python function, method and class with the `ast` module."""
 
 import ast
 import gc
@@ -18,12 +18,12 @@ from runner.io.downloads.cache import disk_cached
 
 __all__ = ["Definition", "python_definitions"]
 
-# Definitions are statements, so expressions need no visit: three times faster than ast.walk.
-_BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
+# Definitions are statements, so expressions can be skipped. That is three times faster than ast.walk.
+_BLOCK_FIELDS = ("body", "orelse", "finalbody", "handlers", "cases")
 
 
 def python_definitions(snapshot: Snapshot) -> tuple[list[Definition], list[str]]:
-    """The definitions in order of place, and the Python files that did not parse."""
+    """Returns the definitions, sorted by document and line, and the Python files that failed to parse."""
     key = [snapshot.digest, sys.version_info[:2], measuring_code()]
     rows, unparsed = disk_cached("gold", key, lambda: _parse_all(snapshot))
     return [Definition(*row) for row in rows], unparsed
@@ -32,22 +32,23 @@ def python_definitions(snapshot: Snapshot) -> tuple[list[Definition], list[str]]
 def _parse_all(snapshot: Snapshot) -> Any:
     rows: list[Any] = []
     unparsed = []
-    with warnings.catch_warnings(action="ignore"), _without_collection():
+    with warnings.catch_warnings(action="ignore"), _gc_disabled():
         for document in snapshot.corpus:
             if document.language != "python":
                 continue
             try:
-                found = list(_definitions(ast.parse(document.text), document, "", in_class=False))
+                document_rows = list(_definition_rows(ast.parse(document.text), document, "", in_class=False))
             except (SyntaxError, ValueError, RecursionError, MemoryError):
                 unparsed.append(document.id)
             else:
-                rows += sorted(found, key=lambda row: row[3])
+                # Sort by first line.
+                rows += sorted(document_rows, key=lambda row: row[3])
     return rows, unparsed
 
 
 @contextmanager
-def _without_collection() -> Iterator[None]:
-    """A tree has no cycles, and looking for them would take as long as the parsing."""
+def _gc_disabled() -> Iterator[None]:
+    """A syntax tree has no reference cycles, and searching for them would take as long as parsing."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
@@ -57,21 +58,32 @@ def _without_collection() -> Iterator[None]:
             gc.enable()
 
 
-def _definitions(node: ast.AST, document: Document, scope: str, in_class: bool) -> Iterator[tuple[Any, ...]]:
-    for block in _BLOCKS:
+def _definition_rows(
+    node: ast.AST, document: Document, scope: str, in_class: bool
+) -> Iterator[tuple[Any, ...]]:
+    for block in _BLOCK_FIELDS:
         for child in getattr(node, block, ()):
             if isinstance(child, ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef):
                 is_class = isinstance(child, ast.ClassDef)
-                kind = "class" if is_class else "method" if in_class else "function"
-                name = _as_written(child.name, document.lines[child.lineno - 1])
-                lead = child.lineno - min(d.lineno for d in (child, *child.decorator_list))
-                yield name, kind, document.id, child.lineno, child.end_lineno, scope, lead
-                yield from _definitions(child, document, f"{scope}.{name}".lstrip("."), is_class)
+                if is_class:
+                    kind = "class"
+                elif in_class:
+                    kind = "method"
+                else:
+                    kind = "function"
+                name = _name_as_written(child.name, document.lines[child.lineno - 1])
+                first_line = min(part.lineno for part in (child, *child.decorator_list))
+                decorator_lines = child.lineno - first_line
+                yield name, kind, document.id, child.lineno, child.end_lineno, scope, decorator_lines
+                yield from _definition_rows(child, document, f"{scope}.{name}".lstrip("."), is_class)
             elif not isinstance(child, ast.Expr | ast.Assign):
-                yield from _definitions(child, document, scope, in_class)
+                yield from _definition_rows(child, document, scope, in_class)
 
 
-def _as_written(name: str, line: str) -> str:
-    """The parser gives a name's NFKC form, which the file may not hold."""
-    words = () if line.isascii() else re.split(r"[\s(:\[]+", line)
-    return next((word for word in words if unicodedata.normalize("NFKC", word) == name), name)
+def _name_as_written(name: str, line: str) -> str:
+    """The parser normalises names to NFKC, which may differ from the spelling in the file."""
+    if not line.isascii():
+        for word in re.split(r"[\s(:\[]+", line):
+            if unicodedata.normalize("NFKC", word) == name:
+                return word
+    return name

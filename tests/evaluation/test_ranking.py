@@ -9,6 +9,7 @@ from ir_measures import RR, P, R, Success, nDCG
 from runner.evaluation.scoring.ranking import ranking_scores
 from support import dataset
 
+# Maps each of our metrics to its ir_measures measure and its trec_eval name.
 MEASURES = {
     "acc_at_1": (Success @ 1, "success_1"),
     "acc_at_5": (Success @ 5, "success_5"),
@@ -20,37 +21,35 @@ MEASURES = {
     "mrr": (RR, "recip_rank"),
     "ndcg_at_10": (nDCG @ 10, "ndcg_cut_10"),
 }
-documents = st.sampled_from([f"d{n}" for n in range(25)])
+DOCUMENT_IDS = st.sampled_from([f"d{n}" for n in range(25)])
 
 
-@given(st.lists(documents, max_size=30), st.dictionaries(documents, st.integers(1, 3), min_size=1))
-def test_equal_to_ir_measures(hits, qrels):
+@given(st.lists(DOCUMENT_IDS, max_size=30), st.dictionaries(DOCUMENT_IDS, st.integers(1, 3), min_size=1))
+def test_scores_match_ir_measures(hits, qrels):
     run = {document: -float(hits.index(document)) for document in hits}
-    theirs = ir_measures.calc_aggregate(
-        [m for m, _ in MEASURES.values()], {"q": qrels}, {"q": run} if run else {}
-    )
-    assert ranking_scores(hits, qrels) == pytest.approx(
-        {name: theirs[m] for name, (m, _) in MEASURES.items()}
-    )
+    measures = [measure for measure, _ in MEASURES.values()]
+    reference = ir_measures.calc_aggregate(measures, {"q": qrels}, {"q": run} if run else {})
+    expected = {name: reference[measure] for name, (measure, _) in MEASURES.items()}
+    assert ranking_scores(hits, qrels) == pytest.approx(expected)
 
 
-def test_equal_to_trec_evals_own_expected_values():
-    def rows(name):
+def test_scores_match_trec_evals_expected_output():
+    def read_rows(name):
         return [line.split() for line in (dataset("trec_eval") / name).read_text().splitlines()]
 
-    qrels, runs = defaultdict(dict), defaultdict(list)
-    for topic, _, document, grade in rows("qrels.test"):
+    qrels = defaultdict(dict)
+    runs = defaultdict(list)
+    for topic, _, document, grade in read_rows("qrels.test"):
         if int(grade) > 0:
             qrels[topic][document] = int(grade)
-    for topic, _, document, _, score, *_ in rows("results.test"):
+    for topic, _, document, _, score, *_ in read_rows("results.test"):
         runs[topic].append((float(score), document))
-    expected = {(row[0], row[1]): row[2] for row in rows("out.test.aq")}
+    expected = {(row[0], row[1]): row[2] for row in read_rows("out.test.aq")}
     assert len(runs) == 3
     for topic, run in runs.items():
-        ours = ranking_scores([document for _, document in sorted(run, reverse=True)], qrels[topic])
-        assert {name: f"{value:.4f}" for name, value in ours.items()} == {
-            name: expected[theirs, topic] for name, (_, theirs) in MEASURES.items()
-        }
+        ranked = [document for _, document in sorted(run, reverse=True)]
+        scores = {name: f"{value:.4f}" for name, value in ranking_scores(ranked, qrels[topic]).items()}
+        assert scores == {name: expected[trec_name, topic] for name, (_, trec_name) in MEASURES.items()}
 
 
 def test_a_repeated_hit_counts_once():

@@ -1,4 +1,4 @@
-"""Plants episodes that read like real ones, and lead to a document that is gold for nothing."""
+"""Creates decoy episodes, which look like real ones but point to a document that is not gold for any item."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,16 +10,17 @@ from runner.io.digests import seeded_order
 
 
 def decoys(
-    real: Sequence[DatedEpisode], items: Sequence[Item], corpus: Corpus, count: int, seed: int
+    episodes: Sequence[DatedEpisode], items: Sequence[Item], corpus: Corpus, count: int, seed: int
 ) -> list[DatedEpisode]:
-    """Each takes its words and its date from a real episode. There are none if every document is gold."""
+    """Each decoy copies the query and date of a real episode. There are none if every document is gold."""
     gold = {name for item in items for name in item.qrels}
-    idle = seeded_order((document.id for document in corpus if document.id not in gold), seed, "decoy")
-    by_id = {dated.episode.id: dated for dated in real}
-    models = [by_id[name] for name in seeded_order(by_id, seed, "decoy")[: count if idle else 0]]
-    return [
-        replace(
-            model, episode=Episode(f"decoy{n + 1}", model.episode.query, [idle[n % len(idle)]]), is_decoy=True
-        )
-        for n, model in enumerate(models)
-    ]
+    non_gold = seeded_order((document.id for document in corpus if document.id not in gold), seed, "decoy")
+    if not non_gold:
+        return []
+    episodes_by_id = {dated.episode.id: dated for dated in episodes}
+    planted = []
+    for index, episode_id in enumerate(seeded_order(episodes_by_id, seed, "decoy")[:count]):
+        original = episodes_by_id[episode_id]
+        decoy = Episode(f"decoy{index + 1}", original.episode.query, [non_gold[index % len(non_gold)]])
+        planted.append(replace(original, episode=decoy, is_decoy=True))
+    return planted

@@ -1,4 +1,4 @@
-"""Tags for the kinds of item on which memory is expected to help."""
+"""Tags the kinds of item on which memory is expected to help."""
 
 import posixpath
 import re
@@ -7,44 +7,46 @@ from dataclasses import replace
 
 from runner.contract import Corpus
 from runner.corpora.snapshot import Snapshot
-from runner.evaluation.items import Dataset, Item
+from runner.evaluation.items import Dataset, Gold, Item
 from runner.io.words import words_of
 
-_DEFINED = re.compile(r"\b(?:def|class|function|func|fn|interface|struct|enum|trait)[ \t]+(\w{3,})")
+_DEFINED_NAME = re.compile(r"\b(?:def|class|function|func|fn|interface|struct|enum|trait)[ \t]+(\w{3,})")
 
 
 def with_slices(dataset: Dataset, snapshot: Snapshot) -> Dataset:
-    first = next(iter(dataset.snapshots.values()), snapshot)
-    owners = _owners(first.corpus)
-    items = [
-        replace(item, tags=_tags(item, dataset.snapshots.get(item.snapshot or "", first).corpus, owners))
-        for item in dataset.items
-    ]
+    first_snapshot = next(iter(dataset.snapshots.values()), snapshot)
+    documents_by_name = _documents_by_name(first_snapshot.corpus)
+    items = []
+    for item in dataset.items:
+        corpus = dataset.snapshots.get(item.snapshot or "", first_snapshot).corpus
+        items.append(replace(item, tags=_slice_tags(item, corpus, documents_by_name)))
     return replace(dataset, items=items)
 
 
-def _owners(corpus: Corpus) -> dict[str, set[str]]:
-    """For each name, the documents that define it or are called by it."""
-    owners = defaultdict(set)
+def _documents_by_name(corpus: Corpus) -> dict[str, set[str]]:
+    """Maps each name to the documents that define it or have it as their file name."""
+    documents = defaultdict(set)
     for document in corpus:
         stem = posixpath.splitext(posixpath.basename(document.id))[0]
-        for name in (stem, *_DEFINED.findall(document.text)):
-            owners[name].add(document.id)
-    return owners
+        for name in (stem, *_DEFINED_NAME.findall(document.text)):
+            documents[name].add(document.id)
+    return documents
 
 
-def _tags(item: Item, corpus: Corpus, owners: dict[str, set[str]]) -> dict[str, str]:
+def _slice_tags(item: Item, corpus: Corpus, documents_by_name: dict[str, set[str]]) -> dict[str, str]:
+    """Returns the slice tags merged with the item's own, which take precedence."""
     if not item.gold:
         return dict(item.tags)
-    asked = words_of(item.query)
-    texts = (
-        "\n".join([gold.document, *corpus[gold.document].lines[(gold.start or 1) - 1 : gold.end]])
-        for gold in item.gold
-    )
-    namesakes = (owners.get(name, set()) for name in re.findall(r"\w+", item.query))
+    query_words = words_of(item.query)
+    named_documents = (documents_by_name.get(name, set()) for name in re.findall(r"\w+", item.query))
     flags = {
-        "direct": any(asked & words_of(text) for text in texts),
+        "direct": any(query_words & words_of(_path_and_text(gold, corpus)) for gold in item.gold),
         "cross_module": len(item.qrels) > 1 and not item.any_of,
-        "ambiguous": any(len(found) > 1 and not found.isdisjoint(item.qrels) for found in namesakes),
+        "ambiguous": any(len(ids) > 1 and not ids.isdisjoint(item.qrels) for ids in named_documents),
     }
     return {name: str(flag).lower() for name, flag in flags.items()} | dict(item.tags)
+
+
+def _path_and_text(gold: Gold, corpus: Corpus) -> str:
+    lines = corpus[gold.document].lines[(gold.start or 1) - 1 : gold.end]
+    return "\n".join([gold.document, *lines])

@@ -1,4 +1,4 @@
-"""Episodes from a repository's earlier commits, or from the user's file."""
+"""Reads episodes from a repository's earlier commits, or from the user's file."""
 
 import re
 from collections.abc import Iterator
@@ -12,13 +12,13 @@ from runner.corpora.paths import document_id, normalise
 from runner.corpora.repository import Repository
 from runner.corpora.snapshot import Snapshot
 from runner.errors import InputError, unknown
-from runner.evaluation.gold.commit_log import first_parent_log
+from runner.evaluation.gold.commit_log import Commit, first_parent_log
 from runner.io.records import Record, read_json
 
-# A commit that changes more says little about any one file.
+# A commit that changes more files says little about any one file.
 _MAX_FILES = 3
 _REVERT = re.compile(r'Revert "(.+)"')
-_OUTCOMES = {
+_SUCCESS_BY_OUTCOME = {
     **dict.fromkeys(("success", "pass", "passed", "ok", "done", "solved", "resolved", "true", "1"), True),
     **dict.fromkeys(("failure", "fail", "failed", "error", "false", "0"), False),
 }
@@ -26,28 +26,32 @@ _OUTCOMES = {
 
 @dataclass(frozen=True, order=True)
 class TimeRange:
-    """A time, or a whole day."""
+    """A single instant, or a whole day."""
 
     start: datetime
     end: datetime
 
     @classmethod
     def read(cls, text: str) -> "TimeRange":
-        """ISO 8601; without a zone, UTC."""
-        found = datetime.fromisoformat(text.strip())
-        start = found if found.tzinfo else found.replace(tzinfo=UTC)
-        is_day = len(text.strip()) <= len("2000-01-01")
-        return cls(start, start + timedelta(days=1, microseconds=-1) * is_day)
+        """Parses an ISO 8601 date or time. The default time zone is UTC."""
+        text = text.strip()
+        start = datetime.fromisoformat(text)
+        if start.tzinfo is None:
+            start = start.replace(tzinfo=UTC)
+        is_date_only = len(text) <= len("2000-01-01")
+        if is_date_only:
+            return cls(start, start + timedelta(days=1, microseconds=-1))
+        return cls(start, start)
 
     def is_before(self, other: "TimeRange") -> bool:
         return self.end < other.start
 
 
-def read_time_range(what: str, text: object) -> TimeRange:
+def read_time_range(label: str, text: object) -> TimeRange:
     try:
         return TimeRange.read(str(text))
     except (ValueError, OverflowError) as error:
-        raise InputError(f"{what} must be a date or time such as 2026-03-01, not {text!r:.60}") from error
+        raise InputError(f"{label} must be a date or time such as 2026-03-01, not {text!r:.60}") from error
 
 
 @dataclass(frozen=True)
@@ -58,55 +62,72 @@ class DatedEpisode:
 
 
 def from_commits(repository: Repository, head: str, size: int) -> list[DatedEpisode]:
-    """`head` and its first parents, oldest first. A commit that one of them reverts is a failure."""
-    log = first_parent_log(Repository(repository.path, head, repository.collector, None))
-    small = (
-        c for c in log if c.parents and c.intent and 1 <= len(c.files) <= _MAX_FILES and not c.is_release
-    )
-    found, reverted = [], set()
-    for commit in islice(small, size):
-        if undone := _REVERT.fullmatch(commit.intent):
-            reverted |= {undone[1], re.sub(r"\s*\(#\d+\)$", "", undone[1])}
+    """Turns `head` and its first-parent ancestors into episodes, oldest first. Reverted ones are failures."""
+    commits = first_parent_log(Repository(repository.path, head, repository.collector, None))
+    episodes = []
+    reverted_intents = set()
+    for commit in islice(filter(_is_usable, commits), size):
+        if revert := _REVERT.fullmatch(commit.intent):
+            subject = revert[1]
+            reverted_intents.add(subject)
+            reverted_intents.add(re.sub(r"\s*\(#\d+\)$", "", subject))
             continue
-        episode = Episode(commit.id[:12], commit.intent, sorted(commit.files), commit.intent not in reverted)
-        reverted.discard(commit.intent)
-        found.append(DatedEpisode(episode, TimeRange.read(commit.date)))
-    return found[::-1]
+        is_success = commit.intent not in reverted_intents
+        reverted_intents.discard(commit.intent)
+        episode = Episode(commit.id[:12], commit.intent, sorted(commit.files), is_success)
+        episodes.append(DatedEpisode(episode, TimeRange.read(commit.date)))
+    return episodes[::-1]
+
+
+def _is_usable(commit: Commit) -> bool:
+    if not commit.parents or not commit.intent:
+        return False
+    return 1 <= len(commit.files) <= _MAX_FILES and not commit.is_release
 
 
 def from_file(path: Path, snapshot: Snapshot) -> list[DatedEpisode]:
-    found: dict[str, DatedEpisode] = {}
+    episodes: dict[str, DatedEpisode] = {}
     for number, record in enumerate(read_json(path, "query"), 1):
-        name, query = record.text("id") or f"e{number}", (record.text("query", "task") or "").strip()
-        if name in found:
-            raise record.error(f"the id {name!r} is used twice")
+        episode_id = record.text("id") or f"e{number}"
+        query = (record.text("query", "task") or "").strip()
+        if episode_id in episodes:
+            raise record.error(f"the id {episode_id!r} is used twice; give each episode its own id")
         if not query:
-            raise record.error(f"episode {name!r} has no 'query'")
+            raise record.error(f"episode {episode_id!r} has no 'query'")
         date = record.text("date", "time", "timestamp")
         when = read_time_range(f"{record.place}: the date", date) if date else None
-        documents = list(dict.fromkeys(_documents(record, snapshot)))
-        episode = Episode(name, query, documents, _is_success(record))
-        found[name] = DatedEpisode(episode, when, record.fields.get("decoy") is True)
-    if not found:
-        raise InputError(f"{path}: no episodes")
-    return list(found.values())
+        documents = list(dict.fromkeys(_read_document_ids(record, snapshot)))
+        episode = Episode(episode_id, query, documents, _is_success(record))
+        episodes[episode_id] = DatedEpisode(episode, when, is_decoy=record.fields.get("decoy") is True)
+    if not episodes:
+        raise InputError(f"{path}: no episodes; expected JSON objects with 'query' and 'documents'")
+    return list(episodes.values())
 
 
-def _documents(record: Record, snapshot: Snapshot) -> Iterator[str]:
-    """One that the corpus lacks is kept: files come and go."""
-    given = next((record.fields[n] for n in ("documents", "files", "gold") if n in record.fields), None)
-    for entry in given if isinstance(given, list) else [given]:
+def _read_document_ids(record: Record, snapshot: Snapshot) -> Iterator[str]:
+    """Keeps paths that are not in the corpus, because files are added and removed over time."""
+    value = None
+    for key in ("documents", "files", "gold"):
+        if key in record.fields:
+            value = record.fields[key]
+            break
+    entries = value if isinstance(value, list) else [value]
+    for entry in entries:
         if isinstance(entry, bool) or not isinstance(entry, str | int):
-            raise record.error(f"'documents' must list the paths that it touched, not {given!r:.60}")
+            raise record.error(f"'documents' must list the paths that the episode touched, not {value!r:.60}")
         path = str(entry).strip()
-        bare = re.sub(r":\d+(-\d+)?$", "", path)
-        yield document_id(path, snapshot) or document_id(bare, snapshot) or normalise(bare)
+        without_lines = re.sub(r":\d+(-\d+)?$", "", path)
+        yield document_id(path, snapshot) or document_id(without_lines, snapshot) or normalise(without_lines)
 
 
 def _is_success(record: Record) -> bool:
-    named = (record.fields.get(name) for name in ("outcome", "success", "status", "result"))
-    given = next((value for value in named if value is not None), None)
-    outcome = "success" if given is None else str(given).strip().lower()
-    if outcome not in _OUTCOMES:
-        raise record.error(unknown("outcome", outcome[:40], ("success", "failure")))
-    return _OUTCOMES[outcome]
+    """An episode without an outcome counts as a success."""
+    for key in ("outcome", "success", "status", "result"):
+        value = record.fields.get(key)
+        if value is None:
+            continue
+        outcome = str(value).strip().lower()
+        if outcome not in _SUCCESS_BY_OUTCOME:
+            raise record.error(unknown("outcome", outcome[:40], ("success", "failure")))
+        return _SUCCESS_BY_OUTCOME[outcome]
+    return True

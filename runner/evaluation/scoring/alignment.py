@@ -1,8 +1,8 @@
 """Works out which lines of which documents a delivered text shows.
 
-A line's words alone cannot tell: `return None` is in every file, and two tests may differ only in
-their names. So the text is read from the top, and each stretch is given to the place that it
-follows for longest. The text is all that is read, so no renderer or tool reports on itself.
+A line's text alone is ambiguous: `return None` is in every file, and two tests may differ only in their
+names. So the text is read from the top, and each run of lines is assigned to the location that it matches
+for longest. Only the text is used, so no renderer or tool is trusted to report what it showed.
 """
 
 import re
@@ -12,111 +12,155 @@ from dataclasses import dataclass
 from functools import cache, lru_cache, partial
 
 from runner.contract import Corpus, Document, Hit
-from runner.evaluation.scoring.layouts import readings, split_lines
+from runner.evaluation.scoring.layouts import candidate_lines, split_lines
 
-# A document's id and a line's number.
+# A document id and a line number.
 Line = tuple[str, int]
 
-# Places tried for one stretch, besides the gold's own. It bounds the work on a file of equal lines.
-_MAX_PLACES = 200
+# The most locations tried for one run, not counting gold ones. It bounds the work on repetitive files.
+_MAX_LOCATIONS = 200
 _HEADING = re.compile(r"(.+):(\d{1,9})-(\d{1,9})")
 
 
 @dataclass(frozen=True, eq=False)
 class _Source:
-    """A document's lines that are not blank."""
+    """A document's non-blank lines, stripped."""
 
     id: str
     texts: list[str]
-    numbers: list[int]
-    places: dict[str, list[int]]
+    line_numbers: list[int]
+    # Maps each text to its indexes in `texts`.
+    indexes_by_text: dict[str, list[int]]
 
 
 @lru_cache(1024)
-def _source(document: Document) -> _Source:
+def _index_document(document: Document) -> _Source:
     source = _Source(document.id, [], [], defaultdict(list))
     for number, line in enumerate(document.lines, 1):
         if text := line.strip():
-            source.places[text].append(len(source.texts))
+            source.indexes_by_text[text].append(len(source.texts))
             source.texts.append(text)
-            source.numbers.append(number)
+            source.line_numbers.append(number)
     return source
 
 
 @dataclass(frozen=True)
-class _Stretch:
-    """Lines of the text that follow a source from its line at `index` on."""
+class _Run:
+    """Lines of the delivered text that match consecutive lines of a source, starting at `index`."""
 
     source: _Source
     index: int
-    lines: list[int]
-    # Whether its first line had to be undressed, and the number that stood before it.
-    is_dressed: bool
-    stated: int | None
+    # The positions of the matching lines in the delivered text.
+    positions: list[int]
+    # Whether the first line matched only after a prefix or markup was removed.
+    is_decorated: bool
+    # The line number printed before the first line, if any.
+    printed_number: int | None
 
 
 def shown_lines(
     text: str, hits: Sequence[Hit], corpus: Corpus, gold: Collection[Line]
 ) -> Iterator[tuple[Line, int]]:
-    """Each line of the hits' documents that the text shows, with the offset at which it ends there."""
+    """Yields each line of the hits' documents that the text shows, with its end offset in the text."""
     names = [name for name in dict.fromkeys(hit.document for hit in hits) if name in corpus]
-    sources = [_source(corpus[name]) for name in names]
-    lines, ends = split_lines(text, lambda line: any(line in source.places for source in sources))
-    read = cache(partial(readings, documents=names))
-    used: set[tuple[_Source, int]] = set()
-    # A `path:first-last` line ends a stretch, and says where the next one claims to be.
-    headings = {at: m for at, line in enumerate(lines) if (m := _HEADING.fullmatch(line)) and m[1] in names}
+    sources = [_index_document(corpus[name]) for name in names]
+    lines, ends = split_lines(text, lambda line: any(line in source.indexes_by_text for source in sources))
+    candidates_for = cache(partial(candidate_lines, documents=names))
+    headings = _find_headings(lines, names)
+    used_starts: set[tuple[_Source, int]] = set()
 
-    def preference(stretch: _Stretch) -> tuple[int, ...]:
-        """Of equally long ones: as headed, as written, as numbered, new, in the earliest hit, the gold."""
-        source, index, length = stretch.source, stretch.index, len(stretch.lines)
-        first, last = source.numbers[index], source.numbers[index + length - 1]
-        holding = (
-            h.document == source.id and (h.start or 1) <= first and last <= (h.end or last) for h in hits
+    def tie_breaker(run: _Run) -> tuple[int, ...]:
+        """The sort key for runs of equal length. The lowest wins."""
+        source = run.source
+        first = source.line_numbers[run.index]
+        last = source.line_numbers[run.index + len(run.positions) - 1]
+        heading = headings.get(run.positions[0] - 1)
+        matches_heading = heading and heading[1] == source.id and int(heading[2]) <= first <= int(heading[3])
+        distance_from_printed = 0 if run.printed_number is None else abs(first - run.printed_number)
+        is_repeat = (source, run.index) in used_starts
+        hit_rank = _first_containing_hit(hits, source.id, first, last)
+        is_in_hit_span = hit_rank < len(hits) and hits[hit_rank].start is not None
+        is_in_span_or_gold = is_in_hit_span or (source.id, first) in gold
+        return (
+            not matches_heading,
+            run.is_decorated,
+            distance_from_printed,
+            is_repeat,
+            hit_rank,
+            not is_in_span_or_gold,
         )
-        rank = next((rank for rank, holds in enumerate(holding) if holds), len(hits))
-        distance = 0 if stretch.stated is None else abs(first - stretch.stated)
-        is_spanned = rank < len(hits) and hits[rank].start is not None
-        is_other = not is_spanned and (source.id, first) not in gold
-        heading = headings.get(stretch.lines[0] - 1)
-        is_headed = heading and heading[1] == source.id and int(heading[2]) <= first <= int(heading[3])
-        return not is_headed, stretch.is_dressed, distance, (source, index) in used, rank, is_other
 
-    at = 0
-    while at < len(lines):
-        stretches = []
-        for reading, stated in () if at in headings else read(lines[at]).items():
-            places = [(source, index) for source in sources for index in source.places.get(reading, ())]
-            places[_MAX_PLACES:] = [(s, i) for s, i in places[_MAX_PLACES:] if (s.id, s.numbers[i]) in gold]
-            for source, index in places:
-                run = _run(lines, at, source.texts, index, read, headings)
-                stretches.append(_Stretch(source, index, run, reading != lines[at], stated))
-        if not stretches:
-            at += 1
+    position = 0
+    while position < len(lines):
+        runs = []
+        if position not in headings:
+            line = lines[position]
+            for candidate, printed_number in candidates_for(line).items():
+                starts = [
+                    (source, index)
+                    for source in sources
+                    for index in source.indexes_by_text.get(candidate, ())
+                ]
+                if len(starts) > _MAX_LOCATIONS:
+                    starts = _limit_locations(starts, gold)
+                for source, index in starts:
+                    positions = _match_run(lines, position, source.texts, index, candidates_for, headings)
+                    runs.append(_Run(source, index, positions, candidate != line, printed_number))
+        if not runs:
+            position += 1
             continue
-        longest = max(len(stretch.lines) for stretch in stretches)
-        best = min((stretch for stretch in stretches if len(stretch.lines) == longest), key=preference)
-        used.add((best.source, best.index))
-        for index, line in enumerate(best.lines, best.index):
-            yield (best.source.id, best.source.numbers[index]), ends[line]
-        at = best.lines[-1] + 1
+        longest = max(len(run.positions) for run in runs)
+        best = min((run for run in runs if len(run.positions) == longest), key=tie_breaker)
+        used_starts.add((best.source, best.index))
+        for index, matched_position in enumerate(best.positions, best.index):
+            yield (best.source.id, best.source.line_numbers[index]), ends[matched_position]
+        position = best.positions[-1] + 1
 
 
-def _run(
+def _find_headings(lines: list[str], documents: Collection[str]) -> dict[int, re.Match[str]]:
+    """Finds `path:first-last` lines, by position. A heading ends a run and says where the next comes from."""
+    headings = {}
+    for position, line in enumerate(lines):
+        match = _HEADING.fullmatch(line)
+        if match and match[1] in documents:
+            headings[position] = match
+    return headings
+
+
+def _first_containing_hit(hits: Sequence[Hit], document: str, first: int, last: int) -> int:
+    """Returns the index of the first hit that contains the lines, or `len(hits)` if none does."""
+    for rank, hit in enumerate(hits):
+        if hit.document == document and (hit.start or 1) <= first and last <= (hit.end or last):
+            return rank
+    return len(hits)
+
+
+def _limit_locations(starts: list[tuple[_Source, int]], gold: Collection[Line]) -> list[tuple[_Source, int]]:
+    """Keeps the first `_MAX_LOCATIONS`, and any later ones that are gold."""
+    later_gold = [
+        (source, index)
+        for source, index in starts[_MAX_LOCATIONS:]
+        if (source.id, source.line_numbers[index]) in gold
+    ]
+    return starts[:_MAX_LOCATIONS] + later_gold
+
+
+def _match_run(
     lines: list[str],
-    at: int,
-    texts: list[str],
+    position: int,
+    source_texts: list[str],
     index: int,
-    read: Callable[[str], Collection[str]],
-    scoring_points: Collection[int],
+    candidates_for: Callable[[str], Collection[str]],
+    heading_positions: Collection[int],
 ) -> list[int]:
-    run = []
-    while at < len(lines) and index < len(texts) and at not in scoring_points:
-        if lines[at] == texts[index] or texts[index] in read(lines[at]):
-            run.append(at)
+    """Returns the positions of the lines, from `position` on, that match `source_texts` from `index` on."""
+    positions = []
+    while position < len(lines) and index < len(source_texts) and position not in heading_positions:
+        if lines[position] == source_texts[index] or source_texts[index] in candidates_for(lines[position]):
+            positions.append(position)
             index += 1
         # A numbered blank line does not break the run.
-        elif "" not in read(lines[at]):
+        elif "" not in candidates_for(lines[position]):
             break
-        at += 1
-    return run
+        position += 1
+    return positions

@@ -1,4 +1,4 @@
-"""Evidence: the share of the gold's lines that the agent was really given."""
+"""The evidence metrics: the share of the gold lines that appear in the text delivered to the agent."""
 
 from bisect import bisect_right
 from collections.abc import Sequence
@@ -12,50 +12,56 @@ BUDGETS = (500, 1000, 2000, 4000, 8000)
 # Shorter lines (`)`, `pass`, `else:`) tell an agent nothing.
 MIN_LINE_LENGTH = 6
 
-# For each way to be right: where in the text each delivered part of it ends, and how many parts it has.
+# One entry for each acceptable answer: the sorted end offsets of its delivered parts (lines or tools)
+# in the text, and its total number of parts.
 Delivered = list[tuple[list[int], int]]
 
-_NONE = dict.fromkeys(["evidence", *(f"evidence_at_{budget}" for budget in BUDGETS)], 0.0)
+_ZERO_SCORES = dict.fromkeys(["evidence", *(f"evidence_at_{budget}" for budget in BUDGETS)], 0.0)
 
 
 def evidence_scores(
     item: Item, corpus: Corpus, hits: Sequence[Hit], truncator: TokenTruncator, cut: int
 ) -> dict[str, float]:
-    """`ruler` holds the text before the budget's cut. Nothing is scored for file-level gold."""
-    is_tools = any(corpus[gold.document].schema for gold in item.gold)
-    found = (
-        _tools_delivered(item, corpus, truncator.text)
-        if is_tools
-        else _lines_delivered(item, corpus, hits, truncator, cut)
-    )
-    if not found:
+    """Scores the text up to the offset `cut`. `truncator` holds the text from before that truncation.
+
+    File-level gold gets no scores.
+    """
+    if any(corpus[gold.document].schema for gold in item.gold):
+        answers = _tools_delivered(item, corpus, truncator.text)
+    else:
+        answers = _lines_delivered(item, corpus, hits, truncator, cut)
+    if not answers:
         return {}
-    if not any(delivered for delivered, _ in found):
-        return dict(_NONE)
-    ends = sorted({end for delivered, _ in found for end in delivered})
+    if not any(part_ends for part_ends, _ in answers):
+        return dict(_ZERO_SCORES)
+    ends = sorted({end for part_ends, _ in answers for end in part_ends})
 
-    def share(end: int) -> float:
-        return max(bisect_right(delivered, end) / size for delivered, size in found)
+    def share_up_to(offset: int) -> float:
+        return max(bisect_right(part_ends, offset) / part_count for part_ends, part_count in answers)
 
-    scores = {"evidence": share(cut)}
+    scores = {"evidence": share_up_to(cut)}
     for budget in BUDGETS:
-        # Usually all of it fits, and one count settles every budget.
-        fits_whole = truncator.tokens(ends[-1]) <= budget
-        fitting = len(ends) if fits_whole else bisect_right(ends, budget, key=truncator.tokens)
-        scores[f"evidence_at_{budget}"] = share(ends[fitting - 1]) if fitting else 0.0
+        # Usually everything fits, so one token count is enough for every budget.
+        if truncator.tokens(ends[-1]) <= budget:
+            fitting = len(ends)
+        else:
+            fitting = bisect_right(ends, budget, key=truncator.tokens)
+        scores[f"evidence_at_{budget}"] = share_up_to(ends[fitting - 1]) if fitting else 0.0
     if ends[0] <= cut:
         scores["tokens_to_evidence"] = truncator.tokens(ends[0])
     return scores
 
 
 def _tools_delivered(item: Item, corpus: Corpus, text: str) -> Delivered:
-    """A tool counts once its whole schema is there, or its whole document."""
+    """A tool counts as delivered if the text contains its full schema or its full document."""
     ends = []
-    for tool in map(corpus.__getitem__, item.qrels):
-        found = [
-            at + len(whole) for whole in (tool.schema, tool.text.strip()) if (at := text.find(whole)) >= 0
-        ]
-        ends += found[:1]
+    for name in item.qrels:
+        tool = corpus[name]
+        for rendering in (tool.schema, tool.text.strip()):
+            start = text.find(rendering)
+            if start >= 0:
+                ends.append(start + len(rendering))
+                break
     return [(sorted(ends), len(item.qrels))]
 
 
@@ -64,23 +70,40 @@ def _lines_delivered(
 ) -> Delivered:
     spans = [gold for gold in item.gold if gold.start is not None]
     if {hit.document for hit in hits}.isdisjoint(span.document for span in spans):
-        texts = (line for s in spans for line in corpus[s.document].lines[(s.start or 1) - 1 : s.end or 0])
-        return [([], 1)] * any(map(str.strip, texts))
-    groups = [[span] for span in spans] if item.any_of else [spans]
-    passages = [lines for group in groups if (lines := informative_lines(group, corpus))]
-    gold = set().union(*passages)
-    shown: dict[Line, int] = {}
-    for line, end in shown_lines(truncator.text[: max(cut, truncator.cut(BUDGETS[-1]))], hits, corpus, gold):
-        if line in gold:
-            shown.setdefault(line, end)
-    return [(sorted(shown[line] for line in lines & shown.keys()), len(lines)) for lines in passages]
+        # No gold line can have been delivered, so skip the alignment. Blank gold gets no score.
+        return [([], 1)] if _has_text(spans, corpus) else []
+    span_groups = [[span] for span in spans] if item.any_of else [spans]
+    answers = []
+    for group in span_groups:
+        if lines := informative_lines(group, corpus):
+            answers.append(lines)
+    gold_lines = set().union(*answers)
+    text = truncator.text[: max(cut, truncator.cut(BUDGETS[-1]))]
+    end_by_line: dict[Line, int] = {}
+    for line, end in shown_lines(text, hits, corpus, gold_lines):
+        if line in gold_lines:
+            end_by_line.setdefault(line, end)
+    delivered = []
+    for lines in answers:
+        ends = sorted(end_by_line[line] for line in lines & end_by_line.keys())
+        delivered.append((ends, len(lines)))
+    return delivered
+
+
+def _has_text(spans: Sequence[Gold], corpus: Corpus) -> bool:
+    for span in spans:
+        lines = corpus[span.document].lines[(span.start or 1) - 1 : span.end or 0]
+        if any(map(str.strip, lines)):
+            return True
+    return False
 
 
 def informative_lines(spans: Sequence[Gold], corpus: Corpus) -> set[Line]:
+    """Returns the lines of at least `MIN_LINE_LENGTH` characters, or all non-blank ones if none is."""
     lengths = {
         (span.document, number): len(corpus[span.document].lines[number - 1].strip())
         for span in spans
         for number in range(span.start or 1, (span.end or 0) + 1)
     }
-    telling = {line for line, length in lengths.items() if length >= MIN_LINE_LENGTH}
-    return telling or {line for line, length in lengths.items() if length}
+    long_lines = {line for line, length in lengths.items() if length >= MIN_LINE_LENGTH}
+    return long_lines or {line for line, length in lengths.items() if length}

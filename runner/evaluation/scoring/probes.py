@@ -1,4 +1,4 @@
-"""What a probe finds in its context."""
+"""Scores a probe: whether the context still has the facts that it needs, and not just outdated ones."""
 
 import re
 from collections.abc import Mapping
@@ -7,42 +7,61 @@ from runner.contract import Message
 from runner.models.metering.prompts import whole_text
 from runner.trajectories.trajectory import Probe
 
-# In characters.
-_TELLING, _START = 20, 60
+# A shorter message could occur in the context by chance.
+_MIN_DISTINCTIVE_CHARACTERS = 20
+# How much of a truncated message must remain for it to count as present.
+_PREFIX_CHARACTERS = 60
+_THOUSANDS_SEPARATOR = re.compile(r"(?<=\d),(?=\d{3})")
 
 
 def states(text: str, value: str) -> bool:
-    """As a whole word or number, however its thousands are marked."""
-    plain, wanted = (re.sub(r"(?<=\d),(?=\d{3})", "", found) for found in (text, value))
-    return re.search(rf"(?<![\w.]){re.escape(wanted)}(?!\w|\.\d)", plain, re.IGNORECASE) is not None
+    """Whether the text contains the value as a whole word or number, ignoring thousands separators."""
+    text = _THOUSANDS_SEPARATOR.sub("", text)
+    value = _THOUSANDS_SEPARATOR.sub("", value)
+    return re.search(rf"(?<![\w.]){re.escape(value)}(?!\w|\.\d)", text, re.IGNORECASE) is not None
 
 
 def answers(reply: str, probe: Probe) -> bool:
-    """Naming an old value too would be right whichever holds."""
+    """Whether the reply gives the answer and no outdated value. Listing every value must not earn credit."""
     return states(reply, probe.answer or "") and not any(states(reply, old) for old in probe.outdated)
 
 
 def probe_scores(
-    probe: Probe, events: Mapping[str, tuple[int, Message]], sent: Mapping[str, str], written: str
+    probe: Probe, events: Mapping[str, tuple[int, Message]], sent: Mapping[str, str], policy_text: str
 ) -> dict[str, float]:
-    """`events` has each one's place, and `sent` each kept one's text. `written` is the policy's own words."""
-    context = "\n".join([*sent.values(), written])
+    """Returns `evidence` and, if the probe has outdated facts, `revoked`.
 
-    def holds(name: str) -> bool:
-        """In its own place or, if it is long enough to be no chance, anywhere."""
-        text = whole_text(events[name][1]).strip()
-        return text in (context if len(text) >= _TELLING else sent.get(name, ""))
+    `events` maps each event's id to its position and message, and `sent` maps each kept event's id to the
+    text that was sent. `policy_text` is what the history policy wrote itself.
+    """
+    context = "\n".join([*sent.values(), policy_text])
 
-    def begins(name: str) -> bool:
-        """Only in its own place, since many messages start alike."""
-        return holds(name) or whole_text(events[name][1]).strip()[:_START] in sent.get(name, "")
+    def is_present(event_id: str) -> bool:
+        """A short message counts only in its own event. A distinctive one counts anywhere in the context."""
+        text = whole_text(events[event_id][1]).strip()
+        if len(text) >= _MIN_DISTINCTIVE_CHARACTERS:
+            return text in context
+        return text in sent.get(event_id, "")
 
-    scores = {"evidence": sum(map(holds, probe.gold)) / len(probe.gold)}
+    def is_partly_present(event_id: str) -> bool:
+        """A prefix counts only in its own event, because many messages start alike."""
+        if is_present(event_id):
+            return True
+        prefix = whole_text(events[event_id][1]).strip()[:_PREFIX_CHARACTERS]
+        return prefix in sent.get(event_id, "")
+
+    scores = {"evidence": sum(map(is_present, probe.gold)) / len(probe.gold)}
     if not (probe.revoked or probe.outdated):
         return scores
-    # An event that is cut short keeps its start, and may still state its value. That goes for both sides.
-    stale, fresh = ([events[n][0] for n in names if begins(n)] for names in (probe.revoked, probe.gold))
-    stale += [-1] * any(states(written, old) for old in probe.outdated)
-    needed = min(max(stale, default=0), max(events[name][0] for name in probe.gold))
-    is_replaced = any(place >= needed for place in fresh) or (probe.answer and states(context, probe.answer))
-    return scores | {"revoked": float(bool(stale and not is_replaced))}
+    # A truncated event keeps its start and may still state its value, whether that is stale or fresh.
+    stale_positions = [events[event_id][0] for event_id in probe.revoked if is_partly_present(event_id)]
+    fresh_positions = [events[event_id][0] for event_id in probe.gold if is_partly_present(event_id)]
+    if any(states(policy_text, old) for old in probe.outdated):
+        # The policy's own text counts as earlier than every event.
+        stale_positions.append(-1)
+    last_gold_position = max(events[event_id][0] for event_id in probe.gold)
+    needed_position = min(max(stale_positions, default=0), last_gold_position)
+    has_later_update = any(position >= needed_position for position in fresh_positions)
+    is_corrected = has_later_update or bool(probe.answer and states(context, probe.answer))
+    scores["revoked"] = 1.0 if stale_positions and not is_corrected else 0.0
+    return scores

@@ -7,19 +7,22 @@ Qrels = Mapping[str, int]
 
 
 def acc_at_k(ranked: Sequence[str], qrels: Qrels, k: int) -> float:
-    return float(_found(ranked, qrels, k) > 0)
+    return float(_relevant_in_top_k(ranked, qrels, k) > 0)
 
 
 def recall_at_k(ranked: Sequence[str], qrels: Qrels, k: int) -> float:
-    return _found(ranked, qrels, k) / len(qrels)
+    return _relevant_in_top_k(ranked, qrels, k) / len(qrels)
 
 
 def precision_at_k(ranked: Sequence[str], qrels: Qrels, k: int) -> float:
-    return _found(ranked, qrels, k) / k
+    return _relevant_in_top_k(ranked, qrels, k) / k
 
 
 def reciprocal_rank(ranked: Sequence[str], qrels: Qrels) -> float:
-    return next((1 / rank for rank, document in enumerate(ranked, 1) if document in qrels), 0.0)
+    for rank, document in enumerate(ranked, 1):
+        if document in qrels:
+            return 1 / rank
+    return 0.0
 
 
 def ndcg_at_k(ranked: Sequence[str], qrels: Qrels, k: int) -> float:
@@ -27,7 +30,7 @@ def ndcg_at_k(ranked: Sequence[str], qrels: Qrels, k: int) -> float:
     return _dcg(qrels.get(document, 0) for document in ranked[:k]) / _dcg(ideal[:k])
 
 
-def _found(ranked: Sequence[str], qrels: Qrels, k: int) -> int:
+def _relevant_in_top_k(ranked: Sequence[str], qrels: Qrels, k: int) -> int:
     return len(qrels.keys() & ranked[:k])
 
 
@@ -36,7 +39,7 @@ def _dcg(gains: Iterable[int]) -> float:
 
 
 def ranking_scores(documents: Iterable[str], qrels: Qrels) -> dict[str, float]:
-    """Every ranking metric; none where there is no gold. A repeated document counts once."""
+    """Returns every ranking metric, or nothing if there is no gold. A repeated document counts once."""
     if not qrels:
         return {}
     ranked = list(dict.fromkeys(documents))

@@ -3,14 +3,15 @@
 from collections.abc import Collection
 
 
-def set_scores(found: Collection[str], gold: Collection[str]) -> dict[str, float]:
-    """None where there is no gold. Finding nothing has a precision of 0, so silence earns nothing."""
+def set_scores(predicted: Collection[str], gold: Collection[str]) -> dict[str, float]:
+    """Returns no scores if there is no gold. An empty prediction has precision 0, so it earns nothing."""
     if not gold:
         return {}
-    wanted, given = set(gold), set(found)
-    right = len(wanted & given)
+    gold_set = set(gold)
+    predicted_set = set(predicted)
+    correct = len(gold_set & predicted_set)
     return {
-        "recall": right / len(wanted),
-        "precision": right / len(given) if given else 0.0,
-        "f1": 2 * right / (len(wanted) + len(given)),
+        "recall": correct / len(gold_set),
+        "precision": correct / len(predicted_set) if predicted_set else 0.0,
+        "f1": 2 * correct / (len(gold_set) + len(predicted_set)),
     }

@@ -1,4 +1,4 @@
-"""A log's requests added up: for the whole file, or turn by turn beside another's."""
+"""Adds up the requests in usage logs: one total for a file, or two files compared turn by turn."""
 
 import logging
 import math
@@ -15,97 +15,153 @@ log = logging.getLogger(__name__)
 
 Row = dict[str, Any]
 Prices = Mapping[str, Any]
+# The requests of each turn.
+_Turns = Sequence[Sequence[BilledRequest]]
 
 
-def file_totals(name: str, found: UsageLog, prices: Prices) -> Row:
-    usages = [request.usage for request in found.requests if request.usage]
-    # Tokens that nobody reported are unknown, and not 0.
-    is_known = bool(usages or not found.requests)
-    kinds = ("input", "cache_read", "cache_write", "output")
-    return {
-        "file": name,
-        "requests": len(found.requests),
-        **{
-            f"{k}_tokens": sum(getattr(usage, k) or 0 for usage in usages) if is_known else None
-            for k in kinds
-        },
-        "cost_usd": _money(found.requests, prices),
-        "without_usage": sum(total_tokens(request.usage) is None for request in found.requests),
-        "format": ", ".join(found.formats + ["simulated"] * any(r.is_simulated for r in found.requests)),
-    }
+def file_totals(name: str, usage_log: UsageLog, prices: Prices) -> Row:
+    requests = usage_log.requests
+    usages = [request.usage for request in requests if request.usage]
+    row: Row = {"file": name, "requests": len(requests)}
+    for kind in ("input", "cache_read", "cache_write", "output"):
+        if requests and not usages:
+            # If no request reports its usage, the count is unknown rather than 0.
+            row[f"{kind}_tokens"] = None
+        else:
+            row[f"{kind}_tokens"] = sum(getattr(usage, kind) or 0 for usage in usages)
+    formats = list(usage_log.formats)
+    if any(request.is_simulated for request in requests):
+        formats.append("simulated")
+    row["cost_usd"] = _total_cost(requests, prices)
+    row["without_usage"] = len(requests) - len(_with_usage(requests))
+    row["format"] = ", ".join(formats)
+    return row
 
 
-def warn_of_gaps(name: str, found: UsageLog, prices: Prices) -> None:
-    known = [request for request in found.requests if total_tokens(request.usage) is not None]
-    if missing := len(found.requests) - len(known):
-        outcome = "the totals are the least that was billed" if known else "nothing is known of the bill"
-        log.warning("%s: %d of %d requests have no usage, so %s", name, missing, len(found.requests), outcome)
-    if unpriced := {
-        next(filter(None, r.models), "an unnamed model") for r in known if _cost(r, prices) is None
-    }:
-        log.warning("%s: no price for %s; --prices gives one", name, ", ".join(sorted(unpriced)))
+def warn_of_gaps(name: str, usage_log: UsageLog, prices: Prices) -> None:
+    """Warns about requests that have no usage, and models that have no price."""
+    request_count = len(usage_log.requests)
+    with_usage = _with_usage(usage_log.requests)
+    missing_count = request_count - len(with_usage)
+    if missing_count:
+        effect = "the totals are a lower bound" if with_usage else "the bill is unknown"
+        log.warning("%s: %d of %d requests have no usage, so %s", name, missing_count, request_count, effect)
+    unpriced = {_model_name(request) for request in with_usage if _request_cost(request, prices) is None}
+    if unpriced:
+        log.warning("%s: no price for %s; supply one with --prices", name, ", ".join(sorted(unpriced)))
 
 
-def _cost(request: BilledRequest, prices: Prices) -> float | None:
-    if request.usage is None or total_tokens(request.usage) == 0:
-        return 0.0 if request.usage else None
+def _with_usage(requests: Sequence[BilledRequest]) -> list[BilledRequest]:
+    """Returns the requests that report both their prompt and their output tokens."""
+    return [request for request in requests if total_tokens(request.usage) is not None]
+
+
+def _model_name(request: BilledRequest) -> str:
+    return next(filter(None, request.models), "an unnamed model")
+
+
+def _request_cost(request: BilledRequest, prices: Prices) -> float | None:
+    if request.usage is None:
+        return None
+    if total_tokens(request.usage) == 0:
+        return 0.0
     rate = find_rate(request.models, prices, request.usage.prompt, request.when)
     return rate.cost(request.usage) if rate else None
 
 
-def _money(requests: Sequence[BilledRequest], prices: Prices) -> float | None:
-    costs = [_cost(request, prices) for request in requests if total_tokens(request.usage) is not None]
-    return None if None in costs or (requests and not costs) else round(math.fsum(filter(None, costs)), 10)
+def _total_cost(requests: Sequence[BilledRequest], prices: Prices) -> float | None:
+    """Returns None if any model has no price, or none of the requests has usage."""
+    costs = [_request_cost(request, prices) for request in _with_usage(requests)]
+    if None in costs or (requests and not costs):
+        return None
+    return round(math.fsum(filter(None, costs)), 10)
 
 
 def side_by_side(first: UsageLog, second: UsageLog, prices: Prices) -> list[Row]:
-    """Turns are matched by label where the logs share any, and otherwise by order. Totals follow."""
-    a, b = _turns(first), _turns(second)
-    labels = [(n, n) for n in {**a, **b}] if a.keys() & b.keys() else list(zip_longest(a, b, fillvalue=""))
+    """Returns a row for each turn, then the totals, then the change in percent.
+
+    Turns are matched by label if the logs share any label, and otherwise by order.
+    """
+    turns_a = _group_by_turn(first)
+    turns_b = _group_by_turn(second)
+    if turns_a.keys() & turns_b.keys():
+        label_pairs = [(label, label) for label in turns_a | turns_b]
+    else:
+        label_pairs = list(zip_longest(turns_a, turns_b, fillvalue=""))
     rows = []
-    for in_a, in_b in labels:
-        sides = {"a": [a[in_a]] if in_a in a else [], "b": [b[in_b]] if in_b in b else []}
-        rows.append(_row(" / ".join(dict.fromkeys(filter(None, (in_a, in_b)))), sides, prices))
-    whole = _row("all", {"a": [*a.values()], "b": [*b.values()]}, prices)
-    change = {"turn": "change %", "pairing": "unpaired"} | {
-        f"b_{name[2:]}": round(100 * (after / before - 1), 2)
-        for name, before in whole.items()
-        if name.startswith("a_") and before and (after := whole[f"b_{name[2:]}"]) is not None
-    }
-    return [*rows, whole, dict.fromkeys(whole) | change]
+    for label_a, label_b in label_pairs:
+        side_a = [turns_a[label_a]] if label_a in turns_a else []
+        side_b = [turns_b[label_b]] if label_b in turns_b else []
+        distinct_labels = dict.fromkeys(label for label in (label_a, label_b) if label)
+        rows.append(_comparison_row(" / ".join(distinct_labels), side_a, side_b, prices))
+    totals = _comparison_row("all", list(turns_a.values()), list(turns_b.values()), prices)
+    return [*rows, totals, _change_row(totals)]
 
 
-def _turns(found: UsageLog) -> dict[str, list[BilledRequest]]:
+def _group_by_turn(usage_log: UsageLog) -> dict[str, list[BilledRequest]]:
     turns = defaultdict(list)
-    for request in found.requests:
+    for request in usage_log.requests:
         turns[request.turn].append(request)
     return dict(turns)
 
 
-def _row(label: str, sides: Mapping[str, Sequence[Sequence[BilledRequest]]], prices: Prices) -> Row:
-    figures = {side: _figures(turns, prices) for side, turns in sides.items()}
-    paired = {f"{s}_{name}": figures[s][name] if sides[s] else None for name in figures["a"] for s in sides}
-    return {"turn": label, **paired, "pairing": "unpaired"}
+def _comparison_row(label: str, turns_a: _Turns, turns_b: _Turns, prices: Prices) -> Row:
+    totals_a = _turn_totals(turns_a, prices)
+    totals_b = _turn_totals(turns_b, prices)
+    row: Row = {"turn": label}
+    for name in totals_a:
+        row[f"a_{name}"] = totals_a[name] if turns_a else None
+        row[f"b_{name}"] = totals_b[name] if turns_b else None
+    row["pairing"] = "unpaired"
+    return row
 
 
-def _figures(turns: Sequence[Sequence[BilledRequest]], prices: Prices) -> Row:
+def _change_row(totals: Row) -> Row:
+    """Puts the change from a to b, in percent, in each of b's columns."""
+    row: Row = dict.fromkeys(totals)
+    row["turn"] = "change %"
+    row["pairing"] = "unpaired"
+    for column_a, before in totals.items():
+        if not column_a.startswith("a_"):
+            continue
+        column_b = "b_" + column_a.removeprefix("a_")
+        after = totals[column_b]
+        if before and after is not None:
+            row[column_b] = round(100 * (after / before - 1), 2)
+    return row
+
+
+def _turn_totals(turns: _Turns, prices: Prices) -> Row:
     requests = [request for turn in turns for request in turn]
-
-    def tokens(*purposes: str) -> int | None:
-        counts = [total_tokens(request.usage) for request in requests if request.purpose in purposes]
-        return None if None in counts else sum(filter(None, counts))
-
-    # A request that was cancelled before it was read says nothing of the prompt's size.
-    mains = (
-        [r.usage for r in turn if r.purpose == "main" and (not r.usage or r.usage.prompt)] for turn in turns
-    )
-    firsts = [usages[0] for usages in mains if usages]
+    all_tokens = _sum_tokens(requests, *PURPOSES)
     return {
-        "first_request": None if None in firsts else sum(usage.prompt for usage in firsts if usage) or None,
+        "first_request": _first_request_tokens(turns),
         "requests": sum(request.purpose == "main" for request in requests),
-        "main": tokens("main"),
-        "extract": tokens("extract"),
-        "embed": tokens("embed"),
-        "all": tokens(*PURPOSES),
-        "usd": None if tokens(*PURPOSES) is None else _money(requests, prices),
+        "main": _sum_tokens(requests, "main"),
+        "extract": _sum_tokens(requests, "extract"),
+        "embed": _sum_tokens(requests, "embed"),
+        "all": all_tokens,
+        "usd": None if all_tokens is None else _total_cost(requests, prices),
     }
+
+
+def _sum_tokens(requests: Sequence[BilledRequest], *purposes: str) -> int | None:
+    """Adds up the requests with these purposes. Returns None if any of them has no usage."""
+    counts = [total_tokens(request.usage) for request in requests if request.purpose in purposes]
+    return None if None in counts else sum(filter(None, counts))
+
+
+def _first_request_tokens(turns: _Turns) -> int | None:
+    """Adds up the prompt of each turn's first main request. Returns None if the sum is unknown or 0."""
+    total = 0
+    for turn in turns:
+        for request in turn:
+            if request.purpose != "main":
+                continue
+            if request.usage is None:
+                return None
+            # A request that was cancelled before its prompt was read reports 0, so the next one counts.
+            if request.usage.prompt:
+                total += request.usage.prompt
+                break
+    return total or None

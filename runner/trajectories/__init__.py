@@ -1,1 +1,1 @@
-"""Agents' conversations: read from logs and files, or generated."""
+"""Agent trajectories: read from logs and conversation files, or generated from a seed."""

@@ -1,4 +1,4 @@
-"""One conversation, as a log's records build it up."""
+"""Builds one trajectory from a log, record by record."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -11,58 +11,83 @@ from runner.trajectories.trajectory import LoggedRequest, Trajectory, Trajectory
 @dataclass
 class TrajectoryBuilder:
     events: list[TrajectoryEvent] = field(default_factory=list)
-    system: list[str] = field(default_factory=list)
+    system_prompts: list[str] = field(default_factory=list)
     tools: Sequence[ToolSchema] = ()
-    is_fresh: bool = False
-    # Where each reply starts, by its id; and the latest's place.
-    replies: dict[object, int] = field(default_factory=dict)
-    latest: int | None = None
+    # True between a compaction and the next event.
+    starts_fresh: bool = False
+    # The index in `events` of each reply, by the reply's id.
+    reply_indexes: dict[object, int] = field(default_factory=dict)
+    latest_reply_index: int | None = None
 
-    def add(self, message: Message, request: LoggedRequest | None = None, reply: object = None) -> None:
-        """A reply may be logged in pieces: those with one id or, without ids, those in a row."""
-        last = self.events[-1].message.role if self.events and not self.is_fresh else None
+    def add(self, message: Message, request: LoggedRequest | None = None, reply_id: object = None) -> None:
+        """Adds a message, merging the pieces of one that was logged in several records.
+
+        Pieces belong together if they share a reply id or, without ids, are consecutive and share a role.
+        """
         if message.role == "system":
-            self.system += [message.text] * (message.text not in self.system)
-        elif message.role == "assistant" and reply is not None and reply in self.replies:
-            self._extend(self.replies[reply], message, request)
-        elif reply is None and message.role == last != "tool":
-            self._extend(len(self.events) - 1, message, request)
+            if message.text not in self.system_prompts:
+                self.system_prompts.append(message.text)
+        elif message.role == "assistant" and reply_id is not None and reply_id in self.reply_indexes:
+            self._merge(self.reply_indexes[reply_id], message, request)
+        elif reply_id is None and self._continues_last_event(message):
+            self._merge(len(self.events) - 1, message, request)
         else:
-            if message.role == "assistant":
-                self.replies[reply] = self.latest = len(self.events)
-            request = (request or LoggedRequest()) if message.role == "assistant" else None
-            self.events.append(
-                TrajectoryEvent(f"e{len(self.events) + 1}", message, request, is_fresh=self.is_fresh)
-            )
-            self.is_fresh = False
+            self._append(message, request, reply_id)
 
-    def _extend(self, place: int, more: Message, request: LoggedRequest | None) -> None:
-        said = self.events[place]
-        is_repeat = more.role == "assistant" and more.text == said.message.text
-        text = "\n".join(filter(None, [said.message.text, more.text * (not is_repeat)]))
-        calls = [*said.message.calls, *(call for call in more.calls if call not in said.message.calls)]
-        self.events[place] = replace(said, message=replace(said.message, text=text, calls=calls))
-        self.charge(place, request.usage if request else None)
+    def _continues_last_event(self, message: Message) -> bool:
+        if not self.events or self.starts_fresh or message.role == "tool":
+            return False
+        return message.role == self.events[-1].message.role
 
-    def charge(self, place: int | None, usage: Usage | None) -> None:
-        if place is not None and usage and (request := self.events[place].request):
-            self.events[place] = replace(self.events[place], request=replace(request, usage=usage))
+    def _append(self, message: Message, request: LoggedRequest | None, reply_id: object) -> None:
+        index = len(self.events)
+        if message.role == "assistant":
+            self.reply_indexes[reply_id] = index
+            self.latest_reply_index = index
+            request = request or LoggedRequest()
+        else:
+            request = None
+        self.events.append(TrajectoryEvent(f"e{index + 1}", message, request, is_fresh=self.starts_fresh))
+        self.starts_fresh = False
+
+    def _merge(self, index: int, piece: Message, request: LoggedRequest | None) -> None:
+        event = self.events[index]
+        texts = [event.message.text]
+        is_repeat = piece.role == "assistant" and piece.text == event.message.text
+        if not is_repeat:
+            texts.append(piece.text)
+        new_calls = [call for call in piece.calls if call not in event.message.calls]
+        merged = replace(
+            event.message, text="\n".join(filter(None, texts)), calls=[*event.message.calls, *new_calls]
+        )
+        self.events[index] = replace(event, message=merged)
+        if request:
+            self.set_usage(index, request.usage)
+
+    def set_usage(self, index: int | None, usage: Usage | None) -> None:
+        if index is None or usage is None:
+            return
+        event = self.events[index]
+        if event.request:
+            self.events[index] = replace(event, request=replace(event.request, usage=usage))
 
     def compact(self, kept: Iterable[Message] = (), summary: str = "") -> None:
-        """The agent started again, from a summary and what it chose to keep."""
+        """Records a compaction: the context restarts from a summary and the messages that the agent kept."""
         texts = [summary, *map(whole_text, kept)]
-        self.is_fresh, self.replies = bool(self.events), {}
+        self.starts_fresh = bool(self.events)
+        self.reply_indexes = {}
         if any(texts):
             self.add(Message("user", "\n".join(filter(None, texts))))
 
     def rewind(self, length: int) -> None:
-        """The user went back, and what was said since is abandoned."""
-        if any(said.message.role == "user" for said in self.events[length:]):
+        """Drops the events after the first `length`, if they include a turn that the user abandoned."""
+        if any(event.message.role == "user" for event in self.events[length:]):
             del self.events[length:]
-            self.replies = {reply: place for reply, place in self.replies.items() if place < length}
-            self.latest = None
+            self.reply_indexes = {
+                reply_id: index for reply_id, index in self.reply_indexes.items() if index < length
+            }
+            self.latest_reply_index = None
 
-    def trajectory(self, name: str) -> Trajectory:
-        return Trajectory(
-            name, self.events, turn_scoring_points(name, self.events), "\n\n".join(self.system), self.tools
-        )
+    def build(self, name: str) -> Trajectory:
+        scoring_points = turn_scoring_points(name, self.events)
+        return Trajectory(name, self.events, scoring_points, "\n\n".join(self.system_prompts), self.tools)

@@ -1,4 +1,4 @@
-"""Seeded choices among the generator's wordings."""
+"""Makes seeded random choices among the generator's templates, and fills in their placeholders."""
 
 import re
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from runner.io.yaml_file import read_yaml
 
 T = TypeVar("T")
 
-_BLANK = re.compile(r"<(\w+?)(?:-(\d+))?>")
+_PLACEHOLDER = re.compile(r"<(\w+?)(?:-(\d+))?>")
 
 
 @cache
@@ -21,45 +21,53 @@ def templates() -> Any:
 
 
 @cache
-def _pieces(text: str) -> list[str]:
-    return _BLANK.split(text)
+def _split_template(template: str) -> list[str]:
+    """Returns the leading text, and then each placeholder's name, upper bound and following text."""
+    return _PLACEHOLDER.split(template)
 
 
 class TemplateSampler:
     def __init__(self, seed: int, number: int) -> None:
-        # Of Random's methods, only this one is promised to give the same numbers in every Python.
+        # random() is the only method of Random that gives the same numbers in every Python version.
         self._random = Random(seeded_number(seed, "conversation", number)).random
-        # Each project has things of its own.
-        self._words = templates()["words"] | {"thing": self.some(templates()["words"]["thing"], 8)}
+        # Each conversation is about one project, with its own few nouns.
+        words = templates()["words"]
+        self._words = words | {"thing": self.sample(words["thing"], 8)}
 
     def below(self, limit: int) -> int:
         return int(self._random() * limit)
 
-    def chance(self, share: float) -> bool:
-        return self._random() < share
+    def chance(self, probability: float) -> bool:
+        return self._random() < probability
 
-    def one(self, options: Sequence[T]) -> T:
+    def choice(self, options: Sequence[T]) -> T:
         return options[int(self._random() * len(options))]
 
-    def some(self, options: Sequence[T], count: int) -> list[T]:
+    def sample(self, options: Sequence[T], count: int) -> list[T]:
         return sorted(options, key=lambda _: self._random())[:count]
 
-    def fill(self, text: str, **given: str) -> str:
-        """`<thing>` is any of those words, and `<10-99>` any of those numbers."""
-        pieces = _pieces(text)
+    def fill(self, template: str, **values: str) -> str:
+        """Replaces `<10-99>` with a number in that range, and `<thing>` with its value or a random word."""
+        pieces = _split_template(template)
         filled = [pieces[0]]
-        for name, high, rest in zip(pieces[1::3], pieces[2::3], pieces[3::3], strict=True):
-            if high:
-                filled += str(int(name) + self.below(int(high) - int(name) + 1)), rest
+        for name, upper_bound, following in zip(pieces[1::3], pieces[2::3], pieces[3::3], strict=True):
+            if upper_bound:
+                lower_bound = int(name)
+                filled.append(str(lower_bound + self.below(int(upper_bound) - lower_bound + 1)))
+            elif name in values:
+                filled.append(values[name])
             else:
-                filled += given[name] if name in given else self.one(self._words[name]), rest
+                filled.append(self.choice(self._words[name]))
+            filled.append(following)
         return "".join(filled)
 
-    def say(self, kind: str, **given: str) -> str:
-        return self.fill(self.one(templates()["lines"][kind]), **given)
+    def line(self, kind: str, **values: str) -> str:
+        """Returns a random line of this kind, filled in."""
+        return self.fill(self.choice(templates()["lines"][kind]), **values)
 
-    def work(self, kind: Any) -> tuple[str, dict[str, str], list[str]]:
-        """A tool, its arguments, and the pieces of its result."""
-        blocks = int(self.fill(kind.get("count", "<12-56>")))
-        arguments = {name: self.fill(text) for name, text in kind["arguments"].items()}
-        return kind["tool"], arguments, [self.fill(self.one(kind["blocks"])) for _ in range(blocks)]
+    def tool_call(self, template: Any) -> tuple[str, dict[str, str], list[str]]:
+        """Returns a tool's name, its arguments, and the blocks of text in its result."""
+        block_count = int(self.fill(template.get("count", "<12-56>")))
+        arguments = {name: self.fill(text) for name, text in template["arguments"].items()}
+        blocks = [self.fill(self.choice(template["blocks"])) for _ in range(block_count)]
+        return template["tool"], arguments, blocks

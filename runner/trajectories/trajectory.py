@@ -1,4 +1,4 @@
-"""A given conversation, and the places in it at which an item is scored."""
+"""A trajectory is a fixed conversation, with the points in it at which items are scored."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from runner.contract import Message, ToolSchema, Usage
 
 @dataclass(frozen=True)
 class LoggedRequest:
-    """What a log says of the request that a reply answered."""
+    """What a log records about the request that produced a reply."""
 
     model: str | None = None
     when: str | None = None
@@ -22,38 +22,46 @@ class TrajectoryEvent:
     # Set on the first message of each reply.
     request: LoggedRequest | None = None
     sensitivity: str = ""
-    # True where the agent's context starts anew: in a later conversation, or after a compaction.
+    # True if the agent's context restarts here: in a follow-up conversation, or after a compaction.
     is_fresh: bool = False
 
 
 @dataclass(frozen=True)
 class Probe:
+    """A question about earlier events. `gold` and `revoked` hold event ids."""
+
     query: str
     gold: Sequence[str]
     revoked: Sequence[str] = ()
-    # The value that holds, and those that no longer do, where they are known.
+    # The current value and the values that it replaced, if they are known.
     answer: str | None = None
     outdated: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
 class ScoringPoint:
-    """An item. It pays for the requests since the stop before it."""
+    """Where an item is scored. The item is charged for the requests since the previous scoring point."""
 
     item: str
-    # How many events come before it.
+    # The number of events before it.
     after: int
     probe: Probe | None = None
 
 
 def turn_scoring_points(name: str, events: Sequence[TrajectoryEvent]) -> list[ScoringPoint]:
-    """One at the end of each turn that has a reply."""
-    scoring_points, turn, has_reply = [], 0, False
-    for place, said in enumerate([*events, TrajectoryEvent("", Message("user"))]):
-        if said.message.role == "user":
-            scoring_points += [ScoringPoint(f"{name}/{turn}", place)] * has_reply
-            turn, has_reply = turn + 1, False
-        has_reply |= said.request is not None
+    """Returns a scoring point at the end of each turn that has a reply."""
+    scoring_points = []
+    turn = 0
+    has_reply = False
+    # The extra user message closes the last turn.
+    for index, event in enumerate([*events, TrajectoryEvent("", Message("user"))]):
+        if event.message.role == "user":
+            if has_reply:
+                scoring_points.append(ScoringPoint(f"{name}/{turn}", index))
+            turn += 1
+            has_reply = False
+        if event.request is not None:
+            has_reply = True
     return scoring_points
 
 
@@ -68,16 +76,17 @@ class Trajectory:
 
 @dataclass(frozen=True)
 class ReplaySettings:
-    """How a task's dialogues are counted and kept."""
+    """How a task's trajectories are counted, priced and stored."""
 
-    # Whose prices apply; None is the model that the log names, or else the cell's.
+    # The model whose prices apply. None means the model that the log names, or else the cell's.
     priced_as: str | None = None
-    # The shortest prompt that a provider caches, and the seconds for which it keeps one.
+    # The shortest prompt that the provider caches, in tokens.
     cache_min: int = 1024
+    # How long the provider keeps a cached prompt, in seconds.
     cache_expiry: float | None = 300
-    # Whether the cache is also lost wherever the log shows that the provider's was.
+    # Whether the simulated cache also misses wherever the log shows that the provider's did.
     logged_breaks: bool = True
-    # Tokens of each request that the log does not show. None takes them from its first usage.
+    # The tokens in each request that the log does not show. None infers them from its first usage.
     overhead: int | None = 0
-    # Whether no text of the dialogues may be stored.
+    # If true, no text from the trajectories may be stored.
     is_private: bool = False

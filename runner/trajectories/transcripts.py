@@ -1,4 +1,4 @@
-"""The conversations in an agent's log: Claude Code's, Codex's, pi's, or messages in OpenAI's form."""
+"""Reads trajectories from a log of Claude Code, Codex or pi, or from messages in OpenAI's format."""
 
 from pathlib import Path
 from typing import Any
@@ -13,106 +13,140 @@ from runner.trajectories.trajectory import LoggedRequest, Trajectory
 
 
 def read_transcript(path: Path, name: str) -> list[Trajectory]:
-    """The main conversation, and one for each subagent. None where no model ever replied."""
-    reader = _Reader()
+    """Returns the main trajectory and one for each subagent, leaving out any in which no model replied."""
+    reader = _TranscriptReader()
     for place, record in log_records(path, opens_lists=False):
         try:
             reader.add(record)
         except ValueError as error:
             raise InputError(f"{place}: {error}") from error
-    threads = [thread for thread in reader.threads.values() if any(said.request for said in thread.events)]
-    return [thread.trajectory(name + f"#{n}" * (n > 1)) for n, thread in enumerate(threads, 1)]
+    trajectories: list[Trajectory] = []
+    for builder in reader.builders.values():
+        if any(event.request for event in builder.events):
+            number = len(trajectories) + 1
+            trajectories.append(builder.build(name if number == 1 else f"{name}#{number}"))
+    return trajectories
 
 
-class _Reader:
+class _TranscriptReader:
     def __init__(self) -> None:
-        self.threads: dict[object, TrajectoryBuilder] = {None: TrajectoryBuilder()}
-        self._main = self.threads[None]
-        self._model: str | None = None
-        self._seen: set[str] = set()
-        # How many events there were before each of pi's entries, by its id and by its index.
-        self._entries: dict[object, int] = {}
-        self._number = 0
-        # How many there were after each record, by its id; and the latest request's body, with its thread.
-        self._ends: dict[str, int] = {}
-        self._asked: tuple[list[Message], TrajectoryBuilder] = [], self._main
+        self._main = TrajectoryBuilder()
+        # One builder for each conversation in the log. A subagent's key is its id.
+        self.builders: dict[object, TrajectoryBuilder] = {None: self._main}
+        self._codex_model: str | None = None
+        self._seen_messages: set[str] = set()
+        self._record_count = 0
+        # The number of events before each record, by its id and by its index. pi's compactions use either.
+        self._events_before: dict[object, int] = {}
+        # The number of events once each record has been read, by its id.
+        self._events_after: dict[str, int] = {}
+        # The messages of the latest request body, and the builder that they went to.
+        self._last_body_messages: list[Message] = []
+        self._last_body_builder = self._main
 
     def add(self, record: Any) -> None:
         if isinstance(record, list) and all(field_of(entry, "role") for entry in record):
-            self._body({"messages": record})
+            self._add_request_body({"messages": record})
         elif isinstance(record, list):
-            for entry in (entry for entry in record if isinstance(entry, dict)):
-                self.add(entry)
+            for entry in record:
+                if isinstance(entry, dict):
+                    self.add(entry)
         elif isinstance(record, dict):
-            self._record(record)
-            self._ends[text_of(record.get("uuid") or record.get("id"))] = len(self._thread(record).events)
+            self._add_record(record)
+            record_id = text_of(record.get("uuid") or record.get("id"))
+            self._events_after[record_id] = len(self._builder_for(record).events)
 
-    def _record(self, record: dict[str, Any]) -> None:
-        kind, known = record.get("type"), text_of(record.get("uuid"))
-        self._entries |= dict.fromkeys((self._number, text_of(record.get("id"))), len(self._main.events))
-        self._number += 1
+    def _add_record(self, record: dict[str, Any]) -> None:
+        self._events_before[self._record_count] = len(self._main.events)
+        self._events_before[text_of(record.get("id"))] = len(self._main.events)
+        self._record_count += 1
+        kind = record.get("type")
         if isinstance(record.get("payload"), dict):
-            self._codex(record, record["payload"])
+            self._add_codex_record(record, record["payload"])
         elif kind in ("user", "assistant", "message") and isinstance(record.get("message"), dict):
-            # A resumed conversation repeats records.
-            if not known or (known := f"{known} {record['message']}") not in self._seen:
-                self._seen.add(known)
-                self._logged(record, record["message"])
+            self._add_message_record(record, record["message"])
         elif record.get("subtype") == "compact_boundary":
-            self._thread(record).compact()
+            self._builder_for(record).compact()
         elif kind == "compaction":
-            first = record.get("firstKeptEntryId", record.get("firstKeptEntryIndex"))
-            start = self._entries.get(first) if isinstance(first, str | int) else None
-            kept = [] if start is None else [said.message for said in self._main.events[start:]]
-            self._main.compact(kept, text_of(record.get("summary")))
+            self._add_pi_compaction(record)
         elif isinstance(record.get("messages"), list):
-            self._body(record)
+            self._add_request_body(record)
         else:
             for message in messages_of(record):
                 self._main.add(message)
 
-    def _thread(self, record: dict[str, Any]) -> TrajectoryBuilder:
-        agent = text_of(record.get("agentId")) if record.get("isSidechain") else None
-        return self.threads.setdefault(agent, TrajectoryBuilder())
+    def _builder_for(self, record: dict[str, Any]) -> TrajectoryBuilder:
+        agent_id = text_of(record.get("agentId")) if record.get("isSidechain") else None
+        return self.builders.setdefault(agent_id, TrajectoryBuilder())
 
-    def _logged(self, record: dict[str, Any], message: dict[str, Any]) -> None:
-        usage, model = read_usage(message.get("usage")), text_of(message.get("model")) or None
+    def _add_message_record(self, record: dict[str, Any], body: dict[str, Any]) -> None:
+        """Adds a message from a log of Claude Code or pi."""
+        if uuid := text_of(record.get("uuid")):
+            # A resumed conversation repeats records.
+            key = f"{uuid} {body}"
+            if key in self._seen_messages:
+                return
+            self._seen_messages.add(key)
+        usage = read_usage(body.get("usage"))
+        model = text_of(body.get("model")) or None
         request = LoggedRequest(model, text_of(record.get("timestamp")) or None, usage)
-        for said in messages_of(message):
-            # It was cancelled before anything was billed.
-            is_void = usage is not None and not (usage.prompt or said.text or said.calls)
-            parent = text_of(record.get("parentUuid") or record.get("parentId"))
-            if said.role == "user" and parent and parent in self._ends:
-                self._thread(record).rewind(self._ends[parent])
-            if model != SYNTHETIC and not is_void:
-                reply = text_of(message.get("id") or record.get("requestId")) or object()
-                self._thread(record).add(said, request, reply if said.role == "assistant" else None)
+        builder = self._builder_for(record)
+        for message in messages_of(body):
+            parent_id = text_of(record.get("parentUuid") or record.get("parentId"))
+            if message.role == "user" and parent_id and parent_id in self._events_after:
+                builder.rewind(self._events_after[parent_id])
+            # A request that was cancelled before anything was billed leaves an empty reply.
+            was_cancelled = usage is not None and not (usage.prompt or message.text or message.calls)
+            if model == SYNTHETIC or was_cancelled:
+                continue
+            # A reply without an id gets a unique one, so that it is never merged with another.
+            reply_id = text_of(body.get("id") or record.get("requestId")) or object()
+            builder.add(message, request, reply_id if message.role == "assistant" else None)
 
-    def _codex(self, record: dict[str, Any], payload: dict[str, Any]) -> None:
-        kind, thread = record.get("type"), self._main
+    def _add_pi_compaction(self, record: dict[str, Any]) -> None:
+        first_kept = record.get("firstKeptEntryId", record.get("firstKeptEntryIndex"))
+        kept = []
+        if isinstance(first_kept, str | int) and first_kept in self._events_before:
+            start = self._events_before[first_kept]
+            kept = [event.message for event in self._main.events[start:]]
+        self._main.compact(kept, text_of(record.get("summary")))
+
+    def _add_codex_record(self, record: dict[str, Any], payload: dict[str, Any]) -> None:
+        kind = record.get("type")
+        builder = self._main
         if kind == "session_meta":
-            given = payload.get("base_instructions") or payload.get("instructions")
-            thread.add(Message("system", text_of(given)))
+            instructions = payload.get("base_instructions") or payload.get("instructions")
+            builder.add(Message("system", text_of(instructions)))
         elif kind == "turn_context":
-            self._model = text_of(payload.get("model")) or self._model
+            self._codex_model = text_of(payload.get("model")) or self._codex_model
         elif kind == "compacted":
-            kept = [
-                said for entry in listed(payload.get("replacement_history")) for said in messages_of(entry)
-            ]
-            thread.compact(kept, "" if kept else text_of(payload.get("message")))
+            kept: list[Message] = []
+            for entry in listed(payload.get("replacement_history")):
+                kept.extend(messages_of(entry))
+            summary = "" if kept else text_of(payload.get("message"))
+            builder.compact(kept, summary)
         elif kind == "response_item":
-            for said in messages_of(payload):
-                thread.add(said, LoggedRequest(self._model, text_of(record.get("timestamp")) or None))
-        elif (usage := read_usage(field_of(payload, "info", "last_token_usage"))) and usage.prompt:
-            thread.charge(thread.latest, usage)
-            thread.latest = None
+            for message in messages_of(payload):
+                timestamp = text_of(record.get("timestamp")) or None
+                builder.add(message, LoggedRequest(self._codex_model, timestamp))
+        else:
+            usage = read_usage(field_of(payload, "info", "last_token_usage"))
+            if usage and usage.prompt:
+                builder.set_usage(builder.latest_reply_index, usage)
+                builder.latest_reply_index = None
 
-    def _body(self, body: dict[str, Any]) -> None:
+    def _add_request_body(self, body: dict[str, Any]) -> None:
         messages, tools = request_of(body)
-        before, thread = self._asked
-        # Each request of a conversation repeats the one before it.
-        if not before or messages[: len(before)] != before or messages == before:
-            before, thread = [], self.threads.setdefault(object(), TrajectoryBuilder(tools=tools))
-        self._asked = messages, thread
-        for message in messages[len(before) :]:
-            thread.add(message, LoggedRequest(text_of(body.get("model")) or None))
+        previous = self._last_body_messages
+        # Each request in a conversation repeats the previous one's messages, and adds to them.
+        if previous and len(messages) > len(previous) and messages[: len(previous)] == previous:
+            builder = self._last_body_builder
+            new_messages = messages[len(previous) :]
+        else:
+            builder = TrajectoryBuilder(tools=tools)
+            self.builders[object()] = builder
+            new_messages = messages
+        self._last_body_messages = messages
+        self._last_body_builder = builder
+        for message in new_messages:
+            builder.add(message, LoggedRequest(text_of(body.get("model")) or None))

@@ -1,4 +1,4 @@
-"""The requests in a usage log, whoever wrote it. Each record says which format it is in."""
+"""Reads the billed requests in a usage log. The format is detected for each record."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -14,14 +14,15 @@ from runner.models.responses import ResponseAccumulator, reply_body
 from runner.models.usage import read_usage
 from runner.models.wire import SYNTHETIC, field_of, listed, messages_of, text_of
 
-_CODEX = ("session_meta", "turn_context", "event_msg", "response_item", "compacted")
+_CODEX_RECORD_TYPES = ("session_meta", "turn_context", "event_msg", "response_item", "compacted")
+_TOKEN_COUNT_LIMIT = 1 << 40
 
 
 @dataclass(frozen=True)
 class BilledRequest:
     turn: str
     usage: Usage | None
-    # The served model's name and the one asked for, where they are known.
+    # The names of the served model and the requested model, if they are known.
     models: tuple[str | None, ...] = ()
     when: str | None = None
     purpose: str = "main"
@@ -35,22 +36,25 @@ class UsageLog:
 
 
 def read_log(path: Path) -> UsageLog:
-    reader = _Reader()
-    for place, record in _records(path):
+    reader = _UsageReader()
+    for place, record in _read_records(path):
         try:
             reader.add(record)
         except ValueError as error:
             raise InputError(f"{place}: {error}") from error
     if reader.has_records and not reader.formats:
-        known = "a ledger, OpenAI or Anthropic replies, or a log of Claude Code, Codex or pi"
-        raise InputError(f"{path}: no usage found; expected {known}")
+        expected = "a ledger, OpenAI or Anthropic replies, or a log of Claude Code, Codex or pi"
+        raise InputError(f"{path}: no usage found; expected {expected}")
     return UsageLog(list(reader.formats), list(reader.requests.values()))
 
 
-def _records(path: Path) -> Iterable[tuple[str, Any]]:
-    if path.is_dir() and not (path / "requests.parquet").exists():
-        raise InputError(f"{path} is a folder, and not a cell with a ledger; name the files in it")
-    path = path / "requests.parquet" if path.is_dir() else path
+def _read_records(path: Path) -> Iterable[tuple[str, Any]]:
+    """Returns each record with its place in the file. For a cell's folder, reads the cell's ledger."""
+    if path.is_dir():
+        ledger = path / "requests.parquet"
+        if not ledger.exists():
+            raise InputError(f"{path} is a folder with no ledger (requests.parquet); name the files in it")
+        path = ledger
     if path.suffix != ".parquet":
         return log_records(path)
     from runner.io.duck import parquet_records
@@ -58,115 +62,156 @@ def _records(path: Path) -> Iterable[tuple[str, Any]]:
     return ((f"{path}, row {number}", row) for number, row in enumerate(parquet_records(path), 1))
 
 
-class _Reader:
+@dataclass(frozen=True)
+class _OpenReply:
+    """The provider's reply that is being read. A streamed one spans many records."""
+
+    key: object
+    accumulator: ResponseAccumulator
+
+    def is_continued_by(self, key: str) -> bool:
+        # Without an id, chunks belong to the same reply until its usage has arrived.
+        return self.key == key or (not key and not self.accumulator.usage)
+
+
+class _UsageReader:
     def __init__(self) -> None:
+        # Used as an ordered set.
         self.formats: dict[str, None] = {}
-        # By the reply's id: a streamed reply is logged many times, and its last usage counts.
+        # Keyed by the reply's id, because a streamed reply is logged many times and its last usage counts.
         self.requests: dict[object, BilledRequest] = {}
         self.has_records = False
-        self._turns = 0
-        self._stream: tuple[object, ResponseAccumulator] | None = None
-        self._model: str | None = None
-        self._when: str | None = None
-        self._total: Usage | None = None
+        self._turn_count = 0
+        self._reply: _OpenReply | None = None
+        self._reply_time: str | None = None
+        self._codex_model: str | None = None
+        self._codex_total: Usage | None = None
 
     def add(self, record: Any) -> None:
         self.has_records = True
         if not isinstance(record, dict):
             return
-        kind, message = record.get("type"), record.get("message")
+        kind = record.get("type")
+        message = record.get("message")
         if "billed_input" in record:
-            self._ledger(record)
-        elif kind in _CODEX and isinstance(record.get("payload"), dict):
-            self._codex(record, record["payload"])
+            self._add_ledger_row(record)
+        elif kind in _CODEX_RECORD_TYPES and isinstance(record.get("payload"), dict):
+            self._add_codex_record(record, record["payload"])
         elif kind in ("user", "assistant", "message") and isinstance(message, dict):
-            self._logged(record, message, "pi" if kind == "message" else "claude_code")
-        # OpenAI's batches and Anthropic's wrap each reply.
-        elif wrapped := field_of(record, "response", "body") or field_of(record, "result", "message"):
-            self._raw(wrapped)
+            self._add_message_record(record, message, "pi" if kind == "message" else "claude_code")
         else:
-            self._raw(record)
+            # OpenAI's and Anthropic's batch results wrap each reply.
+            wrapped = field_of(record, "response", "body") or field_of(record, "result", "message")
+            self._add_provider_event(wrapped or record)
 
-    def _put(self, key: object, usage: Usage | None, model: Any, when: Any, purpose: str = "main") -> None:
-        request = BilledRequest(str(max(1, self._turns)), usage, (text_of(model),), text_of(when), purpose)
-        if known := self.requests.get(key):
-            request = replace(request, turn=known.turn, usage=usage or known.usage)
+    def _store_request(
+        self, key: object, usage: Usage | None, model: Any, when: Any, purpose: str = "main"
+    ) -> None:
+        """Adds a request, or updates the one with the same key. An empty key always adds one."""
+        turn = str(max(1, self._turn_count))
+        request = BilledRequest(turn, usage, (text_of(model),), text_of(when), purpose)
+        if earlier := self.requests.get(key):
+            request = replace(request, turn=earlier.turn, usage=usage or earlier.usage)
         self.requests[key or object()] = request
 
-    def _ledger(self, row: dict[str, Any]) -> None:
+    def _add_ledger_row(self, row: dict[str, Any]) -> None:
         self.formats["ledger"] = None
-        counts = [row.get(f"billed_{kind}") for kind in BILLED]
-        if not all(n is None or (type(n) is int and 0 <= n < 1 << 40) for n in counts):
-            raise ValueError("a billed count is not a whole number of tokens")
-        if (purpose := row.get("purpose") or "main") not in PURPOSES:
-            raise ValueError(f"the purpose {purpose!r:.40} is none of {', '.join(PURPOSES)}")
-        if row.get("status") not in (*REFUSED, REPLAYED):
-            turn = " ".join(str(row[name]) for name in ("item", "turn") if row.get(name) is not None)
-            models = (text_of(row.get("served_model")), text_of(row.get("model_name")))
-            when, is_simulated = text_of(row.get("started")), row.get("simulated") is True
-            self.requests[object()] = BilledRequest(
-                turn or "index", billed_usage(row), models, when, purpose, is_simulated
-            )
+        for kind in BILLED:
+            count = row.get(f"billed_{kind}")
+            if count is not None and not (type(count) is int and 0 <= count < _TOKEN_COUNT_LIMIT):
+                raise ValueError(
+                    f"billed_{kind} must be a whole number of tokens, from 0 to under 2^40, got {count!r:.40}"
+                )
+        purpose = row.get("purpose") or "main"
+        if purpose not in PURPOSES:
+            raise ValueError(f"purpose must be one of {', '.join(PURPOSES)}, got {purpose!r:.40}")
+        if row.get("status") in (*REFUSED, REPLAYED):
+            return
+        turn = " ".join(str(row[name]) for name in ("item", "turn") if row.get(name) is not None)
+        self.requests[object()] = BilledRequest(
+            turn=turn or "index",
+            usage=billed_usage(row),
+            models=(text_of(row.get("served_model")), text_of(row.get("model_name"))),
+            when=text_of(row.get("started")),
+            purpose=purpose,
+            is_simulated=row.get("simulated") is True,
+        )
 
-    def _logged(self, record: dict[str, Any], message: dict[str, Any], program: str) -> None:
-        self.formats[program] = None
-        if message.get("role") == "assistant" and message.get("model") != SYNTHETIC:
-            key = text_of(message.get("id") or record.get("requestId"))
-            self._put(key, read_usage(message.get("usage")), message.get("model"), record.get("timestamp"))
-        elif not any(record.get(flag) for flag in ("isMeta", "isCompactSummary")):
-            is_typed = [said.role for said in messages_of(message)] == ["user"]
+    def _add_message_record(self, record: dict[str, Any], body: dict[str, Any], log_format: str) -> None:
+        """Adds a message from a log of Claude Code or pi."""
+        self.formats[log_format] = None
+        if body.get("role") == "assistant" and body.get("model") != SYNTHETIC:
+            key = text_of(body.get("id") or record.get("requestId"))
+            usage = read_usage(body.get("usage"))
+            self._store_request(key, usage, body.get("model"), record.get("timestamp"))
+        elif not record.get("isMeta") and not record.get("isCompactSummary"):
+            is_user_prompt = [message.role for message in messages_of(body)] == ["user"]
             # A subagent's prompt is part of the turn that started it.
-            self._turns += is_typed and not (record.get("isSidechain") and self._turns)
+            is_within_turn = record.get("isSidechain") and self._turn_count > 0
+            if is_user_prompt and not is_within_turn:
+                self._turn_count += 1
 
-    def _codex(self, record: dict[str, Any], payload: dict[str, Any]) -> None:
+    def _add_codex_record(self, record: dict[str, Any], payload: dict[str, Any]) -> None:
         self.formats["codex"] = None
         if record["type"] == "turn_context":
-            self._model = text_of(payload.get("model")) or self._model
-        self._turns += payload.get("type") == "user_message"
+            self._codex_model = text_of(payload.get("model")) or self._codex_model
+        if payload.get("type") == "user_message":
+            self._turn_count += 1
         total = read_usage(field_of(payload, "info", "total_token_usage"))
-        if total is None or total == self._total or not (total.prompt or total.output):
+        if total is None or total == self._codex_total or not (total.prompt or total.output):
             return
-        # A resumed conversation starts with another file's total, and a compacted one starts again.
-        usage = (
-            _since(self._total, total) or read_usage(field_of(payload, "info", "last_token_usage")) or total
-        )
-        self._total = total
-        self._put(None, usage, self._model, record.get("timestamp"))
+        usage = _usage_increase(self._codex_total, total)
+        if usage is None:
+            # A resumed conversation inherits another file's total, and a compacted one resets its total.
+            usage = read_usage(field_of(payload, "info", "last_token_usage")) or total
+        self._codex_total = total
+        self._store_request(None, usage, self._codex_model, record.get("timestamp"))
 
-    def _raw(self, event: Any) -> None:
-        if (body := reply_body(event)) is not None:
-            name, created = text_of(body.get("id")), body.get("created", body.get("created_at"))
-            # Some servers reuse ids, so a whole reply is known by its time too.
-            is_whole = any(field_of(choice, "message") for choice in listed(body.get("choices")))
-            key = (
-                f"{name} {created}"
-                if name and (is_whole or body.get("object") == "chat.completion")
-                else name
-            )
-            self._when = _iso(created)
+    def _add_provider_event(self, event: Any) -> None:
+        """Adds a raw reply from OpenAI or Anthropic, or one event of a streamed reply."""
+        body = reply_body(event)
+        if body is not None:
+            created = body.get("created", body.get("created_at"))
+            key = _reply_key(body, created)
+            self._reply_time = _iso_timestamp(created)
             # A stream may open with a chunk that belongs to no reply.
             if not (key or body.get("usage") or body.get("choices")):
                 return
             self.formats["anthropic" if body.get("type") == "message" else "openai"] = None
-            is_more = self._stream and (self._stream[0] == key or (not key and not self._stream[1].usage))
-            if not is_more:
-                self._stream = (key or object(), ResponseAccumulator())
-                self._turns += self._stream[0] not in self.requests
-        if self._stream and (body is not None or field_of(event, "type") == "message_delta"):
-            known, accumulator = self._stream
+            if self._reply is None or not self._reply.is_continued_by(key):
+                self._reply = _OpenReply(key or object(), ResponseAccumulator())
+                if self._reply.key not in self.requests:
+                    self._turn_count += 1
+        if self._reply and (body is not None or field_of(event, "type") == "message_delta"):
+            accumulator = self._reply.accumulator
             accumulator.add(event)
             purpose = "embed" if accumulator.is_embedding else "main"
-            self._put(known, read_usage(accumulator.usage), accumulator.model, self._when, purpose)
+            usage = read_usage(accumulator.usage)
+            self._store_request(self._reply.key, usage, accumulator.model, self._reply_time, purpose)
 
 
-def _iso(created: object) -> str | None:
-    is_time = isinstance(created, int | float) and 1e9 < created < 1e10
-    return datetime.fromtimestamp(float(str(created)), UTC).isoformat() if is_time else None
+def _reply_key(body: dict[str, Any], created: object) -> str:
+    """Returns what identifies a reply, or an empty string if it has no id."""
+    reply_id = text_of(body.get("id"))
+    has_message = any(field_of(choice, "message") for choice in listed(body.get("choices")))
+    is_complete = has_message or body.get("object") == "chat.completion"
+    if reply_id and is_complete:
+        # Some servers reuse ids, so a complete reply is identified by its time too.
+        return f"{reply_id} {created}"
+    return reply_id
 
 
-def _since(before: Usage | None, total: Usage) -> Usage | None:
-    if before is None:
+def _iso_timestamp(created: object) -> str | None:
+    """Converts Unix seconds. Returns None for a value that is not a plausible time."""
+    if isinstance(created, int | float) and 1e9 < created < 1e10:
+        return datetime.fromtimestamp(created, UTC).isoformat()
+    return None
+
+
+def _usage_increase(previous: Usage | None, total: Usage) -> Usage | None:
+    """Subtracts two running totals. Returns None if there is no previous total, or a count went down."""
+    if previous is None:
         return None
     kinds = ("input", "output", "cache_read", "cache_write")
-    counts = [(getattr(total, kind) or 0) - (getattr(before, kind) or 0) for kind in kinds]
+    counts = [(getattr(total, kind) or 0) - (getattr(previous, kind) or 0) for kind in kinds]
     return Usage(*counts) if min(counts) >= 0 else None

@@ -13,19 +13,21 @@ from runner.trajectories.trajectory import Probe
 from support import dataset, jsonl, write
 
 
-def events(*texts):
+def user_events(*texts):
     return [{"id": f"e{n}", "role": "user", "text": text} for n, text in enumerate(texts, 1)]
 
 
 PORTS = {
     "id": "c1",
-    "events": events("Deploy on port 8080.", "Change of plan: 9090.", *(f"Chore {n}?" for n in "abcdef")),
+    "events": user_events(
+        "Deploy on port 8080.", "Change of plan: 9090.", *(f"Chore {n}?" for n in "abcdef")
+    ),
     "probes": [
         {"query": "Which port?", "gold": ["e2"], "revoked": ["e1"], "answer": "9090"},
         {"query": "Which port?", "gold": "e1", "after": "e1"},
     ],
 }
-FIRST = """\
+FIRST_EVENT_POLICY = """\
 from runner.contract import Kept, Selection
 
 class First:
@@ -43,25 +45,30 @@ def read(*rows):
 
 
 def test_generated_conversations_are_fair_and_varied():
-    made = [generate(0, number, "") for number in range(1, 41)]
-    assert made[0] == generate(0, 1, "") != generate(1, 1, "")
-    for dialogue in made:
-        texts = {said.id: said.message.text for said in dialogue.events}
-        openers = [n for n, said in enumerate(dialogue.events) if said.message.role == "user"]
-        assert len(openers) == 20
-        for probe in (stop.probe for stop in dialogue.scoring_points):
-            assert list(texts).index(probe.gold[0]) < openers[-6]
-            assert not probe.answer or (
-                probe.answer in texts[probe.gold[0]] and probe.answer not in probe.query
-            )
-            assert all(any(old in texts[name] for old in probe.outdated) for name in probe.revoked)
-    probes = [stop.probe for dialogue in made for stop in dialogue.scoring_points]
+    trajectories = [generate(0, number, "") for number in range(1, 41)]
+    assert trajectories[0] == generate(0, 1, "")
+    assert trajectories[0] != generate(1, 1, "")
+    for trajectory in trajectories:
+        texts = {event.id: event.message.text for event in trajectory.events}
+        turn_starts = [index for index, event in enumerate(trajectory.events) if event.message.role == "user"]
+        assert len(turn_starts) == 20
+        for point in trajectory.scoring_points:
+            probe = point.probe
+            assert list(texts).index(probe.gold[0]) < turn_starts[-6]
+            if probe.answer:
+                assert probe.answer in texts[probe.gold[0]]
+                assert probe.answer not in probe.query
+            for event_id in probe.revoked:
+                assert any(value in texts[event_id] for value in probe.outdated)
+    probes = [point.probe for trajectory in trajectories for point in trajectory.scoring_points]
     assert len({probe.query for probe in probes}) > 0.7 * len(probes)
-    assert {(bool(p.revoked), bool(p.answer)) for p in probes} == {(False, True), (True, True), (True, False)}
+    # Some facts are unchanged, some changed and some withdrawn.
+    kinds = {(bool(probe.revoked), bool(probe.answer)) for probe in probes}
+    assert kinds == {(False, True), (True, True), (True, False)}
 
 
 def test_the_graph_keeps_what_a_window_loses_and_the_report_shows_both_changes(cli):
-    done = cli(
+    result = cli(
         "run", "context_takeover", "history=full,window,graph", "task.conversations=8", "tokenizer=chars4"
     )
     full, window, graph = cli.sql("FROM summary")
@@ -69,24 +76,34 @@ def test_the_graph_keeps_what_a_window_loses_and_the_report_shows_both_changes(c
     assert graph["evidence"] > 0.9
     assert max(graph["last_turn_tokens"], window["last_turn_tokens"]) < 0.25 * full["last_turn_tokens"]
     assert cli.column("SELECT verdict FROM verdicts")[0] == "quality_loss"
-    assert "last turn's first request  all first requests" in done.out
-    last = cli.column(
+    assert "last turn's first request  all first requests" in result.out
+    last_turn_tokens = cli.column(
         "SELECT avg(first_request_tokens) FROM turns WHERE turn = 20 GROUP BY point ORDER BY point"
     )
-    assert last == [row["last_turn_tokens"] for row in (full, window, graph)]
+    assert last_turn_tokens == [row["last_turn_tokens"] for row in (full, window, graph)]
     assert cli.column("SELECT DISTINCT history FROM turns WHERE turn = 20 AND recalled[1] < 15") == ["graph"]
     assert "Context growth by turn" in cli("report", "--format", "html").out
-    assert (cli("export", "--out", "a.json").code, cli("verify", "a.json").code) == (0, 0)
+    assert cli("export", "--out", "a.json").code == 0
+    assert cli("verify", "a.json").code == 0
 
 
 def test_a_users_conversations_and_policy(cli):
     write(
-        ".", {"c.jsonl": jsonl(PORTS), "first.py": FIRST, "conf/history/first.yaml": "_target_: first.First"}
+        ".",
+        {
+            "c.jsonl": jsonl(PORTS),
+            "first.py": FIRST_EVENT_POLICY,
+            "conf/history/first.yaml": "_target_: first.First",
+        },
     )
     cli.sweep("task=conversation", "task.path=c.jsonl", "history=full,first,recall")
     rows = cli.sql("SELECT evidence, revoked FROM results")
-    early = {"evidence": 1, "revoked": None}
-    assert rows == [early, {"evidence": 1, "revoked": 0}, *[early, {"evidence": 0, "revoked": 1}] * 2]
+    early_probe = {"evidence": 1, "revoked": None}
+    assert rows == [
+        early_probe,
+        {"evidence": 1, "revoked": 0},
+        *[early_probe, {"evidence": 0, "revoked": 1}] * 2,
+    ]
     # The first probe was asked before the later events had reached the policy.
     assert cli.column("SELECT facts['seen'] FROM histories WHERE history = 'first'") == [8, 1]
 
@@ -94,30 +111,30 @@ def test_a_users_conversations_and_policy(cli):
 def test_a_live_model_answers_and_only_what_is_sent_is_billed(cli, provider):
     def reply(body):
         text = json.dumps(body["messages"])
-        return (
-            '{"summary": "alpha", "triples": []}' if "triples" in text else "9090" * ("9090" in text) or "?"
-        )
+        if "triples" in text:
+            return '{"summary": "alpha", "triples": []}'
+        return "9090" if "9090" in text else "?"
 
     provider.reply = reply
-    replied = [
-        row
-        for event in PORTS["events"]
-        for row in (event, {"id": event["id"] + "a", "role": "assistant", "text": "Ok."})
-    ]
-    write(".", {"c.jsonl": jsonl(PORTS | {"events": replied, "probes": PORTS["probes"][:1]})})
-    live = (*provider.settings("openai"), "model.embedding=text-embedding-3-small", "cap.usd=1")
+    with_replies = []
+    for event in PORTS["events"]:
+        with_replies += [event, {"id": event["id"] + "a", "role": "assistant", "text": "Ok."}]
+    write(".", {"c.jsonl": jsonl(PORTS | {"events": with_replies, "probes": PORTS["probes"][:1]})})
+    live_settings = (*provider.settings("openai"), "model.embedding=text-embedding-3-small", "cap.usd=1")
     cli.sweep(
         "task=conversation",
         "task.path=c.jsonl",
         "history=window,graph",
         "history.extract=model",
         "history.embed=true",
-        *live,
+        *live_settings,
     )
     assert cli.column("SELECT answer_accuracy FROM results") == [0, 1]
     window, graph = cli.sql("FROM bill")
-    assert [(b["main_requests"], b["extract_requests"]) for b in (window, graph)] == [(9, 0), (9, 8)]
-    assert graph["embed_requests"] > 0 < graph["est_cached_usd"]
+    assert (window["main_requests"], window["extract_requests"]) == (9, 0)
+    assert (graph["main_requests"], graph["extract_requests"]) == (9, 8)
+    assert graph["embed_requests"] > 0
+    assert graph["est_cached_usd"] > 0
     assert window["billed_total"] + graph["billed_total"] == provider.total("input", "read", "output")
 
 
@@ -140,7 +157,8 @@ def test_contextweavers_scenarios_with_schemas_charged_to_both_sides(cli):
     assert cli.column("SELECT min(est_schemas) > 100 FROM requests") == [True]
 
 
-OLD, NEW = "Use 8080.", "From today we deploy on port 9090, since the other one is taken. Here is the log."
+OLD = "Use 8080."
+NEW = "From today we deploy on port 9090, since the other one is taken. Here is the log."
 
 
 @pytest.mark.parametrize(
@@ -157,54 +175,54 @@ OLD, NEW = "Use 8080.", "From today we deploy on port 9090, since the other one 
     ],
 )
 def test_what_counts_as_evidence_and_as_revoked(sent, written, evidence, revoked):
-    said = {"old": (0, Message("user", OLD)), "new": (1, Message("user", NEW))}
-    scores = probe_scores(Probe("?", ["new"], ["old"], "9090", ["8080"]), said, sent, written)
+    messages = {"old": (0, Message("user", OLD)), "new": (1, Message("user", NEW))}
+    scores = probe_scores(Probe("?", ["new"], ["old"], "9090", ["8080"]), messages, sent, written)
     assert scores == {"evidence": evidence, "revoked": revoked}
 
 
 def test_another_message_that_starts_alike_is_not_the_revoked_one():
-    said = {"old": (0, Message("user", NEW)), "new": (1, Message("user", "Use 7070."))}
-    assert probe_scores(Probe("?", ["new"], ["old"]), said, {"other": NEW[:70]}, "")["revoked"] == 0
+    messages = {"old": (0, Message("user", NEW)), "new": (1, Message("user", "Use 7070."))}
+    assert probe_scores(Probe("?", ["new"], ["old"]), messages, {"other": NEW[:70]}, "")["revoked"] == 0
 
 
 def test_a_short_gold_is_not_found_by_chance_and_an_answer_may_not_hedge():
-    assert probe_scores(Probe("?", ["e"]), {"e": (0, Message("user", "No"))}, {"x": "Now"}, "") == {
-        "evidence": 0
-    }
+    scores = probe_scores(Probe("?", ["e"]), {"e": (0, Message("user", "No"))}, {"x": "Now"}, "")
+    assert scores == {"evidence": 0}
     probe = Probe("?", ["e"], [], "9090", ["8080"])
-    assert [answers(reply, probe) for reply in ("It is 9090.", "8080, not 9090")] == [True, False]
+    assert answers("It is 9090.", probe)
+    assert not answers("8080, not 9090", probe)
 
 
-def test_the_bill_is_the_whole_conversations_wherever_it_is_probed(cli):
+def test_the_bill_covers_the_whole_conversation_wherever_the_probes_are(cli):
     roles = ["user", "assistant", "tool", "assistant", "user", "assistant"]
-    said = [{"role": role, "text": f"Words number {n}."} for n, role in enumerate(roles)]
+    messages = [{"role": role, "text": f"Words number {n}."} for n, role in enumerate(roles)]
     probes = [{"query": "q", "gold": "e1", "after": name} for name in ("e3", "e4")]
-    write(".", {"c.jsonl": jsonl({"events": said}, {"events": said, "probes": probes})})
+    write(".", {"c.jsonl": jsonl({"events": messages}, {"events": messages, "probes": probes})})
     cli.sweep("task=conversation", "task.path=c.jsonl")
     totals = "SELECT count(first_request_tokens) AS firsts, sum(est_tokens) FROM turns GROUP BY cluster"
     plain, probed = cli.sql(totals)
-    assert (plain, plain["firsts"]) == (probed, 2)
+    assert plain == probed
+    assert plain["firsts"] == 2
 
 
-def test_a_value_is_stated_as_a_whole():
-    assert [states(text, "$2,500") for text in ("It is $2500.", "$2,500.75", "$2,5000")] == [
-        True,
-        False,
-        False,
-    ]
+def test_a_value_must_match_in_full():
+    assert states("It is $2500.", "$2,500")
+    assert not states("$2,500.75", "$2,500")
+    assert not states("$2,5000", "$2,500")
 
 
 def test_a_result_without_a_call_gets_one_and_a_conversation_may_follow_another():
-    first = {"id": "a", "events": [*events("Go."), {"role": "tool", "content": "port=1"}]}
+    first = {"id": "a", "events": [*user_events("Go."), {"role": "tool", "content": "port=1"}]}
     second = {
         "id": "b",
         "follows": "a",
-        "events": events("Hi."),
+        "events": user_events("Hi."),
         "probes": [{"query": "q", "gold": ["a/e2"]}],
     }
-    (dialogue,) = read(first, second)
-    _, call, result, hello = dialogue.events
-    assert (call.message.calls[0].id, hello.id, hello.is_fresh) == (result.message.call_id, "b/e1", True)
+    (trajectory,) = read(first, second)
+    _, call, result, hello = trajectory.events
+    assert call.message.calls[0].id == result.message.call_id
+    assert (hello.id, hello.is_fresh) == ("b/e1", True)
 
 
 @pytest.mark.parametrize(
@@ -216,14 +234,14 @@ def test_a_result_without_a_call_gets_one_and_a_conversation_may_follow_another(
         ),
         ({"probes": [{"query": "q", "gold": ["e2"], "after": "e1"}]}, "'e2' comes after the probe"),
         ({"probes": [{"query": "q"}]}, "needs 'query' and 'gold'"),
-        ({"events": events("a") * 2}, "event 2: the id 'e1' is used twice"),
+        ({"events": user_events("a") * 2}, "event 2: the id 'e1' is used twice"),
         ({"events": [{"role": "usr", "text": "a"}]}, "did you mean 'user'"),
         ({"probes": [{"query": "q", "gold": "e2", "revokes": "e1"}]}, "did you mean 'revoked'"),
         ({"events": []}, "needs 'events'"),
         ({"follows": "c0"}, "'follows' must name"),
     ],
 )
-def test_bad_conversations_name_their_place(change, cause):
+def test_errors_in_a_conversation_name_the_file_and_line(change, cause):
     with pytest.raises(InputError, match=f"c.jsonl, line 1.*{cause}"):
         read(PORTS | change)
 
@@ -235,10 +253,13 @@ LEAVES = st.sampled_from([None, True, 1, "", "e1", "user", "tool", "tool_call", 
 
 
 @given(
-    st.lists(st.recursive(LEAVES, lambda v: st.lists(v, max_size=3) | st.dictionaries(KEYS, v)), max_size=3)
+    st.lists(
+        st.recursive(LEAVES, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner)),
+        max_size=3,
+    )
 )
-def test_any_file_is_read_or_refused(rows):
+def test_any_file_is_read_or_rejected(rows):
     try:
-        assert all(dialogue.scoring_points for dialogue in read(*rows))
+        assert all(trajectory.scoring_points for trajectory in read(*rows))
     except InputError as error:
         assert "c.jsonl" in str(error)

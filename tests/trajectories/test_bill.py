@@ -19,19 +19,23 @@ HERE = Path(__file__).parent
 COLUMNS = ("requests", "input_tokens", "cache_read_tokens", "cache_write_tokens", "output_tokens")
 
 
+def write_log(content):
+    return write(".", {"log": content}) / "log"
+
+
 def totals(cli, path, *flags):
-    done = cli("bill", path, "--format", "json", *flags)
-    assert done.code == 0, done.err
-    (row,) = json.loads(done.out)
-    return [row[name] for name in COLUMNS], row["cost_usd"], done.err
+    result = cli("bill", path, "--format", "json", *flags)
+    assert result.code == 0, result.err
+    (row,) = json.loads(result.out)
+    return [row[name] for name in COLUMNS], row["cost_usd"], result.err
 
 
-def reply(name, prompt, model="gpt-4o"):
+def reply(reply_id, prompt_tokens, model="gpt-4o"):
     return {
-        "id": name,
+        "id": reply_id,
         "model": model,
         "choices": [],
-        "usage": {"prompt_tokens": prompt, "completion_tokens": 1},
+        "usage": {"prompt_tokens": prompt_tokens, "completion_tokens": 1},
     }
 
 
@@ -43,19 +47,19 @@ def reply(name, prompt, model="gpt-4o"):
         ("cached", [1, 1647, 115_584, 0, 40], 1647 * 2.5 + 115_584 * 1.25 + 40 * 10),
     ],
 )
-def test_the_cases_from_the_field(cli, case, counts, cost):
+def test_sample_logs_give_the_same_totals_in_any_encoding(cli, case, counts, cost):
     text = (HERE / f"usage_{case}.jsonl").read_text()
     pretty = json.dumps([*map(json.loads, text.splitlines())], indent=2)
-    for saved in (
+    for content in (
         text,
         text.replace("\n", "\r\n").encode("utf-16"),
         f"\ufeff{text}\n\n".encode() + b"\0\0",
         pretty,
     ):
-        assert totals(cli, write(".", {"log": saved}) / "log") == (counts, pytest.approx(cost / 1e6), "")
+        assert totals(cli, write_log(content)) == (counts, pytest.approx(cost / 1e6), "")
 
 
-def test_a_real_conversation(cli):
+def test_totals_of_a_real_pi_log(cli):
     counts, cost, _ = totals(cli, dataset("transcripts/pi.jsonl"))
     assert (counts, round(cost, 2)) == ([453, 1049, 43_229_469, 4_296_232, 83_156], 30.33)
 
@@ -66,81 +70,69 @@ def test_the_format_is_detected(program):
 
 
 @pytest.mark.parametrize("events", [openai_events, anthropic_events])
-def test_a_saved_stream_counts_once_a_reply(cli, events):
-    body, bill = (
-        {"model": "m", "stream": True, "stream_options": {"include_usage": True}},
-        {"input": 5, "read": 7, "output": 9},
-    )
-    stream = "".join(
-        f"event: x\ndata: {json.dumps(e)}\n\n" for n in (1, 2) for e in events(body, "hi", bill, n)
-    )
-    assert totals(cli, write(".", {"log": stream + "data: [DONE]\n"}) / "log")[0] == [2, 10, 14, 0, 18]
+def test_a_saved_stream_counts_each_reply_once(cli, events):
+    body = {"model": "m", "stream": True, "stream_options": {"include_usage": True}}
+    bill = {"input": 5, "read": 7, "output": 9}
+    stream = ""
+    for reply_number in (1, 2):
+        for event in events(body, "hi", bill, reply_number):
+            stream += f"event: x\ndata: {json.dumps(event)}\n\n"
+    assert totals(cli, write_log(stream + "data: [DONE]\n"))[0] == [2, 10, 14, 0, 18]
 
 
-def test_a_torn_last_line_is_skipped_and_any_other_is_an_error(cli):
-    whole = jsonl(reply("a", 10), reply("b", 20))
-    counts, _, warning = totals(cli, write(".", {"log": whole.encode() + '{"id": "é'.encode()[:-1]}) / "log")
-    assert (counts[:2], "line 3: skipped" in warning) == ([2, 30], True)
+def test_a_truncated_last_line_is_skipped_and_any_other_bad_line_is_an_error(cli):
+    valid_lines = jsonl(reply("a", 10), reply("b", 20))
+    truncated_line = '{"id": "é'.encode()[:-1]
+    counts, _, warning = totals(cli, write_log(valid_lines.encode() + truncated_line))
+    assert counts[:2] == [2, 30]
+    assert "line 3: skipped" in warning
     for text, cause in (
-        (f'{{"id": "c\n{whole}', "line 1: not valid JSON"),
+        (f'{{"id": "c\n{valid_lines}', "line 1: not valid JSON"),
         ('{"a": 1}\n', "no usage found"),
         (jsonl(reply("a", -1)), "line 1: prompt_tokens is no count"),
     ):
-        done = cli("bill", write(".", {"log": text}) / "log")
-        assert (done.code, cause in done.err) == (2, True)
+        result = cli("bill", write_log(text))
+        assert result.code == 2
+        assert cause in result.err
 
 
-def test_what_is_unknown_is_null(cli):
-    write(
-        ".",
-        {
-            "log": jsonl(reply("a", 10), reply("b", 20, "mine")),
-            "p.yaml": "prices: {mine: {input: 1, output: 2}}",
-        },
-    )
-    assert totals(cli, "log")[1:] == (None, "warning: log: no price for mine; --prices gives one\n")
+def test_unknown_costs_and_counts_are_null(cli):
+    write_log(jsonl(reply("a", 10), reply("b", 20, "mine")))
+    write(".", {"p.yaml": "prices: {mine: {input: 1, output: 2}}"})
+    assert totals(cli, "log")[1:] == (None, "warning: log: no price for mine; supply one with --prices\n")
     assert totals(cli, "log", "--prices", "p.yaml")[1] == pytest.approx((25 + 10 + 20 + 2) / 1e6)
-    write(".", {"log": jsonl(reply("a", 10) | {"usage": None})})
+    write_log(jsonl(reply("a", 10) | {"usage": None}))
     assert totals(cli, "log")[:2] == ([1, None, None, None, None], None)
 
 
-def test_codex_counters_that_are_inherited_or_start_again():
-    def counted(total, last):
-        info = {
-            f"{n}_token_usage": {"input_tokens": t, "cached_input_tokens": 0, "output_tokens": 0}
-            for n, t in (("total", total), ("last", last))
-        }
+def test_codex_totals_that_are_inherited_or_reset():
+    def usage(input_tokens):
+        return {"input_tokens": input_tokens, "cached_input_tokens": 0, "output_tokens": 0}
+
+    def token_count(total, last):
+        info = {"total_token_usage": usage(total), "last_token_usage": usage(last)}
         return {"type": "event_msg", "payload": {"type": "token_count", "info": info}}
 
-    log = read_log(
-        write(".", {"log": jsonl(counted(900, 100), counted(950, 50), counted(950, 50), counted(30, 30))})
-        / "log"
-    )
+    records = [token_count(900, 100), token_count(950, 50), token_count(950, 50), token_count(30, 30)]
+    log = read_log(write_log(jsonl(*records)))
     assert [request.usage.input for request in log.requests] == [100, 50, 30]
 
 
-def test_two_ledgers_turn_by_turn(cli):
-    def rows(*requests):
-        return jsonl(
-            *({"turn": t, "purpose": p, "billed_input": n, "billed_output": 1} for t, p, n in requests)
-        )
+def test_two_ledgers_are_compared_turn_by_turn(cli):
+    def ledger(*requests):
+        rows = [
+            {"turn": turn, "purpose": purpose, "billed_input": tokens, "billed_output": 1}
+            for turn, purpose, tokens in requests
+        ]
+        return jsonl(*rows)
 
-    first = rows(("1", "main", 100), ("2", "main", 200), ("2", "main", 300))
-    write(
-        ".",
-        {
-            "a": first,
-            "b": rows(
-                ("1", "main", 100),
-                ("1", "extract", 40),
-                ("2", "embed", 5),
-                ("2", "main", 50),
-                ("3", "main", 7),
-            ),
-        },
+    first = ledger(("1", "main", 100), ("2", "main", 200), ("2", "main", 300))
+    second = ledger(
+        ("1", "main", 100), ("1", "extract", 40), ("2", "embed", 5), ("2", "main", 50), ("3", "main", 7)
     )
-    done = cli("bill", "--compare", "a", "b", "--format", "json")
-    shown = (
+    write(".", {"a": first, "b": second})
+    rows = json.loads(cli("bill", "--compare", "a", "b", "--format", "json").out)
+    columns = (
         "turn",
         "a_first_request",
         "b_first_request",
@@ -150,21 +142,20 @@ def test_two_ledgers_turn_by_turn(cli):
         "b_embed",
         "b_all",
     )
-    assert [[row[name] for name in shown] for row in json.loads(done.out)] == [
+    assert [[row[name] for name in columns] for row in rows] == [
         ["1", 100, 100, 1, 101, 41, 0, 142],
         ["2", 200, 50, 2, 502, 0, 6, 57],
         ["3", None, 7, None, None, 0, 0, 8],
         ["all", 300, 157, 3, 603, 41, 6, 207],
         ["change %", None, -47.67, None, None, None, None, -65.67],
     ]
-    assert {row["pairing"] for row in json.loads(done.out)} == {"unpaired"}
+    assert {row["pairing"] for row in rows} == {"unpaired"}
 
 
-def test_usage_in_each_spelling():
+def test_usage_is_read_from_token_details_and_iterations():
     details = {"cached_tokens": 6, "cache_write_tokens": 3}
-    assert read_usage({"input_tokens": 10, "input_tokens_details": details, "output_tokens": 4}) == Usage(
-        1, 4, 6, 3
-    )
+    with_details = {"input_tokens": 10, "input_tokens_details": details, "output_tokens": 4}
+    assert read_usage(with_details) == Usage(1, 4, 6, 3)
     compacted = {"input_tokens": 1, "output_tokens": 2}
     steps = [compacted | {"type": "message"}, {"type": "compaction", "input_tokens": 10, "output_tokens": 20}]
     assert read_usage(compacted | {"iterations": steps}) == Usage(11, 22)
@@ -174,16 +165,16 @@ def test_usage_in_each_spelling():
     st.sampled_from(["claude-sonnet-4-5", "gpt-5", "gpt-4o", "gemini-2.5-pro"]),
     st.lists(st.integers(0, 150_000), min_size=5, max_size=5),
 )
-def test_money_equals_the_tables_own_sum(model, counts):
+def test_cost_matches_the_genai_prices_library(model, counts):
     usage = Usage(*counts[:3], counts[3] + counts[4], counts[4])
-    theirs = genai_prices.Usage(
+    library_usage = genai_prices.Usage(
         input_tokens=usage.prompt,
         output_tokens=usage.output,
         cache_read_tokens=usage.cache_read,
         cache_write_tokens=usage.cache_write,
         cache_write_1h_tokens=usage.cache_write_1h,
     )
-    expected = float(genai_prices.calc_price(theirs, model).total_price)
+    expected = float(genai_prices.calc_price(library_usage, model).total_price)
     assert find_rate([model], {}, usage.prompt).cost(usage) == pytest.approx(expected)
 
 
@@ -200,9 +191,9 @@ VALUES = st.recursive(
 
 
 @given(st.lists(VALUES, max_size=4))
-def test_any_log_is_read_or_refused(records):
+def test_any_log_is_read_or_rejected(records):
     try:
-        log = read_log(write(".", {"log": jsonl(*records)}) / "log")
+        log = read_log(write_log(jsonl(*records)))
     except InputError:
         return
     assert file_totals("log", log, {})["requests"] == len(log.requests)
@@ -211,17 +202,16 @@ def test_any_log_is_read_or_refused(records):
 
 def test_replies_that_reuse_an_id_are_priced_at_their_own_dates_with_their_hidden_reasoning(cli):
     usage = {"prompt_tokens": 1_000_000, "completion_tokens": 0, "total_tokens": 1_100_000}
-    whole = {"id": "7", "object": "chat.completion", "model": "o3", "choices": [], "usage": usage}
-    # The price of o3 fell from 10 and 40 to 2 and 8 in June 2025.
-    write(
-        ".", {"log": jsonl(*(whole | {"created": t} for t in (1_746_100_000, 1_760_000_000, 1_760_000_000)))}
-    )
+    completion = {"id": "7", "object": "chat.completion", "model": "o3", "choices": [], "usage": usage}
+    # In June 2025, o3 fell from $10 to $2 per million input tokens, and from $40 to $8 for output.
+    times = (1_746_100_000, 1_760_000_000, 1_760_000_000)
+    write_log(jsonl(*(completion | {"created": time} for time in times)))
     assert totals(cli, "log")[:2] == ([2, 2_000_000, 0, 0, 200_000], pytest.approx(14 + 2.8))
 
 
-def test_a_comparison_shows_no_figure_that_lacks_a_part():
-    rows = [{"turn": "1", "billed_input": n, "billed_output": n} for n in (None, 9000)]
-    log = read_log(write(".", {"log": jsonl(*rows)}) / "log")
-    assert {row[f"a_{name}"] for row in side_by_side(log, log, {}) for name in ("first_request", "all")} == {
-        None
-    }
+def test_a_comparison_omits_totals_that_include_a_request_without_usage():
+    rows = [{"turn": "1", "billed_input": tokens, "billed_output": tokens} for tokens in (None, 9000)]
+    log = read_log(write_log(jsonl(*rows)))
+    for row in side_by_side(log, log, {}):
+        assert row["a_first_request"] is None
+        assert row["a_all"] is None

@@ -23,9 +23,8 @@ FILES = {
 def call(name, workspace=None, /, raw=None, **arguments):
     workspace = workspace or Workspace(snapshot_of(FILES))
     tools = [*Toolset(["list", "grep", "read"]).browsing(workspace), built_in_tool("edit", workspace.edit)]
-    return call_tool(
-        ToolCall("1", name, raw or json.dumps(arguments)), {tool.schema.name: tool for tool in tools}
-    )
+    tool_call = ToolCall("1", name, raw or json.dumps(arguments))
+    return call_tool(tool_call, {tool.schema.name: tool for tool in tools})
 
 
 @pytest.mark.parametrize(
@@ -45,9 +44,9 @@ def call(name, workspace=None, /, raw=None, **arguments):
         ("grep", {"pattern": "three"}, "no matches"),
     ],
 )
-def test_what_the_tools_say(name, arguments, text):
-    seen = call(name, **arguments)
-    assert (seen.text, seen.is_malformed) == (text, False)
+def test_tool_output(name, arguments, text):
+    observation = call(name, **arguments)
+    assert (observation.text, observation.is_malformed) == (text, False)
 
 
 @pytest.mark.parametrize(
@@ -62,16 +61,16 @@ def test_what_the_tools_say(name, arguments, text):
         ("read", '{"path": "\\ud800"}'),
     ],
 )
-def test_a_malformed_call_is_told_so(name, raw):
-    seen = call(name, raw=raw)
-    assert seen.is_malformed
-    assert seen.text.startswith("error: ")
+def test_a_malformed_call_returns_an_error(name, raw):
+    observation = call(name, raw=raw)
+    assert observation.is_malformed
+    assert observation.text.startswith("error: ")
 
 
 @given(
     st.text("ab\n ", max_size=20), st.sampled_from(["a", "^a", "b$", r"a\s*b", "^$", "[^a]", "a|b b", "x*"])
 )
-def test_grep_finds_the_lines_that_a_plain_loop_does(text, pattern):
+def test_grep_matches_the_same_lines_as_a_plain_loop(text, pattern):
     workspace = Workspace(snapshot_of({"f.py": text}))
     lines = [n for n, line in enumerate(workspace.corpus["f.py"].lines, 1) if re.search(pattern, line)]
     assert [hit.start for hit in grep(workspace, pattern).hits] == lines
@@ -82,16 +81,16 @@ def test_grep_finds_the_lines_that_a_plain_loop_does(text, pattern):
     st.text("./\\*([{a9\0~", max_size=8),
     st.text("(?P<a*\\[{9}", max_size=8),
 )
-def test_no_argument_raises_or_leads_out(name, path, text):
+def test_no_argument_raises_or_escapes_the_workspace(name, path, text):
     workspace = Workspace(snapshot_of(FILES), lambda path: False)
-    more = {"grep": {"pattern": text}, "edit": {"old": "", "new": text}}.get(name, {})
-    assert call(name, workspace, path=path, **more).text
+    extra_arguments = {"grep": {"pattern": text}, "edit": {"old": "", "new": text}}.get(name, {})
+    assert call(name, workspace, path=path, **extra_arguments).text
     assert not any(name.startswith("/") or ".." in name.split("/") for name in texts(workspace.snapshot))
 
 
-def test_edits():
+def test_invalid_edits_change_nothing_and_valid_ones_apply():
     workspace = Workspace(snapshot_of(FILES), lambda path: path.startswith("tests/"))
-    tries = [
+    rejected_edits = [
         ("src/a.py", "two", "2 times"),
         ("src/a.py", "", "exists"),
         ("src", "", "clashes"),
@@ -99,7 +98,7 @@ def test_edits():
         ("src/../tests/test_a.py", "one", "cannot be edited"),
         ("../up.py", "", "no path inside"),
     ]
-    for path, old, cause in tries:
+    for path, old, cause in rejected_edits:
         assert cause in call("edit", workspace, path=path, old=old, new="x").text
     assert texts(workspace.snapshot) == FILES
     call("edit", workspace, path="src/a.py", old="one two", new="three")
@@ -107,9 +106,8 @@ def test_edits():
     assert call("grep", workspace, pattern="three|four").text == "src/a.py:3:three\nsrc/new.py:1:four\n"
 
 
-def test_a_servers_tools_get_names_that_providers_take():
-    assert [unique_tool_name(name, ["read", "read_2"]) for name in ("read", "files.read", "é" * 70)] == [
-        "read_3",
-        "files_read",
-        "_" * 64,
-    ]
+@pytest.mark.parametrize(
+    ("name", "expected"), [("read", "read_3"), ("files.read", "files_read"), ("é" * 70, "_" * 64)]
+)
+def test_server_tools_get_unique_names_that_providers_accept(name, expected):
+    assert unique_tool_name(name, ["read", "read_2"]) == expected

@@ -1,4 +1,5 @@
 import json
+from itertools import cycle
 from pathlib import Path
 
 import pytest
@@ -8,7 +9,7 @@ from hypothesis import strategies as st
 from runner.contract import Usage
 from runner.errors import InputError
 from runner.execution.history.prefix_cache import PrefixCache
-from runner.execution.history.survival import names_in
+from runner.execution.history.survival import extract_names
 from runner.models.tokenizers.tokenizer import Chars4
 from runner.trajectories.trajectory import LoggedRequest, ReplaySettings
 from runner.trajectories.transcripts import read_transcript
@@ -33,8 +34,11 @@ def read(*rows):
     return read_transcript(write(".", {"t.jsonl": jsonl(*rows)}) / "t.jsonl", "t")
 
 
-def shape(dialogue):
-    return [(s.message.role, s.message.text, len(s.message.calls), s.is_fresh) for s in dialogue.events]
+def outline(trajectory):
+    return [
+        (event.message.role, event.message.text, len(event.message.calls), event.is_fresh)
+        for event in trajectory.events
+    ]
 
 
 def test_survival_counts_what_only_history_supplied_and_no_text_is_stored(cli):
@@ -53,31 +57,35 @@ def test_survival_counts_what_only_history_supplied_and_no_text_is_stored(cli):
 
 
 def test_each_message_is_counted_once(cli, monkeypatch):
-    counted, count = [], Chars4.count
-    monkeypatch.setattr(Chars4, "count", lambda self, text: counted.append(text) or count(self, text))
-    texts = [f"message {n}" for n in range(60)]
-    write(
-        ".",
-        {
-            "t.jsonl": jsonl(
-                *({"role": ("user", "assistant")[n % 2], "content": t} for n, t in enumerate(texts))
-            )
-        },
-    )
+    counted = []
+    original_count = Chars4.count
+
+    def recording_count(self, text):
+        counted.append(text)
+        return original_count(self, text)
+
+    monkeypatch.setattr(Chars4, "count", recording_count)
+    texts = [f"message {number}" for number in range(60)]
+    roles = cycle(("user", "assistant"))
+    messages = [{"role": next(roles), "content": text} for text in texts]
+    write(".", {"t.jsonl": jsonl(*messages)})
     cli.sweep("task=replay", "task.path=t.jsonl", "history=full,window")
+    # Once in each of the two cells.
     assert [counted.count(text) for text in texts] == [2] * 60
 
 
 def test_a_sliding_window_breaks_the_cache(cli):
-    turn = [{"role": role, "content": role[0] * 4000} for role in ("user", "assistant")]
-    turns = [{**m, "content": f"{n:02}{m['content'][2:]}"} for n in range(4) for m in turn]
+    messages = []
+    for turn in range(4):
+        for role in ("user", "assistant"):
+            messages.append({"role": role, "content": f"{turn:02}".ljust(4000, role[0])})
     spec = {
         "version": 1,
         "grid": {"history": ["full", "window"]},
         "set": {"task": "replay", "task.path": "t.json"},
     }
     prices = {"mine": {"input": 10, "cache_read": 1, "cache_write": 20, "output": 0}}
-    write(".", {"t.json": json.dumps(turns), "s.yaml": json.dumps(spec | {"prices": prices})})
+    write(".", {"t.json": json.dumps(messages), "s.yaml": json.dumps(spec | {"prices": prices})})
     assert cli("run", "s.yaml", "history.turns=1", "task.priced_as=mine", "tokenizer=chars4").code == 0
     # Each message has 1,000 tokens, and the nonce 3. The first prompt is too short to be cached.
     rows = cli.sql("SELECT est_input, est_cache_read, est_cache_write FROM requests")
@@ -90,7 +98,7 @@ def test_a_sliding_window_breaks_the_cache(cli):
 
 
 @pytest.mark.parametrize(
-    ("second", "telling", "read"),
+    ("second_request", "settings", "read_tokens"),
     [
         (LoggedRequest(when="2026-01-01T00:04:59Z"), ReplaySettings(), 2000),
         (LoggedRequest(when="2026-01-01T00:05:01Z"), ReplaySettings(), 0),
@@ -103,47 +111,46 @@ def test_a_sliding_window_breaks_the_cache(cli):
         (LoggedRequest(), ReplaySettings(cache_min=2001), 0),
     ],
 )
-def test_the_cache_expires_and_follows_the_log(second, telling, read):
-    cache = PrefixCache(telling)
-    cache.split(2000, 0, LoggedRequest(when="2026-01-01T00:00:00Z", usage=Usage(2000, 1)))
-    assert cache.split(3000, 2000, second) == {"est_cache_read": read, "est_cache_write": 3000 - read}
+def test_the_cache_expires_and_follows_the_log(second_request, settings, read_tokens):
+    cache = PrefixCache(settings)
+    cache.record_request(2000, 0, LoggedRequest(when="2026-01-01T00:00:00Z", usage=Usage(2000, 1)))
+    columns = cache.record_request(3000, 2000, second_request)
+    assert columns == {"est_cache_read": read_tokens, "est_cache_write": 3000 - read_tokens}
 
 
-def test_pi_under_full_is_the_logged_bill_but_for_the_tokenizer(cli, mirror):
+def test_replaying_pi_in_full_gives_the_logged_bill_after_scaling_for_the_tokenizer(cli, mirror):
     assert cli("task=replay", f"task.path={dataset('transcripts/pi.jsonl')}").code == 0
-    (logged, counted), (bill,) = (
-        cli.sql("SELECT sum(facts['logged_tokens']) AS a, sum(facts['counted_tokens']) AS b FROM histories")[
-            0
-        ].values(),
-        cli.sql("FROM bill"),
+    (tokens,) = cli.sql(
+        "SELECT sum(facts['logged_tokens']) AS logged, sum(facts['counted_tokens']) AS counted FROM histories"
     )
-    assert logged == 1049 + 43_229_469 + 4_296_232
-    assert bill["est_cached_usd"] * logged / counted == pytest.approx(30.33, rel=0.03)
+    (bill,) = cli.sql("FROM bill")
+    assert tokens["logged"] == 1049 + 43_229_469 + 4_296_232
+    assert bill["est_cached_usd"] * tokens["logged"] / tokens["counted"] == pytest.approx(30.33, rel=0.03)
 
 
 @pytest.mark.parametrize("name", ["claude_code", "codex"])
 def test_real_samples_have_calls_with_their_results(name):
-    events = [
-        s.message for d in read_transcript(dataset(f"transcripts/{name}.jsonl"), name) for s in d.events
-    ]
-    assert {call.id for message in events for call in message.calls} & {message.call_id for message in events}
+    trajectories = read_transcript(dataset(f"transcripts/{name}.jsonl"), name)
+    messages = [event.message for trajectory in trajectories for event in trajectory.events]
+    call_ids = {call.id for message in messages for call in message.calls}
+    assert call_ids & {message.call_id for message in messages}
 
 
 def test_claude_code_streams_subagents_and_compaction():
-    def line(role, content, **more):
+    def line(role, content, **fields):
         message = {
             "role": role,
             "content": content,
-            "id": more.pop("id", None),
-            "model": more.pop("model", "m"),
+            "id": fields.pop("id", None),
+            "model": fields.pop("model", "m"),
         }
-        return {"type": role, "message": message, **more}
+        return {"type": role, "message": message, **fields}
 
-    use = {"type": "tool_use", "id": "t", "name": "Read", "input": {}}
-    main, side = read(
+    tool_use = {"type": "tool_use", "id": "t", "name": "Read", "input": {}}
+    main, subagent = read(
         *[line("user", "Go.", uuid="1")] * 2,
         line("assistant", [{"type": "text", "text": "Looking."}], id="r"),
-        line("assistant", [use], id="r"),
+        line("assistant", [tool_use], id="r"),
         line("user", "Help.", isSidechain=True),
         line("assistant", "Helped.", isSidechain=True),
         line("user", [{"type": "tool_result", "tool_use_id": "t", "content": "x"}]),
@@ -152,21 +159,18 @@ def test_claude_code_streams_subagents_and_compaction():
         line("user", "Summary.", isCompactSummary=True),
         line("assistant", "On.", id="s"),
     )
-    assert shape(main) == [
+    assert outline(main) == [
         ("user", "Go.", 0, False),
         ("assistant", "Looking.", 1, False),
         ("tool", "x", 0, False),
         ("user", "Summary.", 0, True),
         ("assistant", "On.", 0, False),
     ]
-    assert [stop.item for dialogue in (main, side) for stop in dialogue.scoring_points] == [
-        "t/1",
-        "t/2",
-        "t#2/1",
-    ]
+    assert [point.item for point in main.scoring_points] == ["t/1", "t/2"]
+    assert [point.item for point in subagent.scoring_points] == ["t#2/1"]
 
 
-def test_codex_items_in_a_row_are_one_reply():
+def test_consecutive_codex_items_are_one_reply():
     items = [
         {"type": "message", "role": "developer", "content": "Rules."},
         {"type": "message", "role": "user", "content": "Go."},
@@ -174,27 +178,29 @@ def test_codex_items_in_a_row_are_one_reply():
         *({"type": "function_call", "call_id": name, "name": "shell", "arguments": "{}"} for name in "ab"),
     ]
     usage = {"info": {"last_token_usage": {"input_tokens": 9, "cached_input_tokens": 4, "output_tokens": 1}}}
-    (dialogue,) = read(
-        *({"type": "response_item", "payload": i} for i in items), {"type": "event_msg", "payload": usage}
-    )
-    assert (dialogue.system, shape(dialogue)[1:]) == ("Rules.", [("assistant", "Yes.", 2, False)])
-    assert dialogue.events[1].request.usage.prompt == 9
+    records = [{"type": "response_item", "payload": item} for item in items]
+    (trajectory,) = read(*records, {"type": "event_msg", "payload": usage})
+    assert trajectory.system == "Rules."
+    assert outline(trajectory)[1:] == [("assistant", "Yes.", 2, False)]
+    assert trajectory.events[1].request.usage.prompt == 9
 
 
-def test_arrays_are_apart_and_requests_that_repeat_each_other_are_one():
+def test_each_array_is_a_trajectory_but_requests_that_extend_each_other_are_joined():
     assert len(read(MESSAGES, MESSAGES[:5], MESSAGES[5:])) == 3
     (joined,) = read(*({"messages": MESSAGES[:end]} for end in (2, 4, 6, None)))
-    assert shape(joined) == shape(read(MESSAGES)[0])
+    assert outline(joined) == outline(read(MESSAGES)[0])
 
 
-def test_the_older_form_of_calls():
-    call = {"role": "assistant", "function_call": {"name": "ls", "arguments": "{}"}}
-    _, asked, told = read([MESSAGES[1], call, {"role": "function", "name": "ls", "content": "x"}])[0].events
-    assert (asked.message.calls[0].id, told.message.text) == (told.message.call_id, "x")
+def test_a_legacy_function_call_is_paired_with_its_result():
+    function_call = {"role": "assistant", "function_call": {"name": "ls", "arguments": "{}"}}
+    (trajectory,) = read([MESSAGES[1], function_call, {"role": "function", "name": "ls", "content": "x"}])
+    _, call, result = trajectory.events
+    assert call.message.calls[0].id == result.message.call_id
+    assert result.message.text == "x"
 
 
 def test_an_abandoned_branch_leaves_the_history_and_a_shell_command_joins_it():
-    said = [
+    messages = [
         ("user", "a", None),
         ("assistant", "b", "a"),
         ("user", "c", "b"),
@@ -202,15 +208,16 @@ def test_an_abandoned_branch_leaves_the_history_and_a_shell_command_joins_it():
         ("user", "e", "b"),
     ]
     rows = [
-        {"type": "message", "id": t, "parentId": p, "message": {"role": r, "content": t}} for r, t, p in said
+        {"type": "message", "id": text, "parentId": parent, "message": {"role": role, "content": text}}
+        for role, text, parent in messages
     ]
     shell = {"type": "message", "message": {"role": "bashExecution", "command": "ls", "output": "x"}}
-    assert [text for _, text, _, _ in shape(read(*rows, shell)[0])] == ["a", "b", "e\nls\nx"]
+    assert [text for _, text, _, _ in outline(read(*rows, shell)[0])] == ["a", "b", "e\nls\nx"]
 
 
-def test_names_are_paths_and_identifiers_and_no_prose():
+def test_paths_and_identifiers_are_extracted_but_prose_is_not():
     text = "Open /a/b/main.py, then getUser and max_size. It works, e.g. here and/or there."
-    assert names_in(text, is_used=True) == {"b/main.py", "getUser", "max_size"}
+    assert extract_names(text, is_use=True) == {"b/main.py", "getUser", "max_size"}
 
 
 KEYS = [
@@ -233,11 +240,13 @@ LEAVES = st.sampled_from(
 
 @given(
     st.lists(
-        st.recursive(LEAVES, lambda v: st.lists(v, max_size=3) | st.dictionaries(st.sampled_from(KEYS), v))
+        st.recursive(
+            LEAVES, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(KEYS), inner)
+        )
     )
 )
-def test_any_log_is_read_or_refused(rows):
+def test_any_log_is_read_or_rejected(rows):
     try:
-        assert all(dialogue.scoring_points for dialogue in read(*rows))
+        assert all(trajectory.scoring_points for trajectory in read(*rows))
     except InputError as error:
         assert "t.jsonl" in str(error)

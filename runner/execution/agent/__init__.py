@@ -1,1 +1,1 @@
-"""An agent's conversation, with its tools and workspace."""
+"""The agent loop, with its tools and its workspace."""

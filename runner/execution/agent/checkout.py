@@ -1,4 +1,4 @@
-"""A workspace on disk, for as long as a command needs it."""
+"""Writes a workspace to a temporary folder, so that commands can run in it."""
 
 import os
 import secrets
@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 import psutil
 
@@ -22,14 +23,14 @@ from runner.io.process_tree import WORKER_VARIABLE, helper_processes
 from runner.io.scratch import outside_any_repository
 from runner.io.text import decode
 
-_NOT_READ = (".git", ".venv", "__pycache__", ".pytest_cache")
+_SKIPPED_FOLDERS = (".git", ".venv", "__pycache__", ".pytest_cache")
 _POLL_SECONDS = 0.05
 _MAX_OUTPUT_BYTES = 16 << 20
 
 
 @dataclass(frozen=True)
 class CommandResult:
-    # None if it was stopped.
+    # The exit code, or None if the command was killed for running too long or printing too much.
     code: int | None
     output: str
     errors: str = ""
@@ -37,30 +38,39 @@ class CommandResult:
 
 class Checkout:
     def __init__(self, folder: Path) -> None:
-        self.root, self.home = folder / "repo", folder / "home"
         self._folder = folder
-        for made in (self.root, self.home, folder / "tmp"):
-            made.mkdir()
+        self.root = folder / "repo"
+        self.home = folder / "home"
+        self._tmp = folder / "tmp"
+        for subfolder in (self.root, self.home, self._tmp):
+            subfolder.mkdir()
 
     def write(self, texts: Mapping[str, str]) -> None:
-        if bad := next((name for name in texts if not is_plain_path(name)), None):
-            raise CellFailed(f"the document id {bad!r} is no path inside a folder, and a command needs files")
+        invalid_id = next((name for name in texts if not is_plain_path(name)), None)
+        if invalid_id:
+            raise CellFailed(
+                f"the document id {invalid_id!r} is not a valid relative path; "
+                "rename it, because running a command writes each document to a file"
+            )
         for folder in {name.rpartition("/")[0] for name in texts}:
             (self.root / folder).mkdir(parents=True, exist_ok=True)
         for name, text in texts.items():
             (self.root / name).write_bytes(text.encode())
-            # A corpus keeps no modes.
+            # A corpus does not record file modes, so a script is recognised by its first line.
             if text.startswith("#!"):
                 (self.root / name).chmod(0o755)
 
     def read(self) -> dict[str, str]:
-        """Its text files. A link is not followed, since it may lead out."""
+        """Returns the text files. Symbolic links are skipped, since they may point outside the checkout."""
         texts = {}
-        for folder, inner, names in os.walk(self.root):
-            inner[:] = [name for name in inner if name not in _NOT_READ]
-            for path in (Path(folder, name) for name in names):
-                is_plain = path.is_file() and not path.is_symlink() and path.stat().st_size <= MAX_FILE_BYTES
-                if is_plain and (text := decode(path.read_bytes())) is not None:
+        for folder, subfolders, names in os.walk(self.root):
+            subfolders[:] = [name for name in subfolders if name not in _SKIPPED_FOLDERS]
+            for name in names:
+                path = Path(folder, name)
+                if not path.is_file() or path.is_symlink() or path.stat().st_size > MAX_FILE_BYTES:
+                    continue
+                text = decode(path.read_bytes())
+                if text is not None:
                     texts[as_id(path.relative_to(self.root).as_posix())] = text
         return texts
 
@@ -70,58 +80,75 @@ class Checkout:
         seconds: float,
         check: Callable[[], None],
         environment: Mapping[str, str] | None = None,
-        given: str = "",
+        stdin_text: str = "",
         keeps_errors_apart: bool = False,
     ) -> CommandResult:
-        """With none of the user's variables but PATH. All that it started is ended with it."""
-        mark = secrets.token_hex(16)
-        own = {
+        """Runs a command, and then kills every process that it started.
+
+        The command inherits none of the user's environment variables except PATH.
+        """
+        # Descendants inherit this marker, which is how they are found afterwards.
+        marker = secrets.token_hex(16)
+        variables = {
+            "PATH": os.pathsep.join(map(os.path.abspath, os.get_exec_path())),
+            "PYTHONHASHSEED": "0",
             "HOME": str(self.home),
-            "TMPDIR": str(self._folder / "tmp"),
+            "TMPDIR": str(self._tmp),
             "LANG": "C.UTF-8",
-            WORKER_VARIABLE: mark,
+            WORKER_VARIABLE: marker,
+            **(environment or {}),
         }
-        path = os.pathsep.join(map(os.path.abspath, os.get_exec_path()))
         with (
             tempfile.TemporaryFile() as stdin,
-            tempfile.TemporaryFile() as out,
-            tempfile.TemporaryFile() as err,
+            tempfile.TemporaryFile() as stdout,
+            tempfile.TemporaryFile() as stderr,
         ):
-            stdin.write(given.encode())
+            stdin.write(stdin_text.encode())
             stdin.seek(0)
             try:
                 child = subprocess.Popen(
                     argv,
                     cwd=self.root,
-                    env={"PATH": path, "PYTHONHASHSEED": "0", **own, **(environment or {})},
+                    env=variables,
                     stdin=stdin,
-                    stdout=out,
-                    stderr=err if keeps_errors_apart else out,
+                    stdout=stdout,
+                    stderr=stderr if keeps_errors_apart else stdout,
                     start_new_session=True,
                 )
             except (OSError, ValueError) as error:
                 raise CellFailed(f"{argv[0]} could not be started: {error}") from error
-            code, deadline = None, time.monotonic() + seconds
             try:
-                while code is None and time.monotonic() < deadline:
-                    check()
-                    with suppress(subprocess.TimeoutExpired):
-                        code = child.wait(_POLL_SECONDS)
-                    if max(os.fstat(file.fileno()).st_size for file in (out, err)) > _MAX_OUTPUT_BYTES:
-                        break
+                code = _wait_for_exit(child, seconds, check, (stdout, stderr))
             finally:
-                _end(child, mark)
-            texts = (
-                os.pread(file.fileno(), _MAX_OUTPUT_BYTES, 0).decode(errors="replace") for file in (out, err)
-            )
-            return CommandResult(code, *map(self.anonymised, texts))
+                _kill_process_tree(child, marker)
+            return CommandResult(code, self._read_output(stdout), self._read_output(stderr))
+
+    def _read_output(self, file: IO[bytes]) -> str:
+        content = os.pread(file.fileno(), _MAX_OUTPUT_BYTES, 0)
+        return self.anonymised(content.decode(errors="replace"))
 
     def anonymised(self, text: str) -> str:
+        """Hides the temporary folder's path, which differs from run to run."""
         return text.replace(str(self.root), ROOT).replace(str(self._folder), "")
 
 
-def _end(child: "subprocess.Popen[bytes]", mark: str) -> None:
-    for process in helper_processes(child.pid, mark):
+def _wait_for_exit(
+    child: "subprocess.Popen[bytes]", seconds: float, check: Callable[[], None], outputs: Sequence[IO[bytes]]
+) -> int | None:
+    """Returns the exit code, or None if the command is still running at the time or output limit."""
+    code = None
+    deadline = time.monotonic() + seconds
+    while code is None and time.monotonic() < deadline:
+        check()
+        with suppress(subprocess.TimeoutExpired):
+            code = child.wait(_POLL_SECONDS)
+        if any(os.fstat(file.fileno()).st_size > _MAX_OUTPUT_BYTES for file in outputs):
+            break
+    return code
+
+
+def _kill_process_tree(child: "subprocess.Popen[bytes]", marker: str) -> None:
+    for process in helper_processes(child.pid, marker):
         with suppress(psutil.Error):
             process.kill()
     with suppress(ProcessLookupError, PermissionError):
@@ -130,11 +157,11 @@ def _end(child: "subprocess.Popen[bytes]", mark: str) -> None:
 
 
 @contextmanager
-def checked_out(corpus: Corpus, more: Mapping[str, str] | None = None) -> Iterator[Checkout]:
+def checked_out(corpus: Corpus, extra_files: Mapping[str, str] | None = None) -> Iterator[Checkout]:
     folder = outside_any_repository()
     try:
         checkout = Checkout(folder)
-        checkout.write({document.id: document.text for document in corpus} | dict(more or {}))
+        checkout.write({document.id: document.text for document in corpus} | dict(extra_files or {}))
         yield checkout
     finally:
         shutil.rmtree(folder, ignore_errors=True)

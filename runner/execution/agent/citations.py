@@ -1,4 +1,4 @@
-"""What an answer cites, whether that is right, and whether the agent was ever shown it."""
+"""Parses the citations in an answer, and checks whether they are correct and were shown to the agent."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -9,72 +9,107 @@ from runner.evaluation.scoring.alignment import Line, shown_lines
 from runner.evaluation.scoring.evidence import informative_lines
 from runner.execution.agent.workspace import Workspace
 
-# Citing a whole file must not pass for having found a place in it.
-CITED_LINES = 60
+# Only this many lines of a citation count, so citing a whole file does not pass as finding a place in it.
+_MAX_CITED_LINES = 60
 
-_MARK = re.compile(r"(?:^[\W_]*(?i:(?:final )?answer)|\bANSWER)[*_ ]*:[*_]*", re.MULTILINE)
-_NONE = re.compile(r"[\W_]*(none\b|$)", re.IGNORECASE)
+_ANSWER_MARKER = re.compile(r"(?:^[\W_]*(?i:(?:final )?answer)|\bANSWER)[*_ ]*:[*_]*", re.MULTILINE)
+_NONE_OR_EMPTY = re.compile(r"[\W_]*(none\b|$)", re.IGNORECASE)
 _BULLET = re.compile(r"^\s*(?:[-*•]\s+|\d+[.)]\s+)?[`*\"'\[]*")
-# The words of a Markdown link repeat its target.
-_LINK = re.compile(r"\[[^\]]*\](?=\()")
-_LINES = r"[`*]*(?:(?::\s?|#|,? \(?lines? )L?(\d{1,9})(?:\s*[-\u2013]\s*L?(\d{1,9}))?(?![\w/]|\.\w))?"
-_PLACE = re.compile(rf"(?<![\w./\\@+-])([\w./\\@+-]*\w){_LINES}")
-# A path with spaces or brackets can be told only at the start of a line.
-_LEADING = re.compile(rf"([^:#`*]+?){_LINES}(?:$|(?<=\d))")
-_LIKE_A_FILE = re.compile(r"\w\.[A-Za-z]\w*$")
+# The text of a Markdown link repeats its target.
+_LINK_TEXT = re.compile(r"\[[^\]]*\](?=\()")
+_LINE_RANGE = r"[`*]*(?:(?::\s?|#|,? \(?lines? )L?(\d{1,9})(?:\s*[-\u2013]\s*L?(\d{1,9}))?(?![\w/]|\.\w))?"
+# Both citation patterns have three groups: the path, the first line and the last line.
+_CITATION = re.compile(rf"(?<![\w./\\@+-])([\w./\\@+-]*\w){_LINE_RANGE}")
+# A path with spaces or brackets can be recognised only at the start of a line.
+_LEADING_CITATION = re.compile(rf"([^:#`*]+?){_LINE_RANGE}(?:$|(?<=\d))")
+_FILE_EXTENSION = re.compile(r"\w\.[A-Za-z]\w*$")
 
 
 def citations(answer: str, workspace: Workspace) -> list[Hit] | None:
-    """In order, without repeats. None if the answer neither cites anything nor says `none`."""
-    *before, final = _MARK.split(answer)
-    if before and _NONE.match(final) and not workspace.find(final.strip().partition(":")[0]):
-        return []
-    lines = (_BULLET.sub("", _LINK.sub("", line[:2000])).rstrip("`*\"'., ") for line in final.split("\n"))
-    return list(dict.fromkeys(hit for line in lines for hit in _cited(line, workspace))) or None
+    """Returns the citations in order, without duplicates.
+
+    The list is empty if the answer is `none`. Any other answer that cites nothing gives None.
+    """
+    *preamble, final_answer = _ANSWER_MARKER.split(answer)
+    if preamble and _NONE_OR_EMPTY.match(final_answer):
+        # A file may have a name such as `none.py`.
+        possible_path = final_answer.strip().partition(":")[0]
+        if not workspace.find(possible_path):
+            return []
+    hits: list[Hit] = []
+    for line in final_answer.split("\n"):
+        hits.extend(_citations_in_line(_strip_markdown(line[:2000]), workspace))
+    return list(dict.fromkeys(hits)) or None
 
 
-def _cited(line: str, workspace: Workspace) -> Iterator[Hit]:
-    leading = _LEADING.match(line)
-    first = [leading] if leading and workspace.find(leading[1]) else []
-    for place in (*first, *_PLACE.finditer(line, first[0].end() if first else 0)):
-        name = workspace.find(place[1])
-        # A file that is not there is a wrong citation, but `a.b` without lines is only a word.
-        if name or (_LIKE_A_FILE.search(place[1]) and (place[2] or "/" in place[1] or place[1] == line)):
-            numbers = sorted(max(1, int(number)) for number in (place[2], place[3] or place[2]) if number)
-            # Words that are also ids, as where documents are numbered, count only where they lead.
-            if place in first or numbers or _LIKE_A_FILE.search(place[1]):
-                yield Hit(name or place[1], numbers[0], numbers[1]) if numbers else Hit(name or place[1])
+def _strip_markdown(line: str) -> str:
+    line = _LINK_TEXT.sub("", line)
+    return _BULLET.sub("", line).rstrip("`*\"'., ")
+
+
+def _citations_in_line(line: str, workspace: Workspace) -> Iterator[Hit]:
+    start = 0
+    leading = _LEADING_CITATION.match(line)
+    if leading and (document_id := workspace.find(leading[1])):
+        yield _make_hit(document_id, leading)
+        start = leading.end()
+    for match in _CITATION.finditer(line, start):
+        path = match[1]
+        has_lines = match[2] is not None
+        has_extension = _FILE_EXTENSION.search(path) is not None
+        document_id = workspace.find(path)
+        if document_id:
+            # An id may be an ordinary word or number, so a bare one counts only at the start of a line.
+            if has_lines or has_extension:
+                yield _make_hit(document_id, match)
+        elif has_extension and (has_lines or "/" in path or path == line):
+            # A file that does not exist is a wrong citation, but `a.b` in a sentence is only a word.
+            yield _make_hit(path, match)
+
+
+def _make_hit(document_id: str, match: re.Match[str]) -> Hit:
+    if match[2] is None:
+        return Hit(document_id)
+    first = max(1, int(match[2]))
+    last = max(1, int(match[3] or match[2]))
+    return Hit(document_id, min(first, last), max(first, last))
 
 
 def is_right(cited: Hit, item: Item) -> bool:
-    """In a gold document, and on its gold lines if it has any."""
-    return any(
-        gold.start is None
-        or (cited.start is not None and cited.start <= (gold.end or 0) and gold.start <= _last(cited))
-        for gold in item.gold
-        if gold.document == cited.document
-    )
+    """Whether the citation is in a gold document, and overlaps its gold lines if it has any."""
+    return any(_overlaps(cited, gold) for gold in item.gold if gold.document == cited.document)
+
+
+def _overlaps(cited: Hit, gold: Gold) -> bool:
+    if gold.start is None:
+        return True
+    if cited.start is None:
+        return False
+    last_counted_line = min(cited.end or 0, (cited.start or 1) + _MAX_CITED_LINES - 1)
+    return cited.start <= (gold.end or 0) and gold.start <= last_counted_line
 
 
 def attribution(cited: Sequence[Hit], delivered: str, hits: Sequence[Hit], corpus: Corpus) -> float:
-    """The mean over citations of the share of their lines that were delivered."""
-    passages = [_lines(hit, corpus) for hit in cited]
-    wanted = set().union(*passages)
-    shown = {line for line, _ in shown_lines(delivered, hits, corpus, wanted)} if wanted else set()
-    shares = (
-        # Without line numbers, a citation claims only that the document has been seen.
-        float(bool(lines & shown)) if hit.start is None else len(lines & shown) / max(1, len(lines))
-        for hit, lines in zip(cited, passages, strict=True)
-    )
+    """Returns the share of a citation's lines that were delivered to the agent, averaged over citations."""
+    lines_by_citation = [_cited_lines(citation, corpus) for citation in cited]
+    all_cited_lines = set().union(*lines_by_citation)
+    delivered_lines = set()
+    if all_cited_lines:
+        delivered_lines = {line for line, _ in shown_lines(delivered, hits, corpus, all_cited_lines)}
+    shares = []
+    for citation, lines in zip(cited, lines_by_citation, strict=True):
+        delivered_count = len(lines & delivered_lines)
+        if citation.start is None:
+            # Without line numbers, a citation claims only that the agent has seen the document.
+            shares.append(1.0 if delivered_count else 0.0)
+        else:
+            shares.append(delivered_count / max(1, len(lines)))
     return sum(shares) / len(cited)
 
 
-def _last(cited: Hit) -> int:
-    return min(cited.end or 0, (cited.start or 1) + CITED_LINES - 1)
-
-
-def _lines(cited: Hit, corpus: Corpus) -> set[Line]:
+def _cited_lines(cited: Hit, corpus: Corpus) -> set[Line]:
     if cited.document not in corpus:
         return set()
-    size = len(corpus[cited.document].lines)
-    return informative_lines([Gold(cited.document, cited.start or 1, min(cited.end or size, size))], corpus)
+    line_count = len(corpus[cited.document].lines)
+    last = min(cited.end or line_count, line_count)
+    return informative_lines([Gold(cited.document, cited.start or 1, last)], corpus)

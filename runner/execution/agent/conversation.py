@@ -1,4 +1,4 @@
-"""The conversation loop: ask the model, run its calls, and go on until it answers or meets a limit."""
+"""The agent loop: call the model, run its tool calls, and repeat until it answers or reaches a limit."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
@@ -18,7 +18,7 @@ from runner.models.metering.prompts import PromptEntry, entry
 from runner.models.tokenizers.tokenizer import Tokenizer
 from runner.models.tokenizers.truncation import TokenTruncator
 
-_CUT = "[cut to fit; ask for less]\n"
+_TRUNCATION_NOTICE = "\n[cut to fit; ask for less]\n"
 
 
 @dataclass(frozen=True)
@@ -40,31 +40,38 @@ class Conversation:
         history: HistoryManager | None = None,
         cache: PrefixCache | None = None,
     ) -> None:
-        self._account, self._limits, self._tokenizer, self._budget = account, limits, tokenizer, budget
+        self._account = account
+        self._system = system
         self._tools = {tool.schema.name: tool for tool in tools}
-        self._system, self._history = system, history or HistoryManager(tokenizer.count)
+        self._limits = limits
+        self._tokenizer = tokenizer
+        self._budget = budget
+        self._history = history or HistoryManager(tokenizer.count)
         self._cache = cache
         self.observations: list[Observation] = []
-        # Of the latest request, where a cache is simulated.
+        # The statistics of the latest request. They are set only when a cache is simulated.
         self.history_scores: dict[str, float] = {}
 
     @property
     def messages(self) -> list[Message]:
         return [self._system.message, *(event.message for event in self._history.events)]
 
-    def turn(self, said: PromptEntry, is_last: bool = True) -> TurnResult:
-        history, account = self._history, self._account
-        history.add(said)
+    def turn(self, user_message: PromptEntry, is_last: bool = True) -> TurnResult:
+        history = self._history
+        account = self._account
+        history.add(user_message)
         schemas = [tool.schema for tool in self._tools.values()]
+        # With tools on offer, any reply may lead to another request.
+        is_last_request = is_last and not schemas
         for step in count():
             try:
-                prompt = history.prompt(account.item, "interpret" if step else "route")
+                prompt = history.prompt(account.item, "route" if step == 0 else "interpret")
                 entries = [self._system, *prompt.entries]
-                tokens = sum(account.prompt_tokens(entries, schemas).values())
-                if limit := self._limits.reached(account, tokens):
-                    return TurnResult(status="degraded", reason=limit)
-                more = self._measure(prompt, tokens)
-                reply = account.complete(entries, schemas, is_last=is_last and not schemas, more=more)
+                prompt_tokens = sum(account.prompt_tokens(entries, schemas).values())
+                if reason := self._limits.reached(account, prompt_tokens):
+                    return TurnResult(status="degraded", reason=reason)
+                columns = self._measure_history(prompt, prompt_tokens)
+                reply = account.complete(entries, schemas, is_last=is_last_request, more=columns)
             except Refused as refusal:
                 return TurnResult(status="error", reason=account.meter.mask(str(refusal)))
             except CallFailed as failure:
@@ -73,33 +80,36 @@ class Conversation:
             if not reply.calls:
                 break
             for call in reply.calls:
-                self.observations.append(seen := self._observe(call))
-                history.add(entry(Message("tool", seen.text, call_id=call.id)))
+                observation = self._run_tool(call)
+                self.observations.append(observation)
+                history.add(entry(Message("tool", observation.text, call_id=call.id)))
         return TurnResult(reply.text)
 
-    def _measure(self, prompt: Prompt, tokens: int) -> Row:
-        """The ledger's columns for the history."""
+    def _measure_history(self, prompt: Prompt, prompt_tokens: int) -> Row:
+        """Returns the ledger's recall and cache columns for this request, and updates `history_scores`."""
         columns: Row = {"recalled": recalled_turns(self._history, prompt)}
         if self._cache is None:
             return columns
-        fixed = tokens - sum(prompt.parts.values())
-        shared = [tool.schema for tool in self._tools.values() if not tool.is_the_policys]
-        plain = sum(self._account.prompt_tokens([self._system], shared).values())
-        self.history_scores = history_scores(self._history, prompt, plain) | prefixed(
-            {"prompt_tokens": tokens}
-        )
-        return columns | self._cache.split(tokens, fixed + prompt.shared)
+        baseline_schemas = [tool.schema for tool in self._tools.values() if not tool.is_from_policy]
+        baseline_tokens = sum(self._account.prompt_tokens([self._system], baseline_schemas).values())
+        self.history_scores = history_scores(self._history, prompt, baseline_tokens)
+        self.history_scores |= prefixed({"prompt_tokens": prompt_tokens})
+        fixed_tokens = prompt_tokens - sum(prompt.tokens_by_component.values())
+        return columns | self._cache.record_request(prompt_tokens, fixed_tokens + prompt.shared_tokens)
 
-    def _observe(self, call: ToolCall) -> Observation:
+    def _run_tool(self, call: ToolCall) -> Observation:
+        """A resumed conversation takes results from the journal, but reruns tools that change files."""
         if call.name in self._tools and self._tools[call.name].changes_files:
             return call_tool(call, self._tools)
-        return Observation.restored(self._account.remember("tool", lambda: asdict(self._within_budget(call))))
+        fields = self._account.remember("tool", lambda: asdict(self._call_and_truncate(call)))
+        return Observation.restored(fields)
 
-    def _within_budget(self, call: ToolCall) -> Observation:
-        seen = call_tool(call, self._tools)
-        text = storable(seen.text)
+    def _call_and_truncate(self, call: ToolCall) -> Observation:
+        observation = call_tool(call, self._tools)
+        text = storable(observation.text)
         if TokenTruncator(text, self._tokenizer).cut(self._budget) == len(text):
-            return replace(seen, text=text)
-        room = max(0, (self._budget or 0) - self._tokenizer.count(f"\n{_CUT}"))
-        kept = text[: TokenTruncator(text, self._tokenizer).cut(room)].removesuffix("\n")
-        return replace(seen, text=f"{kept}\n{_CUT}", measures={**seen.measures, "truncated": 1.0})
+            return replace(observation, text=text)
+        available_tokens = max(0, (self._budget or 0) - self._tokenizer.count(_TRUNCATION_NOTICE))
+        end = TokenTruncator(text, self._tokenizer).cut(available_tokens)
+        truncated = text[:end].removesuffix("\n") + _TRUNCATION_NOTICE
+        return replace(observation, text=truncated, measures={**observation.measures, "truncated": 1.0})

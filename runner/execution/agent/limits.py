@@ -1,4 +1,4 @@
-"""How far one conversation may go."""
+"""Limits on the requests, tokens and money that one conversation may use."""
 
 from dataclasses import dataclass
 
@@ -10,9 +10,9 @@ from runner.models.metering.meter import Account
 
 @dataclass(frozen=True)
 class Limits:
-    # Requests in one turn.
+    # The most requests in one turn.
     steps: int = 20
-    # By our count, which is the same whoever the provider is.
+    # Counted with the run's tokenizer, so that the limit is the same for every provider.
     tokens: int | None = None
     usd: float | None = None
 
@@ -23,24 +23,30 @@ class Limits:
         if self.usd is not None and (type(self.usd) not in (int, float) or not self.usd > 0):
             raise InputError(f"task.max_usd must be a number above 0, or null, not {self.usd!r}")
 
-    def reached(self, account: Account, prompt: int) -> str | None:
-        """Why a request with a prompt of this size may not be sent, if it may not."""
-        rows, cap = account.rows, account.meter.cap
-        if sum(row["purpose"] == "main" and row["turn"] == account.turn for row in rows) >= self.steps:
+    def reached(self, account: Account, prompt_tokens: int) -> str | None:
+        """Describes the limit that a request of this size would exceed. Returns None if it may be sent."""
+        if _requests_this_turn(account) >= self.steps:
             return f"no answer in {self.steps} requests (task.max_steps)"
-        if (
-            self.tokens
-            and prompt + sum(total_tokens(estimated_usage(row)) or 0 for row in rows) > self.tokens
-        ):
+        if self.tokens and _tokens_used(account) + prompt_tokens > self.tokens:
             return f"no answer within {self.tokens:,} tokens (task.max_tokens)"
-        if self.usd:
-            costs = [
-                cap.cost([row["served_model"], row["model_name"]], billed_usage(row) or estimated_usage(row))
-                for row in rows
-            ]
-            if (
-                sum(filter(None, [*costs, cap.cost([account.meter.model_handle.name], Usage(prompt, 0))]))
-                > self.usd
-            ):
-                return f"no answer within ${self.usd:g} (task.max_usd)"
+        if self.usd and _cost_with_next_prompt(account, prompt_tokens) > self.usd:
+            return f"no answer within ${self.usd:g} (task.max_usd)"
         return None
+
+
+def _requests_this_turn(account: Account) -> int:
+    return sum(row["purpose"] == "main" and row["turn"] == account.turn for row in account.rows)
+
+
+def _tokens_used(account: Account) -> int:
+    return sum(total_tokens(estimated_usage(row)) or 0 for row in account.rows)
+
+
+def _cost_with_next_prompt(account: Account, prompt_tokens: int) -> float:
+    cap = account.meter.cap
+    costs = []
+    for row in account.rows:
+        usage = billed_usage(row) or estimated_usage(row)
+        costs.append(cap.cost([row["served_model"], row["model_name"]], usage))
+    costs.append(cap.cost([account.meter.model_handle.name], Usage(prompt_tokens, 0)))
+    return sum(filter(None, costs))

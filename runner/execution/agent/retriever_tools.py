@@ -1,4 +1,4 @@
-"""The arm's retriever as an agent meets it: as context that it is handed, or as tools that it may call."""
+"""Gives an agent the arm's retriever, either as context up front or as tools that it may call."""
 
 import json
 from collections.abc import Callable
@@ -20,95 +20,124 @@ from runner.execution.retrieval import retrieve_and_render
 from runner.models.tokenizers.truncation import TokenTruncator
 from runner.models.wire import schema_of
 
+# Queries the retriever, and returns its reply and the elapsed milliseconds.
+_TimedQuery = Callable[[], tuple[Reply, float]]
+
 
 class RetrieverTools:
     def __init__(self, cell: Cell, arm: Arm) -> None:
-        self._cell, self._arm = cell, arm
+        self._cell = cell
+        self._arm = arm
 
     def context(self, item: Item) -> Observation | None:
-        """None where the retriever does not support the question."""
+        """Retrieves context for the item. Returns None if the retriever does not support the question."""
         with self._arm.on_behalf_of(item.id):
             answer = retrieve_and_render(item, self._cell, self._arm)
-        if answer.reply.status == "unsupported":
+        reply = answer.reply
+        if reply.status == "unsupported":
             return None
-        cut = TokenTruncator(answer.text, self._cell.tokenizer).cut(self._cell.settings.budget)
-        measures = {**answer.measures, "truncated": float(cut < len(answer.text))}
-        return Observation(
-            answer.text[:cut], answer.reply.hits, measures=measures, trouble=_trouble(answer.reply)
-        )
+        end = TokenTruncator(answer.text, self._cell.tokenizer).cut(self._cell.settings.budget)
+        measures = {**answer.measures, "truncated": float(end < len(answer.text))}
+        return Observation(answer.text[:end], reply.hits, measures=measures, trouble=_describe_problem(reply))
 
-    def instructions(self, offer: Toolset) -> str:
-        """A server's own, and the calls that it needs first."""
+    def instructions(self, toolset: Toolset) -> str:
+        """Returns an MCP server's instructions, followed by the opening calls that it requires."""
         overhead = self._arm.overhead
-        if overhead is None or RETRIEVER not in offer.offer:
+        if overhead is None or RETRIEVER not in toolset.offer:
             return ""
-        return "\n".join(
-            filter(None, [overhead.instructions, *(f"{c.request}\n{c.reply}" for c in overhead.opening)])
-        )
+        texts = [overhead.instructions] if overhead.instructions else []
+        for exchange in overhead.opening:
+            texts.append(f"{exchange.request}\n{exchange.reply}")
+        return "\n".join(texts)
 
-    def tools(self, offer: Toolset, item: Item, workspace: Workspace, taken: list[str]) -> list[AgentTool]:
-        if RETRIEVER not in offer.offer:
+    def tools(
+        self, toolset: Toolset, item: Item, workspace: Workspace, taken_names: list[str]
+    ) -> list[AgentTool]:
+        """Returns a server's own tools if it has any, and otherwise the built-in `search` and `related`."""
+        if RETRIEVER not in toolset.offer:
             return []
-        overhead, tools = self._arm.overhead, list[AgentTool]()
+        overhead = self._arm.overhead
         if overhead and overhead.schemas and "call" in self._arm.methods:
-            for schema in (s for s in map(schema_of, json.loads(overhead.schemas)) if offer.shows(s.name)):
-                name = unique_tool_name(schema.name, [*taken, *(tool.schema.name for tool in tools)])
-                run = partial(self._call, item, workspace, schema.name)
-                tools.append(AgentTool(replace(schema, name=name), run, is_under_test=True, is_checked=False))
-            return tools
-        tools.append(built_in_tool("search", partial(self._search, item, workspace), is_under_test=True))
-        if (outline := self._cell.dataset.outline) and "related" in self._arm.methods:
-            tools.append(
-                built_in_tool("related", partial(self._related, item, workspace, outline), is_under_test=True)
-            )
+            return self._server_tools(overhead.schemas, toolset, item, workspace, taken_names)
+        search = partial(self._search, item, workspace)
+        tools = [built_in_tool("search", search, is_under_test=True)]
+        outline = self._cell.dataset.outline
+        if outline and "related" in self._arm.methods:
+            related = partial(self._related, item, workspace, outline)
+            tools.append(built_in_tool("related", related, is_under_test=True))
+        return tools
+
+    def _server_tools(
+        self, schemas_json: str, toolset: Toolset, item: Item, workspace: Workspace, taken_names: list[str]
+    ) -> list[AgentTool]:
+        tools = []
+        used_names = list(taken_names)
+        for schema in map(schema_of, json.loads(schemas_json)):
+            if toolset.is_hidden(schema.name):
+                continue
+            name = unique_tool_name(schema.name, used_names)
+            used_names.append(name)
+            run = partial(self._call_server, item, workspace, schema.name)
+            tools.append(AgentTool(replace(schema, name=name), run, is_under_test=True, is_checked=False))
         return tools
 
     def _search(self, item: Item, workspace: Workspace, query: str) -> Observation:
         is_text = not query.isidentifier() and query != item.query
-        return self._observed(
-            item, workspace, lambda: self._arm.search(query, self._cell.settings.k, is_text)
-        )
+        k = self._cell.settings.k
+        return self._run_query(item, workspace, lambda: self._arm.search(query, k, is_text))
 
     def _related(
         self, item: Item, workspace: Workspace, outline: SymbolIndex, path: str, name: str, relation: Relation
     ) -> Observation:
-        found = outline.named(workspace.document(path).id, name)
-        if found is None:
+        definition = outline.named(workspace.document(path).id, name)
+        if definition is None:
             raise ToolError(f"{path} defines no {name[:100]}")
-        target = Hit(found.document, found.start, found.end, found.qualified)
-        return self._observed(item, workspace, lambda: self._arm.related(target, relation))
+        target = Hit(definition.document, definition.start, definition.end, definition.qualified)
+        return self._run_query(item, workspace, lambda: self._arm.related(target, relation))
 
-    def _call(self, item: Item, workspace: Workspace, name: str, arguments: dict[str, Any]) -> Observation:
-        def called() -> tuple[Reply, float]:
+    def _call_server(
+        self, item: Item, workspace: Workspace, name: str, arguments: dict[str, Any]
+    ) -> Observation:
+        def query() -> tuple[Reply, float]:
             text, elapsed_ms = self._arm.call(name, arguments)
             return Reply(workspace.mentioned(f"{arguments} {text}"), text), elapsed_ms
 
-        return self._observed(item, workspace, called, is_raw=True)
+        return self._run_query(item, workspace, query, is_raw=True)
 
-    def _observed(
-        self, item: Item, workspace: Workspace, asked: Callable[[], tuple[Reply, float]], is_raw: bool = False
+    def _run_query(
+        self, item: Item, workspace: Workspace, query: _TimedQuery, is_raw: bool = False
     ) -> Observation:
-        arm, snapshot = self._arm, workspace.snapshot
+        """With `is_raw`, the agent gets the reply's own text rather than the renderer's."""
+        arm = self._arm
+        snapshot = workspace.snapshot
         with arm.on_behalf_of(item.id):
             try:
-                # The index follows the agent's edits.
-                timings = {"update_ms": moved[1] + arm.settle()} if (moved := arm.move_to(snapshot)) else {}
-                reply, timings["latency_ms"] = asked()
-                answer = (
-                    Answer(reply, arm.mask.secrets(reply.text or ""), timings)
-                    if is_raw
-                    else render_answer(check_reply(reply, snapshot, arm.mask), snapshot, arm, timings)
-                )
+                timings = {}
+                # Bring the index up to date with the agent's edits.
+                update = arm.move_to(snapshot)
+                if update:
+                    _, update_ms = update
+                    timings["update_ms"] = update_ms + arm.settle()
+                reply, latency_ms = query()
+                timings["latency_ms"] = latency_ms
+                if is_raw:
+                    answer = Answer(reply, arm.mask.secrets(reply.text or ""), timings)
+                else:
+                    answer = render_answer(check_reply(reply, snapshot, arm.mask), snapshot, arm, timings)
             except CallFailed as failure:
                 answer = failed_answer(failure, {"latency_ms": failure.elapsed_ms})
         reply = answer.reply
-        silence = f"error: {reply.status}" if reply.status in (*FAILURES, "unsupported") else "no matches"
-        return Observation(
-            answer.text or silence, reply.hits, measures=answer.measures, trouble=_trouble(reply)
-        )
+        text = answer.text or _describe_empty_reply(reply)
+        return Observation(text, reply.hits, measures=answer.measures, trouble=_describe_problem(reply))
 
 
-def _trouble(reply: Reply) -> str | None:
-    return (
-        f"the retriever: {reply.reason or reply.status}" if reply.status in (*FAILURES, "degraded") else None
-    )
+def _describe_empty_reply(reply: Reply) -> str:
+    if reply.status in (*FAILURES, "unsupported"):
+        return f"error: {reply.status}"
+    return "no matches"
+
+
+def _describe_problem(reply: Reply) -> str | None:
+    if reply.status in (*FAILURES, "degraded"):
+        return f"the retriever: {reply.reason or reply.status}"
+    return None

@@ -1,4 +1,4 @@
-"""An agent's tools, and what comes of calling one."""
+"""Defines an agent's tools, and validates and runs the calls to them."""
 
 import json
 import re
@@ -12,52 +12,57 @@ from runner.models.tool_schemas import built_in_schemas
 
 
 class ToolError(Exception):
-    """The call was well formed, but cannot be done. The agent is told why."""
+    """A well-formed call cannot be carried out. The agent is shown the message."""
 
 
 @dataclass(frozen=True)
 class Observation:
+    """What the agent gets back from a tool call, or as context."""
+
     text: str
-    # Where the text comes from. Text earns evidence only in these documents.
+    # Where the text comes from. It counts as evidence only for these documents.
     hits: Sequence[Hit] = ()
     is_malformed: bool = False
     measures: Mapping[str, float] = field(default_factory=dict)
-    # What went wrong with the arm's retriever, if anything did.
+    # What went wrong in the arm's retriever or history policy, if anything did.
     trouble: str | None = None
 
     @classmethod
     def restored(cls, fields: Mapping[str, Any]) -> "Observation":
-        return cls(**{**fields, "hits": [Hit(**hit) for hit in fields["hits"]]})
+        """Rebuilds an observation from the output of `asdict`."""
+        hits = [Hit(**hit) for hit in fields["hits"]]
+        return cls(**{**fields, "hits": hits})
 
 
 @dataclass(frozen=True)
 class AgentTool:
     schema: ToolSchema
     run: Callable[[dict[str, Any]], Observation]
-    # True for the arm's retriever, whose adoption decides whether it can win.
+    # True for the arm's retriever, which can win only if the agent uses it.
     is_under_test: bool = False
-    # False where a server checks the arguments itself.
+    # Whether the runner validates the arguments. False if a server does that itself.
     is_checked: bool = True
-    # True where a resumed conversation must call it again, for its effect.
+    # If true, a resumed conversation must call it again for its side effects.
     changes_files: bool = False
-    # Its id, where it is a tool of the corpus.
+    # The id of the tool's document, if the corpus is a catalog of tools.
     document: str | None = None
-    # True where a history policy brings it, so that plain concatenation would not pay for it.
-    is_the_policys: bool = False
+    # True if the history policy adds it, so that sending the full history would not pay for its schema.
+    is_from_policy: bool = False
 
 
-def built_in_tool(name: str, run: Callable[..., Observation], **traits: Any) -> AgentTool:
-    return AgentTool(built_in_schemas()[name], lambda arguments: run(**arguments), **traits)
+def built_in_tool(name: str, run: Callable[..., Observation], **options: Any) -> AgentTool:
+    return AgentTool(built_in_schemas()[name], lambda arguments: run(**arguments), **options)
 
 
-def unique_tool_name(name: str, taken: Collection[str]) -> str:
-    """As near as providers allow, and as no other tool has."""
-    plain = re.sub(r"[^A-Za-z0-9_-]", "_", name)[:64] or "tool"
-    return next(
-        found
-        for n in range(1, len(taken) + 2)
-        if (found := plain if n == 1 else f"{plain[:56]}_{n}") not in taken
-    )
+def unique_tool_name(name: str, taken_names: Collection[str]) -> str:
+    """Returns the closest name that providers accept and that is not taken."""
+    base = re.sub(r"[^A-Za-z0-9_-]", "_", name)[:64] or "tool"
+    candidate = base
+    number = 1
+    while candidate in taken_names:
+        number += 1
+        candidate = f"{base[:56]}_{number}"
+    return candidate
 
 
 def call_tool(call: ToolCall, tools: Mapping[str, AgentTool]) -> Observation:
@@ -65,7 +70,10 @@ def call_tool(call: ToolCall, tools: Mapping[str, AgentTool]) -> Observation:
     try:
         if tool is None:
             raise ValueError(unknown("tool", call.name[:100], tools))
-        arguments = _arguments(call, tool)
+        arguments = _parse_arguments(call.arguments)
+        if tool.is_checked:
+            arguments = _normalise_arguments(arguments)
+            _validate_arguments(arguments, tool.schema)
     except ValueError as error:
         return Observation(f"error: {one_line(error)[:400]}", is_malformed=True)
     try:
@@ -74,26 +82,37 @@ def call_tool(call: ToolCall, tools: Mapping[str, AgentTool]) -> Observation:
         return Observation(f"error: {error}")
 
 
-def _arguments(call: ToolCall, tool: AgentTool) -> dict[str, Any]:
+def _parse_arguments(text: str) -> dict[str, Any]:
+    try:
+        arguments = json.loads(text or "{}")
+        # This rejects lone surrogates, which JSON can express but UTF-8 cannot.
+        json.dumps(arguments, ensure_ascii=False).encode()
+    except (ValueError, RecursionError) as error:
+        cause = getattr(error, "msg", type(error).__name__)
+        raise ValueError(f"the arguments are not valid JSON ({cause})") from error
+    if not isinstance(arguments, dict):
+        raise ValueError("the arguments must be a JSON object")
+    return arguments
+
+
+def _normalise_arguments(arguments: dict[str, Any]) -> dict[str, Any]:
+    """Models write null for an argument that they leave out, and 3.0 for 3."""
+    normalised = {}
+    for name, value in arguments.items():
+        if isinstance(value, float) and value.is_integer():
+            normalised[name] = int(value)
+        elif value is not None:
+            normalised[name] = value
+    return normalised
+
+
+def _validate_arguments(arguments: dict[str, Any], schema: ToolSchema) -> None:
     from jsonschema import Draft202012Validator
 
-    try:
-        given = json.loads(call.arguments or "{}")
-        json.dumps(given, ensure_ascii=False).encode()
-    except (ValueError, RecursionError) as error:
-        raise ValueError(
-            f"the arguments are not valid JSON ({getattr(error, 'msg', type(error).__name__)})"
-        ) from error
-    if not isinstance(given, dict):
-        raise ValueError("the arguments must be a JSON object")
-    if not tool.is_checked:
-        return given
-    # Models write null for what they leave out, and 3.0 for 3.
-    given = {
-        n: int(v) if isinstance(v, float) and v.is_integer() else v for n, v in given.items() if v is not None
-    }
-    if extra := given.keys() - (known := tool.schema.parameters["properties"]).keys():
-        raise ValueError(unknown("argument", min(extra), known))
-    if problem := next(Draft202012Validator(tool.schema.parameters).iter_errors(given), None):
-        raise ValueError(": ".join([*map(str, problem.path), problem.message]))
-    return given
+    properties = schema.parameters["properties"]
+    unknown_names = arguments.keys() - properties.keys()
+    if unknown_names:
+        raise ValueError(unknown("argument", min(unknown_names), properties))
+    error = next(Draft202012Validator(schema.parameters).iter_errors(arguments), None)
+    if error:
+        raise ValueError(": ".join([*map(str, error.path), error.message]))

@@ -1,4 +1,4 @@
-"""What an agent can see and change: a corpus in memory. No path can lead out of it."""
+"""The files that an agent can read and edit. They are a corpus in memory, so no path can escape to disk."""
 
 import re
 from collections.abc import Callable
@@ -12,11 +12,12 @@ from runner.corpora.snapshot import Snapshot
 from runner.errors import nearest
 from runner.execution.agent.tools import Observation, ToolError
 
-# Where outside tools are told that the corpus lies.
+# The corpus's location, as outside tools see it.
 ROOT = "/repo"
-_PATH = re.compile(r"(?<![\w./@+-])[\w./@+-]+\.\w+")
+_FILE_PATH = re.compile(r"(?<![\w./@+-])[\w./@+-]+\.\w+")
 _MAX_FILE_CHARACTERS = 32 << 20
-_MAX_NAME_BYTES, _MAX_PATH_BYTES = 255, 1024
+_MAX_NAME_BYTES = 255
+_MAX_PATH_BYTES = 1024
 
 
 @dataclass
@@ -29,64 +30,80 @@ class Workspace:
         return self.snapshot.corpus
 
     def document(self, path: str) -> Document:
+        """Returns the document at a path, or raises `ToolError` with a suggestion."""
         if name := self.find(path):
             return self.corpus[name]
-        ending = PurePosixPath(inside(path)).name
-        close = nearest(path, [d.id for d in self.corpus if d.id.rpartition("/")[2] == ending][:50])
-        raise ToolError(f"no such file: {path[:200]}" + (f"; did you mean {close}?" if close else ""))
+        file_name = PurePosixPath(inside(path)).name
+        candidates = [document.id for document in self.corpus if document.id.rpartition("/")[2] == file_name]
+        message = f"no such file: {path[:200]}"
+        if suggestion := nearest(path, candidates[:50]):
+            message += f"; did you mean {suggestion}?"
+        raise ToolError(message)
 
     def find(self, path: str) -> str | None:
-        return path if path in self.corpus else document_id(inside(path), replace(self.snapshot, root=None))
+        """Returns the id of the document at a path, or None."""
+        if path in self.corpus:
+            return path
+        return document_id(inside(path), replace(self.snapshot, root=None))
 
     def mentioned(self, text: str) -> list[Hit]:
-        """The documents that an outside program's text names."""
-        paths = map(self.find, dict.fromkeys(_PATH.findall(text.replace("file://", " ").replace("\\n", " "))))
-        return [Hit(path) for path in dict.fromkeys(paths) if path]
+        """Returns a hit for each document whose path appears in an outside program's text."""
+        paths = _FILE_PATH.findall(text.replace("file://", " ").replace("\\n", " "))
+        names = [self.find(path) for path in dict.fromkeys(paths)]
+        return [Hit(name) for name in dict.fromkeys(names) if name]
 
     def edit(self, path: str, old: str, new: str) -> Observation:
+        """The agent's `edit` tool. It replaces `old` with `new`, or creates the file if `old` is empty."""
         name = self.find(path) or inside(path)
         if self.is_protected(name):
             raise ToolError(f"{name} cannot be edited: it is a test, or decides how tests are run")
         if old:
             text = self.document(name).text
-            if (count := text.count(old)) != 1:
+            count = text.count(old)
+            if count != 1:
                 raise ToolError(f"old occurs {count} times in {name}, and must occur once")
             self.put({name: text.replace(old, new)})
         elif name in self.corpus and self.corpus[name].text:
             raise ToolError(f"{name} exists; give the text to replace as old")
         else:
-            self._check_new(name)
+            self._check_new_path(name)
             self.put({name: new})
         return Observation(f"edited {name}")
 
     def put(self, texts: dict[str, str | None]) -> None:
-        """None removes a file."""
+        """Writes each file, or removes it if its text is None."""
         if any(len(text or "") > _MAX_FILE_CHARACTERS for text in texts.values()):
             raise ToolError("the file would be too large")
-        kept = (document for document in self.corpus if document.id not in texts)
-        written = (
-            Document(name, text, language_of(name)) for name, text in texts.items() if text is not None
-        )
-        self.snapshot = replace(self.snapshot, corpus=Corpus([*kept, *written]))
+        documents = [document for document in self.corpus if document.id not in texts]
+        for name, text in texts.items():
+            if text is not None:
+                documents.append(Document(name, text, language_of(name)))
+        self.snapshot = replace(self.snapshot, corpus=Corpus(documents))
 
-    def _check_new(self, name: str) -> None:
+    def _check_new_path(self, name: str) -> None:
         if not is_plain_path(name):
             raise ToolError(f"{name[:200]!r} is no path inside the workspace")
-        # A disk may not tell two cases apart.
+        # The workspace may be written to a file system that ignores case.
         folded = name.casefold()
-        for other in (document.id.casefold() for document in self.corpus if document.id != name):
+        for document in self.corpus:
+            if document.id == name:
+                continue
+            other = document.id.casefold()
             if f"{other}/".startswith(f"{folded}/") or folded.startswith(f"{other}/"):
                 raise ToolError(f"{name} clashes with {other}")
 
 
 def inside(path: str) -> str:
-    plain = normalise(path)
-    return "." if plain == ROOT else plain.removeprefix(f"{ROOT}/")
+    """Normalises a path, and makes it relative if it is under `ROOT`."""
+    normalised = normalise(path)
+    return "." if normalised == ROOT else normalised.removeprefix(f"{ROOT}/")
 
 
 def is_plain_path(name: str) -> bool:
+    """Whether this is a relative path that stays inside its folder, and that a file system accepts."""
     parts = name.split("/")
-    fits = len(name.encode()) <= _MAX_PATH_BYTES and all(
-        len(part.encode()) <= _MAX_NAME_BYTES for part in parts
-    )
-    return fits and not is_absolute(name) and "\0" not in name and not {"", ".", ".."} & set(parts)
+    if len(name.encode()) > _MAX_PATH_BYTES or any(len(part.encode()) > _MAX_NAME_BYTES for part in parts):
+        return False
+    if is_absolute(name) or "\0" in name:
+        return False
+    return not any(part in ("", ".", "..") for part in parts)

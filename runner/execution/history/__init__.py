@@ -1,1 +1,1 @@
-"""Applies a history policy to a conversation, and simulates the provider's cache."""
+"""Applies a history policy to a conversation, and simulates the provider's prompt cache."""

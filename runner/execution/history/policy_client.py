@@ -1,4 +1,4 @@
-"""A conversation's policy, as the launcher reaches it in the arm's process."""
+"""Calls one conversation's history policy, which runs in the arm's worker process."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -12,40 +12,53 @@ from runner.execution.arm import Arm
 
 
 class PolicyClient:
-    def __init__(self, arm: Arm, key: str) -> None:
-        self._arm, self._key = arm, key
-        # How much of the log the arm's process has been told, and which process that was.
-        self._told, self._life = 0, arm.starts
+    def __init__(self, arm: Arm, conversation_id: str) -> None:
+        self._arm = arm
+        self._conversation_id = conversation_id
+        # How much of the log the worker has received, and the arm's start count at that time.
+        self._sent_count = 0
+        self._worker_starts = arm.starts
         self.can_read = "read" in arm.methods
-        self.elapsed_ms, self.selections = 0.0, 0
+        self.elapsed_ms = 0.0
+        self.selections = 0
 
     def select(self, item: str | None, log: Sequence[Event | None], asking: Asking) -> Selection:
-        """None in the log starts a conversation. Any model that the policy asks is charged to `item`."""
+        """Sends the new part of the log, in which None starts a conversation, and gets the selection.
+
+        Any model requests that the policy makes are charged to `item`.
+        """
         with self._arm.on_behalf_of(item):
             self._arm.revive()
-            news = log[self._told if self._life == self._arm.starts else 0 :]
-            self._told, self._life = len(log), self._arm.starts
-            found, elapsed_ms = self._arm.ask("history.select", self._key, news, asking)
+            if self._worker_starts != self._arm.starts:
+                # A restarted worker has lost its state, so it needs the whole log.
+                self._sent_count = 0
+                self._worker_starts = self._arm.starts
+            new_events = log[self._sent_count :]
+            self._sent_count = len(log)
+            selection, elapsed_ms = self._arm.ask("history.select", self._conversation_id, new_events, asking)
         self.elapsed_ms += elapsed_ms
         self.selections += 1
-        return cast(Selection, found)
+        return cast(Selection, selection)
 
     def read(self, item: str, handle: str) -> str:
         with self._arm.on_behalf_of(item):
-            return str(self._arm.ask("history.read", self._key, handle)[0])
+            text, _ = self._arm.ask("history.read", self._conversation_id, handle)
+        return str(text)
 
     def close(self) -> None:
         with self._arm.on_behalf_of(None), suppress(CallFailed):
-            if self._told:
-                self._arm.ask("history.end", self._key)
+            if self._sent_count:
+                self._arm.ask("history.end", self._conversation_id)
 
 
-def read_back(policy: PolicyClient, item: str, taken: Sequence[str]) -> AgentTool:
+def read_back(policy: PolicyClient, item: str, taken_names: Sequence[str]) -> AgentTool:
+    """Makes the tool with which an agent reads a result that the policy replaced with a handle."""
+
     def run(handle: str) -> Observation:
         try:
             return Observation(policy.read(item, handle))
         except CallFailed as failure:
             return Observation("error: it cannot be read", trouble=f"the history policy: {failure}")
 
-    tool = built_in_tool("read_back", run, is_the_policys=True)
-    return replace(tool, schema=replace(tool.schema, name=unique_tool_name("read_back", taken)))
+    tool = built_in_tool("read_back", run, is_from_policy=True)
+    return replace(tool, schema=replace(tool.schema, name=unique_tool_name("read_back", taken_names)))

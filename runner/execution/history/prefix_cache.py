@@ -1,57 +1,71 @@
-"""A provider's prefix cache, simulated: a request reads what it shares with the last, and writes the rest."""
+"""Simulates a provider's prefix cache.
+
+A request reads the prefix that it shares with the previous request, and writes the rest.
+"""
 
 from datetime import UTC, datetime
 
 from runner.models.metering.ledger import Row
 from runner.trajectories.trajectory import LoggedRequest, ReplaySettings
 
-_ALL = 1 << 62
-# A provider caches in blocks, so even a whole hit leaves out the end of the prompt before.
-_MOST_OF_IT = 0.9
+_UNLIMITED = 1 << 62
+# Providers cache in blocks, so even a full hit misses the end of the previous prompt.
+_FULL_HIT_SHARE = 0.9
 
 
 class PrefixCache:
     def __init__(self, replay_settings: ReplaySettings, policy: str = "conversation") -> None:
-        self._replay_settings, self._is_on = replay_settings, policy != "none"
+        self._settings = replay_settings
+        self._is_enabled = policy != "none"
         self._is_warm = False
-        self._used: datetime | None = None
-        # A log that never shows a hit may come from a provider that does not report them.
-        self._has_hit = False
-        self._logged = 0
+        self._last_used: datetime | None = None
+        # A log that never shows cache use may come from a provider that does not report it.
+        self._log_reports_cache = False
+        self._last_logged_tokens = 0
 
-    def split(self, tokens: int, shared: int, request: LoggedRequest | None = None) -> Row:
-        """The ledger's columns for a prompt that starts with `shared` tokens of the one before it."""
-        least = self._replay_settings.cache_min
-        read = min(shared, self._still_held(request)) if request else shared
-        read *= self._is_warm and read >= least
-        self._is_warm = self._is_on and tokens >= least
-        return {"est_cache_read": read, "est_cache_write": (tokens - read) * self._is_warm}
+    def record_request(self, tokens: int, shared_tokens: int, request: LoggedRequest | None = None) -> Row:
+        """Returns the ledger's cache columns for a prompt that shares a prefix with the previous one."""
+        read_tokens = shared_tokens
+        if request:
+            read_tokens = min(shared_tokens, self._read_limit(request))
+            self._track(request)
+        if not self._is_warm or read_tokens < self._settings.cache_min:
+            read_tokens = 0
+        self._is_warm = self._is_enabled and tokens >= self._settings.cache_min
+        written_tokens = tokens - read_tokens if self._is_warm else 0
+        return {"est_cache_read": read_tokens, "est_cache_write": written_tokens}
 
-    def _still_held(self, request: LoggedRequest) -> int:
-        """The most tokens that can be read."""
-        before, expiry, usage, logged = (
-            self._used,
-            self._replay_settings.cache_expiry,
-            request.usage,
-            self._logged,
-        )
-        self._used = _moment(request.when) or before
+    def _read_limit(self, request: LoggedRequest) -> int:
+        """Returns the most tokens that this request can read from the cache."""
+        usage = request.usage
+        # Trust the log over the clock: a provider may keep a prompt for longer, or keep only its start.
+        if self._settings.logged_breaks and usage and usage.prompt:
+            reports_cache = self._log_reports_cache or usage.cache_read or usage.cache_write
+            if reports_cache:
+                is_full_hit = usage.cache_read >= max(1, _FULL_HIT_SHARE * self._last_logged_tokens)
+                return _UNLIMITED if is_full_hit else usage.cache_read
+        return 0 if self._has_expired(request) else _UNLIMITED
+
+    def _has_expired(self, request: LoggedRequest) -> bool:
+        expiry = self._settings.cache_expiry
+        now = _parse_time(request.when)
+        if not expiry or now is None or self._last_used is None:
+            return False
+        return (now - self._last_used).total_seconds() > expiry
+
+    def _track(self, request: LoggedRequest) -> None:
+        """Remembers the request's time and usage, which the next request is compared with."""
+        self._last_used = _parse_time(request.when) or self._last_used
+        usage = request.usage
         if usage and usage.prompt:
-            self._has_hit, self._logged = (
-                self._has_hit or bool(usage.cache_read or usage.cache_write),
-                usage.prompt,
-            )
-            # The log knows better than the clock: a provider may keep a prompt for longer, or only its start.
-            if self._replay_settings.logged_breaks and self._has_hit:
-                return _ALL if usage.cache_read >= max(1, _MOST_OF_IT * logged) else usage.cache_read
-        return (
-            0 if expiry and before and self._used and (self._used - before).total_seconds() > expiry else _ALL
-        )
+            self._last_logged_tokens = usage.prompt
+            if usage.cache_read or usage.cache_write:
+                self._log_reports_cache = True
 
 
-def _moment(when: str | None) -> datetime | None:
+def _parse_time(timestamp: str | None) -> datetime | None:
     try:
-        moment = datetime.fromisoformat(when or "")
+        time = datetime.fromisoformat(timestamp or "")
     except ValueError:
         return None
-    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+    return time if time.tzinfo else time.replace(tzinfo=UTC)

@@ -1,4 +1,4 @@
-"""The requests that a given conversation would have cost under a policy. They are counted, and not sent."""
+"""Replays a trajectory under a history policy. Each request's tokens are counted, but nothing is sent."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -9,7 +9,7 @@ from runner.errors import CallFailed
 from runner.execution.history.manager import HistoryManager, Prompt
 from runner.execution.history.measures import history_scores, prefixed, recalled_turns
 from runner.execution.history.prefix_cache import PrefixCache
-from runner.execution.history.survival import Survival
+from runner.execution.history.survival import SurvivalTracker
 from runner.models.metering.ledger import CONTINUED, Row
 from runner.models.metering.meter import Account
 from runner.models.metering.prompts import PromptEntry, entry
@@ -18,15 +18,16 @@ from runner.trajectories.trajectory import LoggedRequest, ReplaySettings, Trajec
 
 @dataclass
 class ReplayTotals:
-    """What one item has come to so far."""
+    """The running totals for one item."""
 
     account: Account
     failure: CallFailed | None = None
-    # Names that its actions needed, and that survived: from earlier history, and from the newest results.
+    # How many names its tool calls needed, and how many of those were still in context.
+    # Each has two counts: names from earlier history, and names from the newest tool results.
     needed: list[int] = field(default_factory=lambda: [0, 0])
     survived: list[int] = field(default_factory=lambda: [0, 0])
     scores: dict[str, float] = field(default_factory=dict)
-    # The provider's count and ours, over the requests for which the log has one.
+    # Prompt tokens by the provider's count and by ours, over the requests whose usage is logged.
     logged: int = 0
     counted: int = 0
 
@@ -37,38 +38,47 @@ class TrajectoryReplayer:
         trajectory: Trajectory,
         replay_settings: ReplaySettings,
         history: HistoryManager,
-        own_tools: Sequence[ToolSchema],
+        policy_tools: Sequence[ToolSchema],
         cache: PrefixCache,
     ) -> None:
-        self._dialogue, self._replay_settings, self.history = trajectory, replay_settings, history
+        self._trajectory = trajectory
+        self._settings = replay_settings
+        self._cache = cache
+        self.history = history
         self.system = entry(Message("system", trajectory.system))
-        self.tools = [*trajectory.tools, *own_tools]
-        self._cache, self._hidden = cache, replay_settings.overhead
-        is_probed = any(stop.probe for stop in trajectory.scoring_points)
-        self._survival = None if is_probed else Survival(trajectory.system)
-        self._told = 0
-        # The latest turn that had a request, and who paid for its first.
-        self._begun: tuple[int, Account | None] = -1, None
+        self.tools = [*trajectory.tools, *policy_tools]
+        self._overhead_tokens = replay_settings.overhead
+        has_probes = any(point.probe for point in trajectory.scoring_points)
+        self._survival = None if has_probes else SurvivalTracker(trajectory.system)
+        self._next_index = 0
+        # The latest turn that had a request, and the account that paid for that turn's first request.
+        self._latest_turn = -1
+        self._latest_turn_account: Account | None = None
         self.last_turn_tokens: int | None = None
 
     def tell(self, until: int, totals: ReplayTotals) -> None:
-        events, row, visible, logged = self._dialogue.events, None, 0, 0
-        for place, said in enumerate(events[self._told : until], self._told):
-            if said.is_fresh:
+        """Replays the remaining events before index `until`, and charges their requests to `totals`."""
+        row = None
+        visible_output = 0
+        logged_output = 0
+        for index, event in enumerate(self._trajectory.events[self._next_index : until], self._next_index):
+            if event.is_fresh:
                 self.history.begin()
                 if self._survival:
-                    self._survival.begin()
-            if said.request:
-                row, visible = self._request(place, said.request, totals), 0
-                logged = (said.request.usage.output or 0) if said.request.usage else 0
-            self.history.add(entry(said.message), said.id, said.sensitivity)
+                    self._survival.start_conversation()
+            if event.request:
+                row = self._replay_request(index, event.request, totals)
+                usage = event.request.usage
+                visible_output = 0
+                logged_output = (usage.output or 0) if usage else 0
+            self.history.add(entry(event.message), event.id, event.sensitivity)
             if self._survival:
-                self._survival.add(said.message)
-            if row and said.message.role == "assistant":
-                visible += self.history.events[-1].tokens
-                # Only the log knows of hidden reasoning, which every policy pays for alike.
-                row["est_output"] = max(visible, logged)
-        self._told = max(self._told, until)
+                self._survival.add(event.message)
+            if row and event.message.role == "assistant":
+                visible_output += self.history.events[-1].tokens
+                # Only the logged usage includes hidden reasoning, which costs the same under every policy.
+                row["est_output"] = max(visible_output, logged_output)
+        self._next_index = max(self._next_index, until)
 
     def prompt(
         self,
@@ -76,63 +86,94 @@ class TrajectoryReplayer:
         phase: Literal["route", "interpret", "answer"],
         probe: PromptEntry | None = None,
     ) -> Prompt:
+        """Builds the next prompt, and replaces `totals.scores` with that prompt's statistics."""
+        account = totals.account
         try:
-            prompt = self.history.prompt(totals.account.item, phase, probe)
+            prompt = self.history.prompt(account.item, phase, probe)
         except CallFailed as failure:
-            # Failing is no way to save: without its policy, an agent would send everything.
-            totals.failure, prompt = totals.failure or failure, self.history.unabridged(probe)
-        asked = sum(probe.tokens(totals.account.meter.count).values()) if probe else 0
-        plain = sum(self._fixed(totals.account, self._dialogue.tools).values())
-        sent = sum(self._fixed(totals.account, self.tools).values()) + sum(prompt.parts.values())
-        totals.scores = history_scores(self.history, prompt, plain, asked) | prefixed({"prompt_tokens": sent})
+            # A failure must not look like a saving: without its policy, an agent would send everything.
+            totals.failure = totals.failure or failure
+            prompt = self.history.full_prompt(probe)
+        probe_tokens = sum(probe.tokens(account.meter.count).values()) if probe else 0
+        baseline_tokens = self._fixed_tokens(account, self._trajectory.tools)
+        prompt_tokens = self._fixed_tokens(account, self.tools) + sum(prompt.tokens_by_component.values())
+        totals.scores = history_scores(self.history, prompt, baseline_tokens, probe_tokens)
+        totals.scores |= prefixed({"prompt_tokens": prompt_tokens})
         totals.scores["context_tokens"] = prompt.history_tokens
         return prompt
 
     def columns(self, account: Account, prompt: Prompt, request: LoggedRequest | None = None) -> Row:
-        fixed = sum(self._fixed(account, self.tools).values())
-        cached = self._cache.split(fixed + sum(prompt.parts.values()), fixed + prompt.shared, request)
-        return cached | {"recalled": recalled_turns(self.history, prompt)}
+        """Passes the prompt through the simulated cache. Returns the ledger's cache and recall columns."""
+        fixed_tokens = self._fixed_tokens(account, self.tools)
+        prompt_tokens = fixed_tokens + sum(prompt.tokens_by_component.values())
+        columns = self._cache.record_request(prompt_tokens, fixed_tokens + prompt.shared_tokens, request)
+        return columns | {"recalled": recalled_turns(self.history, prompt)}
 
     def count(self, account: Account, prompt: Prompt, request: LoggedRequest | None = None) -> Row:
-        parts = {n: t + prompt.parts.get(n, 0) for n, t in self._fixed(account, self.tools).items()}
-        more = {"messages": len(prompt.entries) + 1, "started": request and request.when}
-        if request and request.model and not self._replay_settings.priced_as:
-            more["priced_as"] = request.model
-        return account.replay(parts, more | self.columns(account, prompt, request))
+        """Adds a ledger row for the prompt without sending it, and returns the row."""
+        tokens_by_component = {
+            component: tokens + prompt.tokens_by_component.get(component, 0)
+            for component, tokens in self._fixed_components(account, self.tools).items()
+        }
+        columns: Row = {"messages": len(prompt.entries) + 1, "started": request.when if request else None}
+        if request and request.model and not self._settings.priced_as:
+            columns["priced_as"] = request.model
+        return account.replay(tokens_by_component, columns | self.columns(account, prompt, request))
 
-    def _fixed(self, account: Account, tools: Sequence[ToolSchema]) -> dict[str, int]:
-        parts = account.prompt_tokens([self.system], tools)
-        return parts | {"system": parts["system"] + (self._hidden or 0)}
+    def _fixed_components(self, account: Account, tools: Sequence[ToolSchema]) -> dict[str, int]:
+        """Counts what every request carries: the system prompt, the schemas and the unlogged overhead."""
+        components = account.prompt_tokens([self.system], tools)
+        return components | {"system": components["system"] + (self._overhead_tokens or 0)}
 
-    def _request(self, place: int, request: LoggedRequest, totals: ReplayTotals) -> Row:
-        account, events = totals.account, self._dialogue.events
-        is_first = not place or events[place - 1].message.role == "user"
-        if self._begun[0] != self.history.turn:
-            self._begun = self.history.turn, account
-        account.turn = str(self.history.turn) + CONTINUED * (self._begun[1] is not account)
+    def _fixed_tokens(self, account: Account, tools: Sequence[ToolSchema]) -> int:
+        return sum(self._fixed_components(account, tools).values())
+
+    def _replay_request(self, index: int, request: LoggedRequest, totals: ReplayTotals) -> Row:
+        account = totals.account
+        self._label_turn(account)
         if request.usage and request.usage.prompt:
-            self._compare(request.usage.prompt, totals)
-        prompt = self.prompt(totals, "route" if is_first else "interpret")
-        if is_first:
+            self._compare_with_log(request.usage.prompt, totals)
+        starts_turn = index == 0 or self._trajectory.events[index - 1].message.role == "user"
+        prompt = self.prompt(totals, "route" if starts_turn else "interpret")
+        if starts_turn:
             self.last_turn_tokens = int(totals.scores["history.prompt_tokens"])
         if self._survival:
-            self._score_survival(place, prompt, self._survival, totals)
+            self._score_survival(index, prompt, self._survival, totals)
         return self.count(account, prompt, request)
 
-    def _compare(self, logged: int, totals: ReplayTotals) -> None:
-        def ours() -> int:
-            return sum(self._fixed(totals.account, self._dialogue.tools).values()) + self.history.plain_tokens
+    def _label_turn(self, account: Account) -> None:
+        """Sets the account's turn, marking it as continued if another item paid for its first request."""
+        if self._latest_turn != self.history.turn:
+            self._latest_turn = self.history.turn
+            self._latest_turn_account = account
+        account.turn = str(self.history.turn)
+        if account is not self._latest_turn_account:
+            account.turn += CONTINUED
 
-        if self._hidden is None:
-            self._hidden = max(0, logged - ours())
-        totals.logged, totals.counted = totals.logged + logged, totals.counted + ours()
+    def _compare_with_log(self, logged_tokens: int, totals: ReplayTotals) -> None:
+        if self._overhead_tokens is None:
+            # Whatever the first logged usage has beyond our count is taken to be the overhead.
+            self._overhead_tokens = max(0, logged_tokens - self._full_prompt_tokens(totals.account))
+        totals.logged += logged_tokens
+        totals.counted += self._full_prompt_tokens(totals.account)
 
-    def _score_survival(self, place: int, prompt: Prompt, survival: Survival, totals: ReplayTotals) -> None:
-        events, end = self._dialogue.events, place + 1
+    def _full_prompt_tokens(self, account: Account) -> int:
+        return self._fixed_tokens(account, self._trajectory.tools) + self.history.plain_tokens
+
+    def _score_survival(
+        self, index: int, prompt: Prompt, survival: SurvivalTracker, totals: ReplayTotals
+    ) -> None:
+        events = self._trajectory.events
+        # A reply may span several events, of which only the first has a request.
+        end = index + 1
         while end < len(events) and events[end].message.role == "assistant" and not events[end].request:
             end += 1
-        context = [said.message for said in prompt.entries] if prompt.selection else None
-        for kind, names in enumerate(survival.needed(said.message for said in events[place:end])):
-            totals.needed[kind] += len(names)
-            # A whole history holds all that history supplied.
-            totals.survived[kind] += len(names) if context is None else survival.survivors(names, context)
+        reply = [event.message for event in events[index:end]]
+        context = [prompt_entry.message for prompt_entry in prompt.entries] if prompt.selection else None
+        for origin, names in enumerate(survival.needed_names(reply)):
+            totals.needed[origin] += len(names)
+            if context is None:
+                # The full history was sent, so every name that came from it is still there.
+                totals.survived[origin] += len(names)
+            else:
+                totals.survived[origin] += survival.count_survivors(names, context)

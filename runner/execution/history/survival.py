@@ -1,4 +1,7 @@
-"""A proxy for quality without labels: is what the agent's next action took from history still in context?"""
+"""Survival, a proxy for quality that needs no labels.
+
+It checks whether the paths and identifiers that the agent's next calls take from history are in context.
+"""
 
 import json
 import re
@@ -8,81 +11,94 @@ from typing import Any
 from runner.contract import Message
 
 _TOKEN = re.compile(r"[\w.-]+(?:[/\\][\w.-]+)*")
-_FILE = re.compile(r"[\w.-]*\w\w\.[A-Za-z]\w{0,4}")
+_FILE_NAME = re.compile(r"[\w.-]*\w\w\.[A-Za-z]\w{0,4}")
 _WORD = re.compile(r"[^\W\d]\w{3,}")
-# What nobody writes in prose: snake_case, camelCase and PascalCase.
-_CODE = re.compile(r"[^\W_]_+[^\W_]|[a-z0-9][A-Z]")
+# Spellings that do not occur in prose: snake_case, camelCase and PascalCase.
+_IDENTIFIER_STYLE = re.compile(r"[^\W_]_+[^\W_]|[a-z0-9][A-Z]")
 
 
-def names_in(text: str, is_used: bool = False) -> set[str]:
-    """Identifiers, and paths by their last two parts. A path that is offered also offers its file's name."""
+def extract_names(text: str, is_use: bool = False) -> set[str]:
+    """Returns the identifiers and file paths in a text. A path is reduced to its last two parts.
+
+    A path in the history also supplies its file name and the identifiers in it. With `is_use`, the text is
+    a call that uses names, and a path counts as one name only.
+    """
     names = set()
     for token in set(_TOKEN.findall(text)):
         parts = [part for part in token.replace("\\", "/").strip(".-").split("/") if part.strip(".")]
-        if parts and _FILE.fullmatch(parts[-1]) and len(parts) > 1:
-            names |= {"/".join(parts[-2:]), *parts[-1:] * (not is_used)}
-            if is_used:
-                continue
-        elif parts and _FILE.fullmatch(parts[-1]):
+        if parts and _FILE_NAME.fullmatch(parts[-1]):
+            if len(parts) > 1:
+                names.add("/".join(parts[-2:]))
+                if is_use:
+                    continue
             names.add(parts[-1])
-        names.update(word for word in _WORD.findall(token) if _CODE.search(word))
+        names.update(word for word in _WORD.findall(token) if _IDENTIFIER_STYLE.search(word))
     return names
 
 
-def _values(value: Any) -> Iterator[str]:
-    if isinstance(value, dict | list):
-        for entry in value.values() if isinstance(value, dict) else value:
-            yield from _values(entry)
-    elif isinstance(value, str):
+def _string_values(value: Any) -> Iterator[str]:
+    """Yields every string in a JSON value, except for the keys."""
+    if isinstance(value, str):
         yield value
+    elif isinstance(value, dict):
+        for child in value.values():
+            yield from _string_values(child)
+    elif isinstance(value, list):
+        for child in value:
+            yield from _string_values(child)
 
 
-def _arguments(message: Message) -> Iterator[str]:
+def _argument_texts(message: Message) -> Iterator[str]:
     for call in message.calls:
         try:
-            yield from [*_values(json.loads(call.arguments))]
+            texts = list(_string_values(json.loads(call.arguments)))
         except (ValueError, RecursionError):
-            yield call.arguments
+            texts = [call.arguments]
+        yield from texts
 
 
-class Survival:
+class SurvivalTracker:
     def __init__(self, system: str) -> None:
-        self._offers: dict[str, set[str]] = {}
-        self._always = names_in(system)
-        self.begin()
+        self._names_cache: dict[str, set[str]] = {}
+        self._system_names = extract_names(system)
+        self.start_conversation()
 
-    def begin(self) -> None:
-        self._earlier: set[str] = set()
-        # What the user's latest message holds, and the results that the agent has yet to act on.
-        self._asked: set[str] = set()
-        self._newest: set[str] = set()
+    def start_conversation(self) -> None:
+        self._history_names: set[str] = set()
+        # The names in the user's latest message.
+        self._query_names: set[str] = set()
+        # The names in the tool results that the agent has not acted on yet.
+        self._newest_result_names: set[str] = set()
 
-    def _offered(self, message: Message) -> set[str]:
-        key = (
-            "\n".join([message.text, *(c.arguments for c in message.calls)])
-            if message.calls
-            else message.text
-        )
-        if key not in self._offers:
-            self._offers[key] = names_in("\n".join([message.text, *_arguments(message)]))
-        return self._offers[key]
+    def _supplied_names(self, message: Message) -> set[str]:
+        key = message.text
+        if message.calls:
+            key = "\n".join([message.text, *(call.arguments for call in message.calls)])
+        if key not in self._names_cache:
+            self._names_cache[key] = extract_names("\n".join([message.text, *_argument_texts(message)]))
+        return self._names_cache[key]
 
     def add(self, message: Message) -> None:
-        names = self._offered(message)
-        self._earlier |= names
-        self._asked = names if message.role == "user" else self._asked
-        self._newest = self._newest | names if message.role == "tool" else set()
+        names = self._supplied_names(message)
+        self._history_names |= names
+        if message.role == "user":
+            self._query_names = names
+        if message.role == "tool":
+            self._newest_result_names |= names
+        else:
+            self._newest_result_names = set()
 
-    def needed(self, reply: Iterable[Message]) -> tuple[set[str], set[str]]:
-        """What its calls took from earlier history alone, and what from the newest results."""
-        used = names_in("\n".join(text for message in reply for text in _arguments(message)), is_used=True)
-        used = (used & self._earlier) - self._always - self._asked
-        return used - self._newest, used & self._newest
+    def needed_names(self, reply: Iterable[Message]) -> tuple[set[str], set[str]]:
+        """Returns the names that a reply's calls took from earlier history, and from the newest results."""
+        arguments = "\n".join(text for message in reply for text in _argument_texts(message))
+        used = extract_names(arguments, is_use=True)
+        needed = (used & self._history_names) - self._system_names - self._query_names
+        return needed - self._newest_result_names, needed & self._newest_result_names
 
-    def survivors(self, names: set[str], context: Sequence[Message]) -> int:
+    def count_survivors(self, names: set[str], context: Sequence[Message]) -> int:
         missing = set(names)
         for message in reversed(context):
             if not missing:
                 break
-            missing = missing - self._offered(message)
+            missing = missing - self._supplied_names(message)
         return len(names) - len(missing)

@@ -1,5 +1,6 @@
-"""The rules that every corpus of files shares: which to take, and how to read them."""
+"""Selects and decodes the files of a corpus, by the same rules for every kind of source."""
 
+import logging
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -12,13 +13,16 @@ from runner.corpora.snapshot import Snapshot
 from runner.errors import InputError
 from runner.io.text import decode, storable
 
+log = logging.getLogger(__name__)
+
 MAX_FILE_BYTES = 32 << 20
 MAX_CORPUS_BYTES = 2 << 30
+_MAX_FILES_IN_WARNING = 5
 
 Patterns = Sequence[str] | str | None
 
 
-def _globs(patterns: Patterns) -> Globs | None:
+def _compile_globs(patterns: Patterns) -> Globs | None:
     if not patterns:
         return None
     lines = [patterns] if isinstance(patterns, str) else map(str, patterns)
@@ -26,23 +30,27 @@ def _globs(patterns: Patterns) -> Globs | None:
 
 
 def as_id(path: str) -> str:
-    # macOS spells accented names differently from Linux.
+    # macOS and Linux store accented file names in different Unicode forms.
     return unicodedata.normalize("NFC", storable(path))
 
 
 class Collector:
     def __init__(self, include: Patterns, exclude: Patterns) -> None:
         self._wanted: dict[str, bool] = {}
-        self._include = _globs(include)
-        self._exclude = _globs(exclude)
+        self._include = _compile_globs(include)
+        self._exclude = _compile_globs(exclude)
         self._documents: dict[str, Document] = {}
         self._versions: dict[tuple[str, bytes | None], Document] = {}
-        self._bytes = 0
+        self._total_bytes = 0
+        self._guessed_encodings: dict[str, str] = {}
+        self._warned_paths: set[str] = set()
         self.skipped: Counter[str] = Counter()
 
     def clear(self) -> None:
-        """Start on another snapshot of the same corpus."""
-        self._documents, self._bytes, self.skipped = {}, 0, Counter()
+        """Starts a new snapshot of the same corpus."""
+        self._documents = {}
+        self._total_bytes = 0
+        self.skipped = Counter()
 
     def wants(self, path: str) -> bool:
         if path not in self._wanted:
@@ -52,21 +60,23 @@ class Collector:
     def _selects(self, path: str) -> bool:
         if self._exclude is not None and self._exclude.selects(path):
             return False
-        return language_of(path) != "text" if self._include is None else self._include.selects(path)
+        if self._include is None:
+            return language_of(path) != "text"
+        return self._include.selects(path)
 
     def add(self, path: str, size: int, read: Callable[[], bytes], version: bytes | None = None) -> None:
-        """Take a wanted file, or count why not. Snapshots share one document for each `version` of it."""
+        """Adds a file, or counts why it is skipped. Snapshots share one document per file `version`."""
         path = as_id(path)
         if size > MAX_FILE_BYTES:
             self.skipped[f"over {MAX_FILE_BYTES >> 20} MB"] += 1
             return
-        self._bytes += size
-        if self._bytes > MAX_CORPUS_BYTES:
+        self._total_bytes += size
+        if self._total_bytes > MAX_CORPUS_BYTES:
             raise InputError(f"the corpus is over {MAX_CORPUS_BYTES >> 30} GB; narrow it with corpus.include")
         document = self._versions.get((path, version))
-        if document is None and (text := decode(read())) is not None:
-            document = Document(path, text, language_of(path))
-            if version is not None:
+        if document is None:
+            document = self._decode_document(path, read())
+            if document is not None and version is not None:
                 self._versions[path, version] = document
         if document is None:
             self.skipped["binary"] += 1
@@ -75,13 +85,42 @@ class Collector:
         else:
             self._documents[path] = document
 
+    def _decode_document(self, path: str, data: bytes) -> Document | None:
+        def record_guess(encoding: str) -> None:
+            if path not in self._warned_paths:
+                self._guessed_encodings[path] = encoding
+
+        text = decode(data, on_guess=record_guess)
+        return None if text is None else Document(path, text, language_of(path))
+
     def snapshot(self, name: str, origin: Mapping[str, str], root: Path | None = None) -> Snapshot:
         if not self._documents:
             wanted = "source file" if self._include is None else "file that matches corpus.include"
-            left = " after corpus.exclude" if self._exclude is not None else ""
-            skips = f" (skipped: {describe_skips(self.skipped)})" if self.skipped else ""
-            raise InputError(f"the corpus is empty: {name} has no {wanted}{left}{skips}")
+            message = f"the corpus is empty: {name} has no {wanted}"
+            if self._exclude is not None:
+                message += " after corpus.exclude"
+            if self.skipped:
+                message += f" (skipped: {describe_skips(self.skipped)})"
+            raise InputError(message)
+        self._warn_about_guesses(name)
         return Snapshot(Corpus(self._documents.values()), origin, dict(self.skipped), root)
+
+    def _warn_about_guesses(self, corpus_name: str) -> None:
+        """Logs a single warning, since an old code base may have thousands of such files."""
+        if not self._guessed_encodings:
+            return
+        guesses = [f"{path} as {encoding}" for path, encoding in sorted(self._guessed_encodings.items())]
+        listing = ", ".join(guesses[:_MAX_FILES_IN_WARNING])
+        if len(guesses) > _MAX_FILES_IN_WARNING:
+            listing += f" and {len(guesses) - _MAX_FILES_IN_WARNING:,} more"
+        log.warning(
+            "%s has files that are not UTF-8: read %s; if that is wrong, save them as UTF-8 "
+            "or add them to corpus.exclude",
+            corpus_name,
+            listing,
+        )
+        self._warned_paths.update(self._guessed_encodings)
+        self._guessed_encodings.clear()
 
 
 def describe_skips(skipped: Mapping[str, int]) -> str:

@@ -1,4 +1,4 @@
-"""A folder on this machine. It is only ever read."""
+"""A corpus read from a local folder, which is never modified."""
 
 import os
 from collections.abc import Iterator
@@ -11,12 +11,12 @@ from runner.corpora.repository import Repository
 from runner.corpora.snapshot import Snapshot
 from runner.errors import InputError
 from runner.io.folders import cache_folder, existing_path, output_folder
-from runner.io.text import decode
+from runner.io.text import decode_file
 
-# Each .gitignore in force, outermost first, with the path of the folder that holds it.
-Ignores = tuple[tuple[str, Globs], ...]
+# The .gitignore files that apply, outermost first, each with the relative path of its folder.
+IgnoreRules = tuple[tuple[str, Globs], ...]
 
-_VERSION_CONTROL = {".git", ".hg", ".svn"}
+_VERSION_CONTROL_FOLDERS = {".git", ".hg", ".svn"}
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,9 @@ class Local:
     def load(self) -> Snapshot:
         root = existing_path("corpus.path", self.path)
         if not root.is_dir():
-            raise InputError(f"corpus.path: {self.path!r} is a file, not a folder")
+            raise InputError(
+                f"corpus.path: {self.path!r} is a file, not a folder; give the folder that holds it"
+            )
         collector = Collector(self.include, self.exclude)
         for name, entry in _walk(root.resolve(), collector):
             try:
@@ -37,34 +39,37 @@ class Local:
                 collector.skipped["unreadable"] += 1
         snapshot = collector.snapshot(self.path, {}, root.absolute())
         if any((folder / ".git").exists() for folder in (root.resolve(), *root.resolve().parents)):
-            return replace(snapshot, history=Repository(root.absolute(), "HEAD", collector, root.absolute()))
+            history = Repository(root.absolute(), "HEAD", collector, root.absolute())
+            return replace(snapshot, history=history)
         return snapshot
 
 
 def _walk(root: Path, collector: Collector) -> Iterator[tuple[str, os.DirEntry[str]]]:
-    # Were our own files part of the corpus, each run would change its digest.
-    ours = {str(output_folder().resolve()), str(cache_folder().resolve())}
-    pending: list[tuple[Path, str, Ignores]] = [(root, "", ())]
+    # If ctxbench's own files were part of the corpus, every run would change its digest.
+    own_folders = {str(output_folder().resolve()), str(cache_folder().resolve())}
+    pending: list[tuple[Path, str, IgnoreRules]] = [(root, "", ())]
     while pending:
         folder, prefix, ignores = pending.pop()
         try:
             entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
-            ignores += _read_ignore(folder / ".gitignore", prefix)
+            ignores += _read_gitignore(folder / ".gitignore", prefix)
         except OSError:
             collector.skipped["unreadable"] += 1
             continue
         for entry in entries:
             name = prefix + entry.name
-            if entry.name in _VERSION_CONTROL or entry.path in ours:
+            if entry.name in _VERSION_CONTROL_FOLDERS or entry.path in own_folders:
                 continue
             if entry.is_dir(follow_symlinks=False):
-                if _ignored(name, True, ignores):
+                if _is_ignored(name, True, ignores):
                     continue
                 if entry.name == "node_modules" or os.path.isfile(Path(entry.path, "pyvenv.cfg")):
                     collector.skipped["folder of installed packages"] += 1
                 else:
                     pending.append((Path(entry.path), name + "/", ignores))
-            elif (collector.wants(name) or os.path.isdir(entry.path)) and not _ignored(name, False, ignores):
+            elif collector.wants(name) or os.path.isdir(entry.path):
+                if _is_ignored(name, False, ignores):
+                    continue
                 if entry.is_file(follow_symlinks=False):
                     yield name, entry
                 else:
@@ -72,13 +77,14 @@ def _walk(root: Path, collector: Collector) -> Iterator[tuple[str, os.DirEntry[s
                     collector.skipped["link or special file"] += 1
 
 
-def _read_ignore(path: Path, prefix: str) -> Ignores:
+def _read_gitignore(path: Path, prefix: str) -> IgnoreRules:
     if path.is_symlink() or not path.is_file():
         return ()
-    return ((prefix, Globs((decode(path.read_bytes()) or "").split("\n"))),)
+    text = decode_file(path, path.read_bytes()) or ""
+    return ((prefix, Globs(text.split("\n"))),)
 
 
-def _ignored(name: str, is_folder: bool, ignores: Ignores) -> bool:
+def _is_ignored(name: str, is_folder: bool, ignores: IgnoreRules) -> bool:
     for prefix, globs in reversed(ignores):
         verdict = globs.says(name.removeprefix(prefix), is_folder)
         if verdict is not None:

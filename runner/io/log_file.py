@@ -1,4 +1,4 @@
-"""The JSON values in a log that may still be being written: JSON Lines, JSON, or a saved event stream."""
+"""Reads the JSON values in a log that may still be being written: JSON Lines, JSON or an event stream."""
 
 import json
 import logging
@@ -8,44 +8,46 @@ from pathlib import Path
 from typing import Any
 
 from runner.errors import InputError
-from runner.io.text import decode, read_bytes
+from runner.io.text import decode_file, read_bytes
 
 log = logging.getLogger(__name__)
 
-# Between values: marks left by `cat`, and all of an event stream but its data.
-_BETWEEN = re.compile(r"(?:[\s,\ufeff\x1a]|data: *\[DONE\]|data:|(?:event|id|retry|):[^\n]*)*+")
+# Skipped between values: byte-order marks left by `cat`, and everything in an event stream but its data.
+_SEPARATOR = re.compile(r"(?:[\s,\ufeff\x1a]|data: *\[DONE\]|data:|(?:event|id|retry|):[^\n]*)*+")
 
 
 def log_records(path: Path, opens_lists: bool = True) -> Iterator[tuple[str, Any]]:
-    """Each value with its place. A torn last line is skipped, with a warning."""
-    text, at, line, counted = _text(path), 0, 1, 0
+    """Yields each value with its location. A truncated last line is skipped, with a warning."""
+    text = _read_log_text(path)
     decoder = json.JSONDecoder(strict=False)
-    while (start := _BETWEEN.match(text, at).end()) < len(text):  # type: ignore[union-attr]
-        line, counted = line + text.count("\n", counted, start), start
+    line = 1
+    previous_start = 0
+    end = 0
+    while (start := _SEPARATOR.match(text, end).end()) < len(text):  # type: ignore[union-attr]
+        line += text.count("\n", previous_start, start)
+        previous_start = start
         try:
-            value, at = decoder.raw_decode(text, start)
+            value, end = decoder.raw_decode(text, start)
         except (ValueError, RecursionError) as error:
-            if at and text[start] == "{" and "\n" not in text[start:].rstrip():
+            is_last_line = "\n" not in text[start:].rstrip()
+            if end > 0 and text[start] == "{" and is_last_line:
                 log.warning("%s, line %d: skipped, since the file ends in the middle of it", path, line)
                 return
-            raise InputError(
-                f"{path}, line {line}: not valid JSON ({getattr(error, 'msg', error)})"
-            ) from error
+            reason = getattr(error, "msg", error)
+            raise InputError(f"{path}, line {line}: not valid JSON ({reason})") from error
         if opens_lists and isinstance(value, list):
-            yield from ((f"{path}, entry {number}", entry) for number, entry in enumerate(value, 1))
+            for number, entry in enumerate(value, 1):
+                yield f"{path}, entry {number}", entry
         else:
             yield f"{path}, line {line}", value
 
 
-def _text(path: Path) -> str:
+def _read_log_text(path: Path) -> str:
     data = read_bytes(path)
-    # A crash can leave zeros, or half a character, at the end.
-    if b"\0" not in (whole := data.rstrip(b"\0")) and not data.startswith((b"\xff\xfe", b"\xfe\xff")):
-        data = whole
-        try:
-            data.decode()
-        except UnicodeDecodeError as error:
-            data = data[: error.start] if error.reason == "unexpected end of data" else data
-    if (text := decode(data)) is None:
-        raise InputError(f"{path}: not a text file")
+    text = decode_file(path, data)
+    if text is None:
+        # A crash can leave zeros at the end of a log, which make it look binary.
+        text = decode_file(path, data.rstrip(b"\0"))
+    if text is None:
+        raise InputError(f"{path}: not a text file; expected a JSON or JSON Lines log")
     return text

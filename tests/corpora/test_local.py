@@ -49,6 +49,16 @@ def test_the_digest_follows_the_text_and_not_how_it_was_saved():
     assert digest("renamed", {"cafe.py": "é = 1\n"}) != clean
 
 
+def test_guessed_encodings_get_one_warning_for_the_whole_corpus(cli):
+    legacy = {f"old{number}.py": "# coding: cp1252\nname = 'café'\n".encode("cp1252") for number in range(8)}
+    write("repo", legacy | {"new.py": "def café():\n    return 1\n"})
+    done = cli("fetch", "corpus=local", "corpus.path=repo", "tokenizer=chars4")
+    (warning,) = [line for line in done.err.splitlines() if "UTF-8" in line]
+    assert "old0.py as cp1252" in warning
+    assert "and 3 more" in warning
+    assert "new.py" not in warning
+
+
 def test_size_and_language_mix_are_recorded():
     facts = Local(str(write("repo", {"a.py": "é\nb", "b.py": "", "c.go": "x\n"}))).load().facts
     assert (facts["documents"], facts["bytes"], facts["lines"]) == (3, 6, 3)

@@ -85,7 +85,6 @@ def test_every_way_of_saving_gives_the_same_items(name, encoding, newline):
         ("q.csv", "query,gold\nunlabelled,\n", "q.csv, row 2: item 'q1' has no 'gold'"),
         ("q.csv", "question,answer\n", "q.csv, row 1: no header with the columns query and gold"),
         ("q.csv", "query,gold,Gold\n", "q.csv, row 1: two columns are named 'gold'"),
-        ("q.csv", "query,gold\né,b c.py\n".encode() + b"\xe9,b c.py\n", "q.csv, line 3: not UTF-8"),
         ("q.csv", "query,gold\na,/else/where/src/a.py\n", "row 2: .*add task.root=/else/where"),
         (
             "q.jsonl",
@@ -109,6 +108,23 @@ def test_every_way_of_saving_gives_the_same_items(name, encoding, newline):
 def test_what_is_ambiguous_is_named_with_its_place(name, content, message):
     with pytest.raises(InputError, match=message):
         read(name, content)
+
+
+def test_a_short_cp1251_sheet_is_read_with_one_warning(cli):
+    docstrings = {"a": "вывод отчёта", "b": "сохранение настроек", "z": "где проверяется пароль"}
+    for name, docstring in docstrings.items():
+        write("src", {f"{name}.py": f'def f_{name}(p):\n    """{docstring}"""\n    return p\n'})
+    write(".", {"questions.csv": f"query,gold\r\n{docstrings['z']},z.py\r\n".encode("cp1251")})
+    done = cli.sweep("task=labelled", "task.path=questions.csv", "corpus=local", "corpus.path=src")
+    assert cli.column("SELECT acc_at_1 FROM results") == [1.0]
+    assert done.err.count("questions.csv is not UTF-8 and was read as cp1251") == 1
+
+
+def test_mixed_encodings_get_a_warning(cli):
+    content = "query,gold\né,a.py\n".encode() + b"caf\xe9,a.py\n"
+    write(".", {"src/a.py": "pass\n", "q.csv": content})
+    done = cli.sweep("task=labelled", "task.path=q.csv", "corpus=local", "corpus.path=src")
+    assert "q.csv is not UTF-8" in done.err
 
 
 def test_task_root_names_the_folder_that_stands_for_the_corpus():

@@ -1,12 +1,14 @@
-"""The top-level settings, checked."""
+"""Reads and validates the top-level settings."""
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any, Literal
 
-from runner.errors import InputError, unknown, whole_number
+from pydantic import AliasPath, BeforeValidator, Field, StrictBool, TypeAdapter, ValidateAs, ValidationError
 
-# Settings that say how a run goes, not what it measures. They are in no key and no label.
+from runner.errors import InputError
+
+# These settings affect how a run is carried out, not what it measures, so no key or label includes them.
 OPERATIONAL = (
     "force",
     "jobs",
@@ -26,75 +28,72 @@ OPERATIONAL = (
     "model.key_env",
 )
 
+_PositiveInt = Annotated[int, Field(strict=True, ge=1, lt=1 << 63)]
+_NonNegativeInt = Annotated[int, Field(strict=True, ge=0, lt=1 << 63)]
+_Seconds = Annotated[float, Field(strict=True, gt=0)]
+_Dollars = Annotated[float, Field(strict=True, gt=0, allow_inf_nan=False)]
+
+# By pydantic's error type, worded like the checks in runner.errors.
+_MESSAGES = {
+    "int_type": "must be a whole number, not {value!r}",
+    "float_type": "must be a number, not {value!r}",
+    "finite_number": "must be a finite number, not {value!r}",
+    "greater_than": "must be a number above {gt:g}, not {value!r}",
+    "greater_than_equal": "must be a whole number, {ge} or more, not {value!r}",
+    "less_than": "is too large: {value}",
+    "literal_error": "must be {expected}, not {value!r}",
+    "missing": "is missing; give it a value",
+}
+
+
+def _from_setting(name: str) -> Any:
+    """Marks a field as read from the setting with this dotted name."""
+    return Field(validation_alias=AliasPath(*name.split(".")))
+
+
+def _cluster_settings(launcher: dict[str, Any] | None) -> dict[str, Any] | None:
+    """Only a cluster's launcher has an address setting, even if its value is null."""
+    return launcher if launcher and "address" in launcher else None
+
 
 @dataclass(frozen=True)
 class Cluster:
-    address: str | None
-    workers: int | None
-    wait: float
+    address: Annotated[str | None, Field(coerce_numbers_to_str=True)]
+    workers: _PositiveInt | None = None
+    wait: Annotated[float, ValidateAs(_Seconds | None, lambda wait: wait or math.inf)] = math.inf
 
 
 @dataclass(frozen=True)
 class Settings:
-    k: int
-    budget: int | None
-    limit: int | None
-    seed: int
-    trials: int
-    jobs: int
-    force: bool
-    query_timeout: float | None
-    cell_timeout: float | None
-    warm: bool
-    warm_up: int
-    prompt_cache: str = "conversation"
-    cap_usd: float | None = None
-    cap_tokens: int | None = None
-    run_code: bool = False
-    cluster: Cluster | None = None
+    k: _PositiveInt
+    budget: _PositiveInt | None
+    limit: _PositiveInt | None
+    seed: _NonNegativeInt
+    trials: _PositiveInt
+    jobs: _PositiveInt
+    force: StrictBool
+    query_timeout: Annotated[_Seconds | None, _from_setting("timeout.query")]
+    cell_timeout: Annotated[_Seconds | None, _from_setting("timeout.cell")]
+    warm: Annotated[
+        bool, ValidateAs(Literal["cold", "warm"], lambda index: index == "warm"), _from_setting("cache.index")
+    ]
+    warm_up: Annotated[_NonNegativeInt, _from_setting("cache.warm_up")] = 0
+    prompt_cache: Annotated[Literal["conversation", "none"], _from_setting("cache.prompt")] = "conversation"
+    cap_usd: Annotated[_Dollars | None, _from_setting("cap.usd")] = None
+    cap_tokens: Annotated[_PositiveInt | None, _from_setting("cap.tokens")] = None
+    run_code: StrictBool = False
+    cluster: Annotated[Cluster | None, BeforeValidator(_cluster_settings), _from_setting("launcher")] = None
+
+
+_VALIDATOR = TypeAdapter(Settings)
 
 
 def read_settings(config: dict[str, Any]) -> Settings:
-    cache = config["cache"]
-    if cache.get("index") not in ("cold", "warm"):
-        raise InputError(unknown("cache.index", str(cache.get("index")), ("cold", "warm")))
-    prompt, usd, tokens = cache.get("prompt", "conversation"), config["cap"]["usd"], config["cap"]["tokens"]
-    if prompt not in ("conversation", "none"):
-        raise InputError(unknown("cache.prompt", str(prompt), ("conversation", "none")))
-    if usd is not None and (type(usd) not in (int, float) or not 0 < usd < math.inf):
-        raise InputError(f"cap.usd must be a number above 0, not {usd!r}")
-    return Settings(
-        k=whole_number("k", config["k"], 1),
-        budget=None if config["budget"] is None else whole_number("budget", config["budget"], 1),
-        limit=None if config["limit"] is None else whole_number("limit", config["limit"], 1),
-        seed=whole_number("seed", config["seed"], 0),
-        trials=whole_number("trials", config["trials"], 1),
-        jobs=whole_number("jobs", config["jobs"], 1),
-        force=bool(config["force"]),
-        query_timeout=_seconds("timeout.query", config["timeout"]["query"]),
-        cell_timeout=_seconds("timeout.cell", config["timeout"]["cell"]),
-        warm=cache["index"] == "warm",
-        warm_up=whole_number("cache.warm_up", cache.get("warm_up", 0), 0),
-        prompt_cache=prompt,
-        cap_usd=usd,
-        cap_tokens=None if tokens is None else whole_number("cap.tokens", tokens, 1),
-        run_code=config["run_code"] is True,
-        cluster=_cluster(config.get("launcher") or {}),
-    )
-
-
-def _cluster(launcher: dict[str, Any]) -> Cluster | None:
-    if "address" not in launcher:
-        return None
-    address, workers = launcher["address"], launcher.get("workers")
-    return Cluster(
-        None if address is None else str(address),
-        None if workers is None else whole_number("launcher.workers", workers, 1),
-        _seconds("launcher.wait", launcher.get("wait")) or math.inf,
-    )
-
-
-def _seconds(name: str, value: object) -> float | None:
-    if value is not None and (not isinstance(value, int | float) or not value > 0):
-        raise InputError(f"{name} must be a number of seconds above 0, or null, not {value!r}")
-    return None if value is None else float(value)
+    try:
+        return _VALIDATOR.validate_python(config)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        name = ".".join(map(str, problem["loc"]))
+        template = _MESSAGES.get(problem["type"], "cannot be {value!r}: {reason}")
+        message = template.format(value=problem["input"], reason=problem["msg"], **problem.get("ctx", {}))
+        raise InputError(f"{name} {message}") from error

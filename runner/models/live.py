@@ -1,14 +1,12 @@
-"""What the live providers share: their settings, their key, and what their errors mean."""
+"""The base class of the live model providers: settings, API key, retries and error handling."""
 
 import importlib.metadata
 import json
 import os
-import random
 import re
-import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from runner.contract import Overflow, Refused
 from runner.errors import (
@@ -23,14 +21,27 @@ from runner.errors import (
 from runner.io.digests import value_digest
 from runner.models.refusals import is_passing, refusal
 
-_FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 60
-# Each would change what is metered, behind the meter's back.
-_OURS = {"model", "messages", "system", "tools", "stream", "n", "max_tokens", "max_completion_tokens"}
+if TYPE_CHECKING:
+    from tenacity import RetryCallState
+
+_MAX_WAIT_SECONDS = 60
+# Setting one of these in model.options would change a request without the meter knowing.
+_RESERVED_OPTIONS = {
+    "model",
+    "messages",
+    "system",
+    "tools",
+    "stream",
+    "n",
+    "max_tokens",
+    "max_completion_tokens",
+}
 
 
 @dataclass(kw_only=True)
 class LiveModel:
     provider: ClassVar[str]
+    # The URL of the provider's own API.
     home: ClassVar[str]
     is_paid: ClassVar[bool] = True
 
@@ -49,79 +60,103 @@ class LiveModel:
         seconds("model.timeout", self.timeout)
         if not isinstance(self.options, dict | None):
             raise InputError(f"model.options must be a mapping, not {self.options!r}")
-        if clash := _OURS & set(self.options or ()):
-            raise InputError(f"model.options cannot set {min(clash)!r}, which ctxbench sets itself")
+        if reserved := _RESERVED_OPTIONS & set(self.options or ()):
+            raise InputError(f"model.options cannot set {min(reserved)!r}, which ctxbench sets itself")
         if not isinstance(self.temperature, int | float | None):
             raise InputError(f"model.temperature must be a number, not {self.temperature!r}")
-        # The SDK would read the variable itself, and the cell's key would not know.
+        # Read the variable here rather than in the SDK, so that the URL is part of the cell's key.
         self.url = str(self.base_url or os.environ.get(f"{self.provider.upper()}_BASE_URL") or self.home)
         if not re.match(r"https?://[^/]", self.url):
             raise InputError(f"model.base_url must start with http:// or https://, not {self.url!r}")
         try:
-            self.digest = value_digest(
-                [without_credentials(self.url), importlib.metadata.version(self.provider)]
-            )
+            sdk_version = importlib.metadata.version(self.provider)
         except importlib.metadata.PackageNotFoundError as error:
             raise InputError(f'model={self.provider} needs its SDK: pip install ".[live]"') from error
+        self.digest = value_digest([without_credentials(self.url), sdk_version])
 
     @property
     def key(self) -> str:
         key = os.environ.get(self.key_env, "").strip()
         if not key and self.url == self.home:
             raise InputError(f"model={self.provider} needs a key in the variable that model.key_env names")
-        # A local server wants none, but the SDKs insist on one.
+        # A local server needs no key, but the SDKs require one.
         return key or "none"
 
     def _client_settings(self) -> dict[str, Any]:
-        # The SDKs' own retries would repeat a request that timed out, which the cap would never hear of.
+        # The SDKs would retry a request that timed out, and the spending cap would not count the repeat.
         return {"api_key": self.key, "base_url": self.url, "max_retries": 0, "timeout": self.timeout}
 
     def _extra_body(self) -> dict[str, Any]:
-        return ({} if self.temperature is None else {"temperature": self.temperature}) | dict(
-            self.options or {}
-        )
+        body: dict[str, Any] = {}
+        if self.temperature is not None:
+            body["temperature"] = self.temperature
+        body.update(self.options or {})
+        return body
 
     def _send(self, request: Callable[[], Any]) -> tuple[dict[str, Any], int]:
-        """The reply as the server wrote it, and how many retries it took."""
-        response, retries = self._retried(request)
+        """Returns the response's JSON body and the number of retries that it took."""
+        response, retries = self._call_with_retries(request)
         try:
             body = json.loads(response.http_response.content)
         except ValueError:
             body = None
         if not isinstance(body, dict) or body.keys().isdisjoint(("choices", "content", "data")):
-            shown = one_line(response.http_response.text)[:200]
+            excerpt = one_line(response.http_response.text)[:200]
             raise CellFailed(
-                f"{without_credentials(self.url)} sent no reply of {self.provider}'s API: {shown}"
+                f"{without_credentials(self.url)} sent no reply of {self.provider}'s API: {excerpt}"
             )
         return body, retries
 
-    def _retried(self, request: Callable[[], Any]) -> tuple[Any, int]:
-        sdk, where, retries = importlib.import_module(self.provider), without_credentials(self.url), 0
-        while True:
-            try:
-                return request(), retries
-            except sdk.APITimeoutError:
-                raise NoReply(f"{where}: no reply in {self.timeout:g} s (model.timeout)") from None
-            except sdk.APIError as error:
-                status, said = getattr(error, "status_code", None), one_line(error)[:400]
-                if kind := refusal(status, said):
-                    raise (Overflow if kind == "overflow" else Refused)(f"{kind}: {said}") from None
-                if retries == self.retries or not is_passing(status):
-                    raise CellFailed(f"{where}: {said}") from None
-                time.sleep(_pause(error.response.headers if status else {}, retries))
-                retries += 1
+    def _call_with_retries(self, request: Callable[[], Any]) -> tuple[Any, int]:
+        from tenacity import Retrying, retry_if_exception, stop_after_attempt
+
+        sdk = importlib.import_module(self.provider)
+        url = without_credentials(self.url)
+
+        def is_retryable(error: BaseException) -> bool:
+            # A request that timed out may have been billed, so it is never repeated.
+            if not isinstance(error, sdk.APIError) or isinstance(error, sdk.APITimeoutError):
+                return False
+            return is_passing(getattr(error, "status_code", None))
+
+        retrying = Retrying(
+            retry=retry_if_exception(is_retryable),
+            stop=stop_after_attempt(self.retries + 1),
+            wait=_seconds_before_retry,
+            reraise=True,
+        )
+        try:
+            response = retrying(request)
+        except sdk.APITimeoutError:
+            raise NoReply(f"{url}: no reply in {self.timeout:g} s (model.timeout)") from None
+        except sdk.APIError as error:
+            message = one_line(error)[:400]
+            kind = refusal(getattr(error, "status_code", None), message)
+            if kind == "overflow":
+                raise Overflow(f"{kind}: {message}") from None
+            if kind:
+                raise Refused(f"{kind}: {message}") from None
+            raise CellFailed(f"{url}: {message}") from None
+        return response, retrying.statistics["attempt_number"] - 1
 
 
-def _pause(headers: Mapping[str, str], retries: int) -> float:
-    """What the server asks for, or else twice as long each time, with jitter."""
-    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
-        if re.fullmatch(r"\d{1,9}(\.\d+)?", asked := headers.get(name, "")):
-            return min(float(asked) * unit, _LONGEST_PAUSE)
-    return min(_FIRST_PAUSE * 2.0 ** min(retries, 20), _LONGEST_PAUSE) * random.uniform(0.75, 1)
+def _seconds_before_retry(state: "RetryCallState") -> float:
+    """Follows the server's Retry-After header, or else backs off exponentially, with jitter."""
+    from tenacity import wait_exponential_jitter
+
+    assert state.outcome
+    # A failed connection has no response.
+    response = getattr(state.outcome.exception(), "response", None)
+    headers = {} if response is None else response.headers
+    for header, seconds_per_unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
+        value = headers.get(header, "")
+        if re.fullmatch(r"\d{1,9}(\.\d+)?", value):
+            return min(float(value) * seconds_per_unit, _MAX_WAIT_SECONDS)
+    return wait_exponential_jitter(multiplier=0.5, max=_MAX_WAIT_SECONDS, jitter=0.25)(state)
 
 
 def parsed_arguments(arguments: str) -> dict[str, Any]:
-    """Servers refuse a history that holds a malformed call, so it goes back wrapped."""
+    """Parses a tool call's arguments. Malformed ones are wrapped, since servers reject them in a history."""
     try:
         value = json.loads(arguments or "{}")
     except (ValueError, RecursionError):

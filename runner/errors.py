@@ -1,4 +1,4 @@
-"""The errors that reach a user as one line."""
+"""Errors that are shown to the user as one line, and helpers that word them."""
 
 import difflib
 import re
@@ -6,21 +6,30 @@ from collections.abc import Iterable
 
 from runner.contract import Status
 
-# Few enough to read in one line; beyond it, only the nearest name is offered.
-_LISTABLE = 16
+# The most valid names that fit in a one-line error. With more, only the nearest is suggested.
+_MAX_LISTED_NAMES = 16
 _CREDENTIALS = re.compile(r"(?<=://)[^/\s]+@")
 
 
 class InputError(Exception):
-    """A wrong call or bad input: exit 2."""
+    """The command line or an input is invalid. The command exits with code 2."""
 
 
 class CellFailed(Exception):
-    """The cell cannot go on."""
+    """The cell cannot continue."""
 
 
 class NoReply(CellFailed):
     """A request timed out, so it may have been billed."""
+
+
+class CallFailed(Exception):
+    """The arm failed on one item. The cell continues with the next."""
+
+    def __init__(self, status: Status, reason: str, elapsed_ms: float) -> None:
+        super().__init__(reason)
+        self.status = status
+        self.elapsed_ms = elapsed_ms
 
 
 class Cancelled(Exception):
@@ -28,22 +37,22 @@ class Cancelled(Exception):
 
 
 class NotApplicable(Exception):
-    """The corpus has nothing for this task to ask."""
+    """The task cannot build any items from this corpus."""
 
 
 def nearest(name: str, valid: Iterable[str], cutoff: float = 0.0) -> str | None:
-    by_folded = {candidate.casefold(): candidate for candidate in sorted(valid)}
-    matches = difflib.get_close_matches(name.casefold(), by_folded, n=1, cutoff=cutoff)
-    return by_folded[matches[0]] if matches else None
+    by_casefold = {candidate.casefold(): candidate for candidate in sorted(valid)}
+    matches = difflib.get_close_matches(name.casefold(), by_casefold, n=1, cutoff=cutoff)
+    return by_casefold[matches[0]] if matches else None
 
 
 def unknown(what: str, name: str, valid: Iterable[str]) -> str:
-    """The message for a name that does not exist."""
+    """Returns the error message for an unknown name, with the nearest valid one."""
     names = sorted(valid)
     message = f"unknown {what} {name!r}"
     if names:
         message += f"; did you mean {nearest(name, names)!r}?"
-    if 1 < len(names) <= _LISTABLE:
+    if 1 < len(names) <= _MAX_LISTED_NAMES:
         message += f" (valid: {', '.join(names)})"
     return message
 
@@ -68,11 +77,3 @@ def seconds(name: str, value: object) -> float:
     if isinstance(value, bool) or not isinstance(value, int | float) or not value > 0:
         raise InputError(f"{name} must be a number of seconds above 0, not {value!r}")
     return float(value)
-
-
-class CallFailed(Exception):
-    """One item failed; the next can be asked."""
-
-    def __init__(self, status: Status, reason: str, elapsed_ms: float) -> None:
-        super().__init__(reason)
-        self.status, self.elapsed_ms = status, elapsed_ms

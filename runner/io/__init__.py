@@ -1,1 +1,1 @@
-"""Reading users' files, downloads, hashes, masking, worker processes and the DuckDB connection."""
+"""File readers, downloads, hashing, secret masking, worker processes and the DuckDB connection."""

@@ -1,11 +1,11 @@
-"""SHA-256 of values and files, and seeded orders built on it."""
+"""SHA-256 digests of values and files, and seeded ordering based on them."""
 
 import hashlib
 import json
 from collections.abc import Iterable
 from pathlib import Path
 
-_CANONICAL = json.JSONEncoder(sort_keys=True, separators=(",", ":"), check_circular=False).encode
+_canonical_json = json.JSONEncoder(sort_keys=True, separators=(",", ":"), check_circular=False).encode
 
 
 def bytes_digest(data: bytes) -> str:
@@ -13,8 +13,8 @@ def bytes_digest(data: bytes) -> str:
 
 
 def value_digest(value: object) -> str:
-    """The digest of canonical JSON: sorted keys, no spaces, ASCII."""
-    return bytes_digest(_CANONICAL(value).encode())
+    """Hashes the value as canonical JSON: sorted keys, no spaces, ASCII only."""
+    return bytes_digest(_canonical_json(value).encode())
 
 
 def file_digest(path: Path) -> str:
@@ -23,11 +23,11 @@ def file_digest(path: Path) -> str:
 
 
 def seeded_number(seed: int, *parts: object) -> int:
-    """Stands in for `random`, whose sampling may change between Python versions."""
+    """Returns a pseudo-random number that, unlike `random`, is the same in every Python version."""
     text = ":".join(map(str, (seed, *parts)))
     return int.from_bytes(hashlib.sha256(text.encode()).digest()[:8])
 
 
 def seeded_order(names: Iterable[str], seed: int, purpose: str) -> list[str]:
-    """A shuffle in which adding a name does not reorder the others."""
+    """Shuffles names in such a way that adding one does not reorder the others."""
     return sorted(names, key=lambda name: (seeded_number(seed, purpose, name), name))

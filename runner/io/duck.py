@@ -1,4 +1,4 @@
-"""DuckDB, set up and called the same way by every reader and writer."""
+"""Opens and queries DuckDB, with the same settings for every reader and writer."""
 
 import glob
 import json
@@ -16,23 +16,24 @@ Connection = duckdb.DuckDBPyConnection
 
 
 def open_duckdb() -> Connection:
-    # JSON and Parquet are built in; anything else would be a download. No spilling, so no stray folder.
+    # JSON and Parquet support is built in, and any other extension would have to be downloaded.
+    # An empty temp_directory turns off spilling to disk, which would leave a stray folder.
     connection = duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": ""})
     connection.execute("SET enable_progress_bar = false")
     return connection
 
 
 def literal_path(path: Path) -> str:
-    """DuckDB reads `*` and `[` in any path as a pattern."""
+    """Escapes a path, since DuckDB treats `*` and `[` in it as a glob pattern."""
     return glob.escape(str(path))
 
 
 def load_table(
     connection: Connection, name: str, columns: Mapping[str, str], rows: Iterable[Mapping[str, Any]]
 ) -> None:
-    """By way of one JSON text, which DuckDB takes far faster than inserts."""
+    """Creates a table from one JSON string, which DuckDB loads much faster than inserts."""
     connection.execute(
-        f"CREATE TABLE {name} AS SELECT found.* FROM (SELECT unnest(from_json_strict(?, ?)) AS found)",
+        f"CREATE TABLE {name} AS SELECT entry.* FROM (SELECT unnest(from_json_strict(?, ?)) AS entry)",
         [
             json.dumps([{column: row.get(column) for column in columns} for row in rows]),
             json.dumps([columns]),
@@ -43,26 +44,28 @@ def load_table(
 def query(
     connection: Connection, sql: str, parameters: object = None
 ) -> tuple[list[str], list[tuple[Any, ...]]]:
-    """Column names and rows. DuckDB's errors, which suggest the nearest name, become one line."""
+    """Returns column names and rows. DuckDB's errors, which suggest the nearest name, become InputError."""
     try:
         if not connection.extract_statements(sql):
             raise InputError("the SQL is empty")
         result = connection.execute(sql, parameters)
         return [column[0] for column in result.description or ()], result.fetchall()
     except duckdb.Error as error:
-        raise InputError(one_line(re.split(r"\n+LINE \d+:", str(error))[0])) from error
+        # Drop the excerpt of the SQL that follows the message.
+        message = re.split(r"\n+LINE \d+:", str(error))[0]
+        raise InputError(one_line(message)) from error
 
 
 def interruptible_query(connection: Connection, sql: str) -> tuple[list[str], list[tuple[Any, ...]]]:
-    """DuckDB looks for Ctrl-C only between its tasks, and a user's query may be one endless task."""
+    """Runs a query that Ctrl-C can stop. DuckDB itself checks only between tasks, and one may never end."""
     with ThreadPoolExecutor(1) as pool:
-        running = pool.submit(query, connection, sql)
+        future = pool.submit(query, connection, sql)
         try:
-            return running.result()
+            return future.result()
         finally:
-            while not running.done():
+            while not future.done():
                 connection.interrupt()
-                wait([running], 0.05)
+                wait([future], 0.05)
 
 
 def records(connection: Connection, sql: str, parameters: object = None) -> list[dict[str, Any]]:
@@ -73,7 +76,7 @@ def records(connection: Connection, sql: str, parameters: object = None) -> list
 def parquet_records(path: Path, columns: str = "*") -> list[dict[str, Any]]:
     with open_duckdb() as connection:
         try:
-            read = f"SELECT {columns} FROM read_parquet(?, hive_partitioning = false)"
-            return records(connection, read, [literal_path(path.absolute())])
+            sql = f"SELECT {columns} FROM read_parquet(?, hive_partitioning = false)"
+            return records(connection, sql, [literal_path(path.absolute())])
         except InputError as error:
             raise InputError(f"{path}: not a readable Parquet file ({error})") from error

@@ -1,4 +1,4 @@
-"""Where things are kept, and how a file gets there whole."""
+"""The output, cache and mirror folders, paths typed by users, and atomic writes."""
 
 import os
 import secrets
@@ -10,23 +10,23 @@ from pathlib import Path
 from runner.errors import InputError, nearest
 
 
-def _from_environment(name: str) -> Path | None:
+def _path_from_environment(name: str) -> Path | None:
     value = os.environ.get(name)
     return Path(value).expanduser().absolute() if value else None
 
 
 def output_folder() -> Path:
-    return _from_environment("CTXBENCH_OUTPUT_DIR") or Path("outputs").absolute()
+    return _path_from_environment("CTXBENCH_OUTPUT_DIR") or Path("outputs").absolute()
 
 
 def cache_folder() -> Path:
     from platformdirs import user_cache_path
 
-    return _from_environment("CTXBENCH_CACHE_DIR") or user_cache_path("ctxbench")
+    return _path_from_environment("CTXBENCH_CACHE_DIR") or user_cache_path("ctxbench")
 
 
 def mirror_folder() -> Path | None:
-    return _from_environment("CTXBENCH_MIRROR")
+    return _path_from_environment("CTXBENCH_MIRROR")
 
 
 def package_folder(package: str) -> Path:
@@ -34,25 +34,36 @@ def package_folder(package: str) -> Path:
 
 
 def existing_path(setting: str, value: str) -> Path:
-    """The path that a user typed, or an error that offers the nearest one."""
+    """Returns the path that a user typed. If it does not exist, the error suggests a similar one."""
     if not value:
-        raise InputError(f"{setting} is empty")
+        raise InputError(f"{setting} is empty; give a path")
     path = Path(os.path.expanduser(value))
     if path.exists():
         return path
+    message = f"{setting}: {value!r} does not exist"
+    if suggestion := _similar_path(path):
+        message += f"; did you mean {str(suggestion)!r}?"
+    raise InputError(message)
+
+
+def _similar_path(path: Path) -> Path | None:
+    """Replaces the first missing part of the path with the most similar name that exists."""
     missing = next(part for part in (path, *path.parents) if part.parent.exists())
-    close = nearest(missing.name, os.listdir(missing.parent), 0.6) if missing.parent.is_dir() else None
-    hint = f"; did you mean {str(missing.parent / close / path.relative_to(missing))!r}?" if close else ""
-    raise InputError(f"{setting}: {value!r} does not exist{hint}")
+    if not missing.parent.is_dir():
+        return None
+    similar_name = nearest(missing.name, os.listdir(missing.parent), 0.6)
+    if not similar_name:
+        return None
+    return missing.parent / similar_name / path.relative_to(missing)
 
 
 @contextmanager
 def atomic_write(path: Path) -> Iterator[Path]:
-    """A temporary name that becomes `path` only if the block ends well."""
+    """Yields a temporary path, which is renamed to `path` only if the block succeeds."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    part = path.with_name(f".{secrets.token_hex(8)}.part")
+    temporary = path.with_name(f".{secrets.token_hex(8)}.part")
     try:
-        yield part
-        part.replace(path)
+        yield temporary
+        temporary.replace(path)
     finally:
-        part.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)

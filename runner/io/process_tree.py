@@ -1,24 +1,25 @@
-"""The processes that an arm has started, also those that left its process group."""
+"""Finds and measures the processes that an arm started, including those outside its process group."""
 
 from contextlib import suppress
 
 import psutil
 
-# Set in a worker's environment, which even a daemon inherits.
+# Marks a worker's processes. It is an environment variable because even a daemon inherits those.
 WORKER_VARIABLE = "CTXBENCH_WORKER"
 
 
 def helper_processes(worker: int, mark: str) -> list[psutil.Process]:
-    found = set()
+    helpers = set()
     with suppress(psutil.Error):
-        # A dead worker's id may have passed to a stranger.
-        if (process := psutil.Process(worker)).environ().get(WORKER_VARIABLE) == mark:
-            found.update(process.children(recursive=True))
+        process = psutil.Process(worker)
+        # If the worker has died, an unrelated process may have its id.
+        if process.environ().get(WORKER_VARIABLE) == mark:
+            helpers.update(process.children(recursive=True))
     for process in psutil.process_iter():
         with suppress(psutil.Error, OSError):
             if process.pid != worker and process.environ().get(WORKER_VARIABLE) == mark:
-                found.add(process)
-    return list(found)
+                helpers.add(process)
+    return list(helpers)
 
 
 def descendants(worker: int) -> list[psutil.Process]:
@@ -28,8 +29,9 @@ def descendants(worker: int) -> list[psutil.Process]:
 
 
 def usage(processes: list[psutil.Process]) -> tuple[float, int]:
-    """CPU milliseconds so far, their finished children's included, and resident bytes now."""
-    cpu_ms, memory = 0.0, 0
+    """Returns the CPU milliseconds used, including by finished children, and the resident bytes."""
+    cpu_ms = 0.0
+    memory = 0
     for process in processes:
         with suppress(psutil.Error):
             cpu_ms += 1000 * sum(process.cpu_times()[:4])

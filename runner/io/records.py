@@ -1,4 +1,4 @@
-"""Records from a user's file, each with its place for error messages."""
+"""Reads records from JSON, YAML and Parquet files, each with its location for error messages."""
 
 import json
 import re
@@ -12,7 +12,7 @@ from runner.io.text import clean, read_text
 from runner.io.yaml_file import read_yaml
 
 # Files joined with `cat` keep a byte-order mark at the start of each part; old tools end with Ctrl-Z.
-_START = re.compile(r"[^\s,\ufeff\x1a]")
+_VALUE_START = re.compile(r"[^\s,\ufeff\x1a]")
 
 
 @dataclass(frozen=True)
@@ -24,14 +24,16 @@ class Record:
         return InputError(f"{self.place}: {cause}")
 
     def text(self, *names: str) -> str | None:
-        """The first of these fields, as text. Numbers pass, since ids are often saved as numbers."""
+        """Returns the first of these fields as text. Numbers are accepted, since ids are often numbers."""
         name = next((name for name in names if name in self.fields), names[0])
         value = self.fields.get(name)
         if value is None:
             return None
         if isinstance(value, bool) or not isinstance(value, str | int | float):
             raise self.error(f"{name!r} must be text, not {type(value).__name__}")
-        return clean(str(int(value) if isinstance(value, float) and value.is_integer() else value))
+        if isinstance(value, float) and value.is_integer():
+            value = int(value)
+        return clean(str(value))
 
 
 def record(place: str, value: object) -> Record:
@@ -39,32 +41,35 @@ def record(place: str, value: object) -> Record:
         raise InputError(f"{place}: expected an object with named fields, found {type(value).__name__}")
     fields = {str(name).strip().lower(): field for name, field in value.items()}
     if len(fields) < len(value):
-        raise InputError(f"{place}: two fields have the same name")
+        raise InputError(f"{place}: two fields have the same name, ignoring case; rename one")
     return Record(place, fields)
 
 
 def json_values(path: Path) -> Iterator[tuple[int, Any]]:
-    """Each top-level value with its line: one in JSON, many in JSON Lines, pretty-printed or not."""
-    text, at, line, counted = read_text(path), 0, 1, 0
-    decoder = json.JSONDecoder(strict=False, object_pairs_hook=_without_repeats)
-    while found := _START.search(text, at):
-        line, counted = line + text.count("\n", counted, found.start()), found.start()
+    """Yields each top-level value of a JSON or JSON Lines file, pretty-printed or not, with its line."""
+    text = read_text(path)
+    decoder = json.JSONDecoder(strict=False, object_pairs_hook=_reject_conflicting_keys)
+    line = 1
+    previous_start = 0
+    end = 0
+    while match := _VALUE_START.search(text, end):
+        start = match.start()
+        line += text.count("\n", previous_start, start)
+        previous_start = start
         try:
-            value, at = decoder.raw_decode(text, found.start())
+            value, end = decoder.raw_decode(text, start)
         except json.JSONDecodeError as error:
+            error_line = error.lineno
             # In JSON Lines, a missing brace is noticed only on the next line.
-            where = (
-                line
-                if error.colno == 1 and text[found.start()] == "{" and error.lineno == line + 1
-                else error.lineno
-            )
-            raise InputError(f"{path}, line {where}: not valid JSON ({error.msg})") from error
+            if error.colno == 1 and text[start] == "{" and error.lineno == line + 1:
+                error_line = line
+            raise InputError(f"{path}, line {error_line}: not valid JSON ({error.msg})") from error
         except (ValueError, RecursionError) as error:
             raise InputError(f"{path}, line {line}: not valid JSON ({error})") from error
         yield line, value
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _reject_conflicting_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     content: dict[str, Any] = {}
     for name, value in pairs:
         if content.setdefault(name, value) != value:
@@ -76,25 +81,26 @@ def read_jsonl(path: Path) -> Iterator[Record]:
     return (record(f"{path}, line {line}", value) for line, value in json_values(path))
 
 
-def _wrapped_list(value: Any, *fields: str) -> str | None:
-    """The key of the one list of records in a value such as `{"queries": [...]}`.
+def _wrapper_key(value: Any, *fields: str) -> str | None:
+    """Returns the key of the only list of records in a wrapper such as `{"queries": [...]}`.
 
     A value that has one of `fields` is a record itself, whatever lists it holds.
     """
     if not isinstance(value, dict) or {*fields} & {name.strip().lower() for name in value}:
         return None
-    lists = [
+    list_keys = [
         name
         for name, entry in value.items()
         if isinstance(entry, list) and entry and isinstance(entry[0], dict)
     ]
-    return lists[0] if len(lists) == 1 else None
+    return list_keys[0] if len(list_keys) == 1 else None
 
 
 def read_json(path: Path, field: str, *others: str) -> Iterator[Record]:
-    """JSON Lines, a JSON list, or an object that wraps one. Every record should have one of these fields."""
+    """Reads JSON Lines, a JSON list, or an object that wraps a list. A record has one of these fields."""
     for line, value in json_values(path):
-        entries = value[key] if (key := _wrapped_list(value, field, *others)) else value
+        key = _wrapper_key(value, field, *others)
+        entries = value[key] if key else value
         if isinstance(entries, list):
             yield from (record(f"{path}, entry {number}", entry) for number, entry in enumerate(entries, 1))
         else:
@@ -102,17 +108,22 @@ def read_json(path: Path, field: str, *others: str) -> Iterator[Record]:
 
 
 def read_yaml_records(path: Path, field: str) -> Iterator[Record]:
-    # All as typed: an id of 1.10 is not 1.1.
+    # Keep every value as text, so that an id of 1.10 does not become 1.1.
     file = read_yaml(path, lambda trail: True)
-    key = _wrapped_list(file.value, field)
-    entries = file.value[key] if key else file.value or []
-    for number, entry in enumerate(entries if isinstance(entries, list) else [entries]):
-        yield record(file.place((key, number) if key else (number,)), entry)
+    key = _wrapper_key(file.value, field)
+    entries = file.value[key] if key else file.value
+    if not entries:
+        return
+    if not isinstance(entries, list):
+        entries = [entries]
+    for index, entry in enumerate(entries):
+        trail = (key, index) if key else (index,)
+        yield record(file.place(trail), entry)
 
 
 def read_parquet(path: Path) -> Iterator[Record]:
     from runner.io.duck import parquet_records
 
-    # As text: a timestamp would need a library that we do not.
+    # Read every column as text, since timestamps would need a library that is not a dependency.
     rows = parquet_records(path, "COLUMNS(*)::VARCHAR")
     return (record(f"{path}, row {number}", row) for number, row in enumerate(rows, 1))

@@ -1,4 +1,4 @@
-"""CSV as spreadsheets save it: any separator, a title above the header, blank rows."""
+"""Reads CSV as spreadsheets save it: with any separator, a title above the header, or blank rows."""
 
 import csv
 import io
@@ -13,23 +13,25 @@ from runner.io.text import read_text
 
 _SEPARATORS = ",;\t"
 _MAX_TITLE_ROWS = 50
-_MAX_CELL = 1 << 24
+_MAX_CELL_LENGTH = 1 << 24
 
 
 def read_csv(path: Path, required: Collection[str]) -> Iterator[Record]:
-    """The header is the first row that holds every `required` column. Empty cells are left out."""
+    """Yields the rows below the header, the first row with every `required` column. Omits empty cells."""
     lines = io.StringIO(read_text(path)).readlines()
-    separator, start, header = _find_header(path, lines, required)
-    if repeated := next((name for name in header if name and header.count(name) > 1), None):
-        raise InputError(f"{path}, row {start + 1}: two columns are named {repeated!r}")
-    reader = _reader(lines[start + 1 :], separator, strict=True)
-    number = start + 2
+    separator, header_index, header = _find_header(path, lines, required)
+    for name in header:
+        if name and header.count(name) > 1:
+            raise InputError(f"{path}, row {header_index + 1}: two columns are named {name!r}; rename one")
+    reader = _reader(lines[header_index + 1 :], separator, strict=True)
+    number = header_index + 2
     try:
         for row in reader:
-            place, number = f"{path}, row {number}", number + 1
-            # Files joined end to end repeat their header.
-            if any(map(str.strip, row)) and _names(row) != header:
-                yield _record(place, header, row)
+            place = f"{path}, row {number}"
+            number += 1
+            # Concatenated files repeat their header.
+            if any(map(str.strip, row)) and _column_names(row) != header:
+                yield _row_to_record(place, header, row)
     except csv.Error as error:
         raise InputError(
             f"{path}, row {number}: a quote is not closed, or has text after it ({error})"
@@ -37,34 +39,34 @@ def read_csv(path: Path, required: Collection[str]) -> Iterator[Record]:
 
 
 def _reader(lines: list[str], separator: str, strict: bool = False) -> Iterator[list[str]]:
-    csv.field_size_limit(_MAX_CELL)
+    csv.field_size_limit(_MAX_CELL_LENGTH)
     if strict:
-        # Spaces after a row's last closing quote do no harm.
+        # Strict parsing would reject harmless spaces after a row's last closing quote.
         lines = [re.sub(r'(?<=[^"]") +$', "", line) if line.count('"') % 2 == 0 else line for line in lines]
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
-def _names(row: list[str]) -> list[str]:
+def _column_names(row: list[str]) -> list[str]:
     return [cell.strip().strip("\ufeff\u200b").lower() for cell in row]
 
 
 def _find_header(path: Path, lines: list[str], required: Collection[str]) -> tuple[str, int, list[str]]:
-    for start, line in enumerate(lines[:_MAX_TITLE_ROWS]):
+    for index, line in enumerate(lines[:_MAX_TITLE_ROWS]):
         for separator in _SEPARATORS:
             with suppress(csv.Error):
-                header = _names(next(_reader([line], separator), []))
+                header = _column_names(next(_reader([line], separator), []))
                 if set(required) <= set(header):
-                    return separator, start, header
-    first = next((line.strip()[:80] for line in lines if line.strip()), "")
+                    return separator, index, header
+    first_line = next((line.strip()[:80] for line in lines if line.strip()), "")
     raise InputError(
-        f"{path}, row 1: no header with the columns {' and '.join(required)}; it starts {first!r}"
+        f"{path}, row 1: no header with the columns {' and '.join(required)}; it starts {first_line!r}"
     )
 
 
-def _record(place: str, header: list[str], row: list[str]) -> Record:
+def _row_to_record(place: str, header: list[str], row: list[str]) -> Record:
     fields = {}
     for column, cell in enumerate(map(str.strip, row)):
-        # An unnamed column further left, such as a data frame's index, is passed over.
+        # An unnamed column to the left of a named one, such as a data frame's index, is ignored.
         if cell and not any(header[column:]):
             raise InputError(f"{place}: more cells than the header has; quote text that holds the separator")
         if cell and header[column]:

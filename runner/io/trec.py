@@ -1,4 +1,4 @@
-"""Test collections: TREC qrels with their topics, and BEIR folders."""
+"""Reads test collections: TREC qrels with their topics, and BEIR folders."""
 
 import html
 import re
@@ -15,12 +15,16 @@ _NUMBER = re.compile(r"""<num>\s*(?:Number:)?\s*([^\s<]+)|number=["']([^"']+)"""
 # TREC's tags are not closed, and a query may hold `<` itself.
 _TAG_NAMES = "num|dom|title|query|question|desc|description|smry|narr|narrative|con|fac|def|subtopic"
 _TAG = rf"</?(?:{_TAG_NAMES})(?:>| \w+=)"
-# The short form of a topic, or else its description.
-_QUERIES = [
+# In order of preference: a topic's title, then its description.
+_QUERY_PATTERNS = [
     re.compile(rf"<(?:{tags})>\s*+(?:Topic:|Description:)?\s*+((?:(?!{_TAG}).)+)", re.IGNORECASE | re.DOTALL)
     for tags in ("title|query", "desc|description")
 ]
 _GRADE = re.compile(r"(-?\d{1,6})(\.0*)?")
+_GRADE_HEADERS = ("score", "relevance", "rel", "grade")
+
+# A topic's location, id and query, before they are checked.
+_RawTopic = tuple[str, str | None, str | None]
 
 
 def read_beir(folder: Path, split: str) -> Iterator[Record]:
@@ -31,36 +35,31 @@ def read_beir(folder: Path, split: str) -> Iterator[Record]:
 
 
 def read_judged(qrels: Path, topics: Path) -> Iterator[Record]:
-    """A question for each topic that has judgments. Grades of 0 and below are not relevant."""
+    """Yields a question for each topic that has judgments. Grades of 0 and below mean not relevant."""
     queries = _read_topics(topics)
     places: dict[str, str] = {}
     grades: dict[str, dict[str, int]] = defaultdict(dict)
-    for place, topic, document, grade in _judgments(qrels):
+    for place, topic, document, grade in _read_judgments(qrels):
         places.setdefault(topic, place)
         if grades[topic].setdefault(document, grade) != grade:
-            raise InputError(f"{place}: {document!r} has two grades for topic {topic!r}")
-    for topic, judged in grades.items():
+            raise InputError(f"{place}: {document!r} has two grades for topic {topic!r}; keep one")
+    for topic, topic_grades in grades.items():
         # TREC's older topics are numbered 051 where their qrels say 51.
         query = queries.get(topic) or queries.get(topic.zfill(3))
         if query is None:
             raise InputError(f"{places[topic]}: {unknown(f'topic in {topics.name}:', topic, queries)}")
-        gold = [{"path": document, "grade": grade} for document, grade in judged.items() if grade > 0]
+        gold = [{"path": document, "grade": grade} for document, grade in topic_grades.items() if grade > 0]
         yield Record(places[topic], {"id": topic, "query": query, "gold": gold})
 
 
-def _judgments(path: Path) -> Iterator[tuple[str, str, str, int]]:
+def _read_judgments(path: Path) -> Iterator[tuple[str, str, str, int]]:
     lines = [(number, line) for number, line in enumerate(read_text(path).split("\n"), 1) if line.strip()]
     for number, line in lines:
         place = f"{path}, line {number}"
-        fields = [field.strip() for field in line.strip().split("\t")]
-        if len(fields) not in (3, 4) or (len(line.split()) == 4 and line.split()[1] in ("0", "Q0")):
-            fields = line.split()
+        fields = _split_qrels_line(line)
         grade = _GRADE.fullmatch(fields[-1])
-        if (
-            grade is None
-            and number == lines[0][0]
-            and fields[-1].lower() in ("score", "relevance", "rel", "grade")
-        ):
+        is_first_line = number == lines[0][0]
+        if is_first_line and fields[-1].lower() in _GRADE_HEADERS:
             continue
         if grade is None or len(fields) not in (3, 4):
             raise InputError(
@@ -69,37 +68,61 @@ def _judgments(path: Path) -> Iterator[tuple[str, str, str, int]]:
         yield place, fields[0], fields[-2], int(grade[1])
 
 
+def _split_qrels_line(line: str) -> list[str]:
+    """Splits on tabs where that fits, so that a document id may contain spaces."""
+    tab_fields = [field.strip() for field in line.strip().split("\t")]
+    words = line.split()
+    is_trec_layout = len(words) == 4 and words[1] in ("0", "Q0")
+    if is_trec_layout or len(tab_fields) not in (3, 4):
+        return words
+    return tab_fields
+
+
 def _read_topics(path: Path) -> Mapping[str, str]:
     topics: dict[str, str] = {}
-    for place, number, query in _topics(path):
-        if not number or not query:
+    for place, topic_id, query in _parse_topics(path):
+        if not topic_id or not query:
             raise InputError(f"{place}: a topic needs an id and a query")
-        if topics.setdefault(number, query) != query:
-            raise InputError(f"{place}: the topic id {number!r} is used twice")
+        if topics.setdefault(topic_id, query) != query:
+            raise InputError(f"{place}: the topic id {topic_id!r} is used twice")
     return topics
 
 
-def _topics(path: Path) -> Iterator[tuple[str, str | None, str | None]]:
+def _parse_topics(path: Path) -> Iterator[_RawTopic]:
     text = read_text(path)
     if text.lstrip().startswith("{"):
         for record in read_jsonl(path):
             yield record.place, record.text("_id", "id", "query_id"), record.text("text", "query", "title")
     elif _TOPIC.search(text):
-        for topic in _TOPIC.finditer(text):
-            number = _NUMBER.search(topic[0])
-            query = next((found[1] for pattern in _QUERIES if (found := pattern.search(topic[3]))), "")
-            line = text.count("\n", 0, topic.start()) + 1
-            yield (
-                f"{path}, line {line}",
-                number and (number[1] or number[2]),
-                " ".join(html.unescape(query).split()),
-            )
+        yield from _parse_markup_topics(path, text)
     else:
-        for line, content in enumerate(text.split("\n"), 1):
-            if content.strip():
-                if content.strip().count("\t") > 1:
-                    raise InputError(f"{path}, line {line}: expected an id and a query, found more columns")
-                name, *query_text = re.split(
-                    r"\t" if "\t" in content else r"[:\s]", content.strip(), maxsplit=1
-                )
-                yield f"{path}, line {line}", name.strip(), "".join(query_text).strip()
+        yield from _parse_line_topics(path, text)
+
+
+def _parse_markup_topics(path: Path, text: str) -> Iterator[_RawTopic]:
+    for topic in _TOPIC.finditer(text):
+        line = text.count("\n", 0, topic.start()) + 1
+        topic_id = None
+        if number := _NUMBER.search(topic[0]):
+            topic_id = number[1] or number[2]
+        yield f"{path}, line {line}", topic_id, _find_query(topic[3])
+
+
+def _find_query(markup: str) -> str:
+    for pattern in _QUERY_PATTERNS:
+        if match := pattern.search(markup):
+            return " ".join(html.unescape(match[1]).split())
+    return ""
+
+
+def _parse_line_topics(path: Path, text: str) -> Iterator[_RawTopic]:
+    for number, line in enumerate(text.split("\n"), 1):
+        content = line.strip()
+        if not content:
+            continue
+        place = f"{path}, line {number}"
+        if content.count("\t") > 1:
+            raise InputError(f"{place}: expected an id and a query, found more columns")
+        separator = r"\t" if "\t" in line else r"[:\s]"
+        topic_id, *rest = re.split(separator, content, maxsplit=1)
+        yield place, topic_id.strip(), "".join(rest).strip()

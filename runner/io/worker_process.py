@@ -1,4 +1,4 @@
-"""The launcher's end of a worker process."""
+"""Starts a worker process, calls it over a pipe, and measures and kills it."""
 
 import json
 import os
@@ -20,9 +20,9 @@ import psutil
 from runner.errors import Cancelled
 from runner.io.process_tree import WORKER_VARIABLE, descendants, helper_processes, usage
 
-# The worker must run this very copy of ctxbench, whose code is in the cell's key.
-_HOME = str(Path(__file__).parents[2])
-_BOOT = (
+# The worker must run this same copy of ctxbench, because its code is in the cell's key.
+_IMPORT_ROOT = str(Path(__file__).parents[2])
+_BOOTSTRAP_CODE = (
     "import json, sys; home, *path = json.loads(sys.argv[1]); sys.path.insert(0, home); import runner; "
     "sys.path[:] = path; from runner.worker.main import serve; serve(int(sys.argv[2]))"
 )
@@ -32,7 +32,7 @@ _POLL_SECONDS = 0.1
 
 @dataclass(frozen=True)
 class WorkerResponse:
-    # ok, error or unavailable from a live worker; timeout or crash from one that must be replaced.
+    # A live worker gives ok, error or unavailable. After timeout or crash, it must be replaced.
     outcome: str
     value: Any
     elapsed_ms: float
@@ -41,15 +41,16 @@ class WorkerResponse:
 class WorkerProcess:
     def __init__(self, log: Path, hash_seed: int, cancel: threading.Event) -> None:
         self._cancel = cancel
-        self._connection, theirs = Pipe()
+        self._connection, worker_end = Pipe()
         self.cpu_ms = 0.0
-        # The most that its helpers have held at once, of the times that it was looked at.
+        # The peak total memory of the worker's helper processes, over all samples.
         self.helper_memory = 0
+        # Whether to sample the helpers' memory during calls too.
         self.is_watched = False
         # Answers the arm's own requests to the model.
         self.serve: Callable[[str, Any], tuple[bool, Any]] | None = None
         self._mark = secrets.token_hex(16)
-        with theirs, log.open("ab") as output:
+        with worker_end, log.open("ab") as output:
             # -B: a bytecode file goes stale unnoticed if its source changes within the second.
             self._child = subprocess.Popen(
                 [
@@ -58,14 +59,14 @@ class WorkerProcess:
                     "-B",
                     "-u",
                     "-c",
-                    _BOOT,
-                    json.dumps([_HOME, *sys.path]),
-                    str(theirs.fileno()),
+                    _BOOTSTRAP_CODE,
+                    json.dumps([_IMPORT_ROOT, *sys.path]),
+                    str(worker_end.fileno()),
                 ],
                 stdin=subprocess.PIPE,
                 stdout=output,
                 stderr=output,
-                pass_fds=[theirs.fileno()],
+                pass_fds=[worker_end.fileno()],
                 env=os.environ | {"PYTHONHASHSEED": str(hash_seed), WORKER_VARIABLE: self._mark},
                 start_new_session=True,
             )
@@ -75,69 +76,72 @@ class WorkerProcess:
         with suppress(EOFError, ConnectionError):
             self._connection.send((method, arguments))
             while not self._cancel.is_set():
-                left = started + seconds - time.monotonic()
-                if self._connection.poll(max(0.0, min(left, _POLL_SECONDS))):
+                remaining = started + seconds - time.monotonic()
+                if self._connection.poll(max(0.0, min(remaining, _POLL_SECONDS))):
                     response = WorkerResponse(*self._connection.recv())
                     if response.outcome != "meter" or self.serve is None:
                         return response
-                    # The provider has a time limit of its own.
-                    asked = time.monotonic()
+                    # Waiting for the model does not count toward the timeout: the provider has its own.
+                    request_started = time.monotonic()
                     self._connection.send(self.serve(*response.value))
-                    seconds += time.monotonic() - asked
+                    seconds += time.monotonic() - request_started
                     continue
-                if left <= 0:
+                if remaining <= 0:
                     return WorkerResponse("timeout", None, (time.monotonic() - started) * 1000)
                 if self._reap(os.WNOHANG):
                     break
                 if self.is_watched:
-                    # An indexer may be gone again before the call returns.
-                    self.helper_memory = max(self.helper_memory, usage(descendants(self._child.pid))[1])
+                    # A helper, such as an indexer, may exit before the call returns.
+                    _, memory = usage(descendants(self._child.pid))
+                    self.helper_memory = max(self.helper_memory, memory)
             else:
                 raise Cancelled
         elapsed_ms = (time.monotonic() - started) * 1000
-        return WorkerResponse("crash", self._cause_of_death(), elapsed_ms)
+        return WorkerResponse("crash", self._describe_exit(), elapsed_ms)
 
-    def _cause_of_death(self) -> str:
+    def _describe_exit(self) -> str:
         # The pipe closes a moment before the exit status is known.
-        patience = time.monotonic() + 1
-        while not self._reap(os.WNOHANG) and time.monotonic() < patience:
+        deadline = time.monotonic() + 1
+        while not self._reap(os.WNOHANG) and time.monotonic() < deadline:
             time.sleep(0.005)
         self.kill()
         code = self._child.returncode
-        how = (
-            f"exited with code {code}" if code >= 0 else f"died of signal {-code} ({signal.strsignal(-code)})"
-        )
-        return f"the arm's process {how}"
+        if code >= 0:
+            return f"the arm's process exited with code {code}"
+        return f"the arm's process died of signal {-code} ({signal.strsignal(-code)})"
 
     def _reap(self, options: int) -> bool:
+        """Returns whether the worker has exited, and if so records its exit code and CPU time."""
         if self._child.returncode is None:
-            pid, status, spent = os.wait4(self._child.pid, options)
+            pid, status, resources = os.wait4(self._child.pid, options)
             if pid:
                 self._child.returncode = os.waitstatus_to_exitcode(status)
-                self.cpu_ms = max(self.cpu_ms, (spent.ru_utime + spent.ru_stime) * 1000)
+                self.cpu_ms = max(self.cpu_ms, (resources.ru_utime + resources.ru_stime) * 1000)
         return self._child.returncode is not None
 
     def sample(self) -> int:
-        """Note the CPU time so far, and return the most memory that the worker's helpers have held."""
-        self.helper_memory = max(
-            self.helper_memory, self._sample(helper_processes(self._child.pid, self._mark))
-        )
+        """Updates the CPU time, and returns the peak memory of the worker's helper processes."""
+        memory = self._sample_usage(helper_processes(self._child.pid, self._mark))
+        self.helper_memory = max(self.helper_memory, memory)
         return self.helper_memory
 
-    def _sample(self, others: list[psutil.Process]) -> int:
+    def _sample_usage(self, helpers: list[psutil.Process]) -> int:
+        """Updates the CPU time, and returns the helpers' current memory."""
         # The exit status counts only the children that the worker waited for.
-        cpu_ms, memory = usage(others)
-        own_ms = usage([psutil.Process(self._child.pid)])[0] if self._child.returncode is None else 0
-        self.cpu_ms = max(self.cpu_ms, own_ms + cpu_ms)
+        helper_cpu_ms, memory = usage(helpers)
+        worker_cpu_ms = 0.0
+        if self._child.returncode is None:
+            worker_cpu_ms, _ = usage([psutil.Process(self._child.pid)])
+        self.cpu_ms = max(self.cpu_ms, worker_cpu_ms + helper_cpu_ms)
         return memory
 
     def kill(self) -> None:
-        """End the worker, and all that it started."""
+        """Kills the worker and every process that it started."""
         if self._connection.closed:
             return
-        others = helper_processes(self._child.pid, self._mark)
-        self._sample(others)
-        for process in others:
+        helpers = helper_processes(self._child.pid, self._mark)
+        self._sample_usage(helpers)
+        for process in helpers:
             with suppress(psutil.Error):
                 process.kill()
         with suppress(ProcessLookupError, PermissionError):

@@ -1,4 +1,4 @@
-"""YAML that keeps each value's line and its spelling."""
+"""Reads YAML, keeping each value's line number and, where asked, its exact text."""
 
 import re
 from collections.abc import Callable
@@ -11,14 +11,15 @@ import yaml
 from runner.errors import InputError, one_line
 from runner.io.text import read_text, storable
 
+# The keys and list indexes that lead from the root to a value.
 Trail = tuple[str | int, ...]
 
 MAX_DEPTH = 50
 # Aliases can expand a few lines into billions of values.
 MAX_VALUES = 2_000_000
 
-# YAML 1.2's rules. PyYAML follows 1.1, in which `off` is false and `1:30` is 90.
-_WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
+# Scalars follow YAML 1.2. PyYAML's own rules are those of 1.1, in which `off` is false and `1:30` is 90.
+_KEYWORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
 _INTEGER = re.compile(r"[-+]?[0-9][0-9_]{0,100}")
 _FLOAT = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 
@@ -30,7 +31,7 @@ class YamlFile:
     lines: dict[Trail, int] = field(default_factory=dict)
 
     def place(self, trail: Trail) -> str:
-        """The file and line of a value, or of the nearest value that holds it."""
+        """Returns the file and line of a value, or else of its nearest ancestor."""
         while trail and trail not in self.lines:
             trail = trail[:-1]
         return f"{self.path}, line {self.lines.get(trail, 1)}"
@@ -42,12 +43,16 @@ class YamlFile:
 def read_yaml(
     path: Path, as_typed: Callable[[Trail], bool] = lambda trail: False, is_ours: bool = False
 ) -> YamlFile:
-    """Read a file. Where `as_typed` says so, `3.10` stays that text and does not become 3.1."""
+    """Reads a file. Values that `as_typed` selects stay text, so `3.10` does not become 3.1.
+
+    `is_ours` marks a file that ships with ctxbench, which can be read in a faster way.
+    """
     file = YamlFile(path)
-    # The C parser is ten times quicker, but deep nesting crashes it, so it reads only our own files.
+    text = path.read_text(encoding="utf-8") if is_ours else read_text(path)
+    # The C parser is ten times faster, but deep nesting crashes it, so it reads only our own files.
     loader = yaml.CSafeLoader if is_ours and yaml.__with_libyaml__ else yaml.SafeLoader
     try:
-        root = yaml.compose(read_text(path), Loader=loader)
+        root = yaml.compose(text, Loader=loader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         cause = one_line(", ".join(filter(None, (error.context, error.problem))))
@@ -57,50 +62,62 @@ def read_yaml(
     except RecursionError as error:
         raise InputError(f"{path}: nested more than {MAX_DEPTH} levels deep") from error
     if root is not None:
-        file.value = _build(root, (), file, as_typed, [0])
+        file.value = _ValueBuilder(file, as_typed).build(root, ())
     return file
 
 
-def _build(
-    node: yaml.Node, trail: Trail, file: YamlFile, as_typed: Callable[[Trail], bool], seen: list[int]
-) -> Any:
-    file.lines.setdefault(trail, node.start_mark.line + 1)
-    seen[0] += 1
-    if len(trail) > MAX_DEPTH:
-        raise file.error(trail, f"nested more than {MAX_DEPTH} levels deep")
-    if seen[0] > MAX_VALUES:
-        raise file.error(trail, f"expands to more than {MAX_VALUES:,} values")
-    if isinstance(node, yaml.ScalarNode):
-        return _scalar(node, as_typed(trail))
-    if isinstance(node, yaml.SequenceNode):
-        return [_build(child, (*trail, n), file, as_typed, seen) for n, child in enumerate(node.value)]
-    own: dict[str, Any] = {}
-    merged: dict[str, Any] = {}
-    for key, child in node.value:
-        if not isinstance(key, yaml.ScalarNode):
-            raise file.error(trail, "a key must be plain text")
-        if key.tag.endswith(":merge"):
-            for source in child.value if isinstance(child, yaml.SequenceNode) else [child]:
-                if not isinstance(source, yaml.MappingNode) or source is node:
-                    raise file.error(trail, "`<<` must name another mapping")
-                merged = _build(source, trail, file, as_typed, seen) | merged
-            continue
-        file.lines[*trail, key.value] = key.start_mark.line + 1
-        if key.value in own:
-            raise file.error((*trail, key.value), f"{key.value!r} is given twice")
-        own[key.value] = _build(child, (*trail, key.value), file, as_typed, seen)
-    return merged | own
+class _ValueBuilder:
+    """Turns parsed nodes into Python values, recording line numbers and enforcing the size limits."""
+
+    def __init__(self, file: YamlFile, as_typed: Callable[[Trail], bool]) -> None:
+        self._file = file
+        self._as_typed = as_typed
+        self._value_count = 0
+
+    def build(self, node: yaml.Node, trail: Trail) -> Any:
+        self._file.lines.setdefault(trail, node.start_mark.line + 1)
+        self._value_count += 1
+        if len(trail) > MAX_DEPTH:
+            raise self._file.error(trail, f"nested more than {MAX_DEPTH} levels deep")
+        if self._value_count > MAX_VALUES:
+            raise self._file.error(trail, f"expands to more than {MAX_VALUES:,} values")
+        if isinstance(node, yaml.ScalarNode):
+            return _parse_scalar(node, self._as_typed(trail))
+        if isinstance(node, yaml.SequenceNode):
+            return [self.build(child, (*trail, index)) for index, child in enumerate(node.value)]
+        return self._build_mapping(node, trail)
+
+    def _build_mapping(self, node: yaml.Node, trail: Trail) -> dict[str, Any]:
+        explicit: dict[str, Any] = {}
+        merged: dict[str, Any] = {}
+        for key, child in node.value:
+            if not isinstance(key, yaml.ScalarNode):
+                raise self._file.error(trail, "a key must be plain text")
+            if key.tag.endswith(":merge"):
+                sources = child.value if isinstance(child, yaml.SequenceNode) else [child]
+                for source in sources:
+                    if not isinstance(source, yaml.MappingNode) or source is node:
+                        raise self._file.error(trail, "`<<` must name another mapping")
+                    merged = self.build(source, trail) | merged
+                continue
+            child_trail = (*trail, key.value)
+            self._file.lines[child_trail] = key.start_mark.line + 1
+            if key.value in explicit:
+                raise self._file.error(child_trail, f"{key.value!r} is given twice")
+            explicit[key.value] = self.build(child, child_trail)
+        return merged | explicit
 
 
-def _scalar(node: yaml.ScalarNode, as_typed: bool) -> Any:
+def _parse_scalar(node: yaml.ScalarNode, as_typed: bool) -> Any:
     text = storable(node.value)
+    # Quoted and block scalars are always text.
     if node.style:
         return text
-    word = _WORDS.get(text.lower(), text)
-    if word is None:
+    value = _KEYWORDS.get(text.lower(), text)
+    if value is None:
         return None
     if as_typed:
         return text
     if _INTEGER.fullmatch(text):
         return int(text.replace("_", ""))
-    return float(text) if _FLOAT.fullmatch(text) else word
+    return float(text) if _FLOAT.fullmatch(text) else value

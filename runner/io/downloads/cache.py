@@ -1,4 +1,4 @@
-"""The cache folder: files by hash, and results that are slow to work out."""
+"""The cache folder, which holds downloads by hash and results that are slow to compute."""
 
 import json
 import logging
@@ -25,50 +25,50 @@ def has_digest(path: Path, sha256: str) -> bool:
 
 
 def find_local(names: Iterable[str], sha256: str) -> Path | None:
-    """The file with this hash, from the cache or, under one of `names`, from the mirror folder."""
+    """Finds the file with this hash in the cache, or under one of `names` in the mirror folder."""
     if has_digest(download_path(sha256), sha256):
         return download_path(sha256)
-    for path in _mirrored({_plain(name) for name in names}):
+    for path in _find_in_mirror({_normalize_name(name) for name in names}):
         if has_digest(path, sha256):
             return path
         log.warning("not using %s: its SHA-256 is not %s", path, sha256)
     return None
 
 
-def _mirrored(names: set[str]) -> Iterator[Path]:
+def _find_in_mirror(names: set[str]) -> Iterator[Path]:
     mirror = mirror_folder()
     if mirror is None:
         return
     if not mirror.is_dir():
         log.warning("CTXBENCH_MIRROR: %s is not a folder", mirror)
     for folder, _, files in os.walk(mirror):
-        yield from (Path(folder, name) for name in sorted(files) if _plain(name) in names)
+        yield from (Path(folder, name) for name in sorted(files) if _normalize_name(name) in names)
 
 
-def _plain(name: str) -> str:
+def _normalize_name(name: str) -> str:
     # The case and separators of a package's file name vary between releases.
     return re.sub(r"[-_.]+", "-", name).lower()
 
 
 def save_download(chunks: Iterable[bytes], name: str, sha256: str, path: Path) -> Path:
-    with atomic_write(path) as part:
-        with part.open("wb") as file:
+    with atomic_write(path) as temporary:
+        with temporary.open("wb") as file:
             file.writelines(chunks)
-        found = file_digest(part)
-        if found != sha256:
-            raise InputError(f"{name}: bad hash: expected SHA-256 {sha256}, got {found}")
+        actual = file_digest(temporary)
+        if actual != sha256:
+            raise InputError(f"{name}: bad hash: expected SHA-256 {sha256}, got {actual}")
     return path
 
 
 def disk_cached(kind: str, key: object, compute: Callable[[], Any]) -> Any:
-    """`compute()`, as JSON, kept under `key`. A damaged entry is worked out again."""
+    """Returns the result of `compute()`, cached as JSON under `key`. A damaged entry is recomputed."""
     path = cache_folder() / kind / value_digest(key)
     with suppress(OSError):
         digest, _, body = path.read_bytes().partition(b"\n")
         if bytes_digest(body).encode() == digest:
             return json.loads(body)
     body = json.dumps(compute()).encode()
-    # A read-only cache only costs time.
-    with suppress(OSError), atomic_write(path) as part:
-        part.write_bytes(bytes_digest(body).encode() + b"\n" + body)
+    # A read-only cache is not an error: the result is computed again next time.
+    with suppress(OSError), atomic_write(path) as temporary:
+        temporary.write_bytes(bytes_digest(body).encode() + b"\n" + body)
     return json.loads(body)

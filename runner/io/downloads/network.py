@@ -33,12 +33,13 @@ def _index_url() -> str:
 
 
 def _get(url: str) -> requests.Response:
-    index, target = urlsplit(_index_url()), urlsplit(url)
+    index = urlsplit(_index_url())
+    target = urlsplit(url)
     # An index may link to its own files without repeating the credentials.
     same_origin = (index.scheme, index.hostname, index.port) == (target.scheme, target.hostname, target.port)
-    auth = (
-        (unquote(index.username), unquote(index.password or "")) if same_origin and index.username else None
-    )
+    auth = None
+    if same_origin and index.username:
+        auth = (unquote(index.username), unquote(index.password or ""))
     return requests.get(
         url,
         stream=True,
@@ -50,7 +51,7 @@ def _get(url: str) -> requests.Response:
     )
 
 
-def _cause(error: Exception) -> str:
+def _describe_error(error: Exception) -> str:
     if isinstance(error, requests.HTTPError) and error.response is not None:
         return f"HTTP {error.response.status_code}"
     if isinstance(error, requests.exceptions.SSLError):
@@ -63,7 +64,7 @@ def _cause(error: Exception) -> str:
 
 
 def releases(package: str, version: str) -> list[Release]:
-    """The files that the index holds for one version, sdists first."""
+    """Returns the index's files for one version, with sdists first."""
     if (pip_setting("no-index") or "").lower() in ("1", "true", "yes", "on"):
         raise InputError(f"cannot look up {package}: pip's no-index setting is on")
     try:
@@ -73,17 +74,19 @@ def releases(package: str, version: str) -> list[Release]:
     except NoSuchProjectError as error:
         raise InputError(f"the package index has no package named {package!r}") from error
     except (OSError, ValueError) as error:
-        raise InputError(f"cannot look up {package} at {_index_url()}: {_cause(error)}") from error
-    found = [
+        raise InputError(f"cannot look up {package} at {_index_url()}: {_describe_error(error)}") from error
+    matches = [
         Release(file.filename, file.url, file.digests.get("sha256"), file.package_type == "sdist")
         for file in packages
         if file.package_type in ("sdist", "wheel")
         and canonicalize_version(file.version or "") == canonicalize_version(version)
     ]
-    if not found:
+    if not matches:
         versions = {file.version for file in packages if file.version}
         raise InputError(unknown(f"version of {package}", version, versions))
-    return sorted(found, key=lambda file: (not file.is_sdist, "none-any" not in file.filename, file.filename))
+    return sorted(
+        matches, key=lambda file: (not file.is_sdist, "none-any" not in file.filename, file.filename)
+    )
 
 
 def download(url: str, name: str, sha256: str, path: Path) -> Path:
@@ -93,4 +96,4 @@ def download(url: str, name: str, sha256: str, path: Path) -> Path:
             response.raise_for_status()
             return save_download(response.iter_content(1 << 16), name, sha256, path)
     except requests.RequestException as error:
-        raise InputError(f"cannot download {name}: {_cause(error)}") from error
+        raise InputError(f"cannot download {name}: {_describe_error(error)}") from error

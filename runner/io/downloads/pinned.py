@@ -1,4 +1,4 @@
-"""A public file with a pinned hash."""
+"""Gets a public file whose hash is pinned."""
 
 from pathlib import Path
 
@@ -6,7 +6,7 @@ from runner.io.downloads.cache import download_path, find_local
 
 
 def pinned_file(url: str, sha256: str) -> Path:
-    """A public file: from the cache, the mirror folder or its own home, in that order."""
+    """Returns the file from the cache, the mirror folder or the URL, in that order."""
     name = url.rpartition("/")[2]
     if local := find_local([name], sha256):
         return local

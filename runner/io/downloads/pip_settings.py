@@ -1,4 +1,4 @@
-"""The user's pip settings, so that downloads go where their installs go."""
+"""Reads the user's pip settings, so that downloads use the same index as their installs."""
 
 import configparser
 import os
@@ -24,18 +24,18 @@ def pip_setting(name: str) -> str | None:
 
 
 def _config_files() -> Iterator[Path]:
-    """In pip's order: a later file overrides an earlier one."""
-    named = os.environ.get("PIP_CONFIG_FILE")
-    if named == os.devnull:
+    """Yields pip's config files in its own order: a later file overrides an earlier one."""
+    explicit_file = os.environ.get("PIP_CONFIG_FILE")
+    if explicit_file == os.devnull:
         return
     for folder in (os.environ.get("XDG_CONFIG_DIRS") or "/etc/xdg").split(os.pathsep):
         yield Path(folder, "pip/pip.conf")
     yield Path("/etc/pip.conf")
     yield Path("/Library/Application Support/pip/pip.conf")
-    if not (named and os.path.exists(named)):
+    if not (explicit_file and os.path.exists(explicit_file)):
         yield Path.home() / ".pip/pip.conf"
         yield Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "pip/pip.conf")
         yield Path.home() / "Library/Application Support/pip/pip.conf"
     yield Path(sys.prefix, "pip.conf")
-    if named:
-        yield Path(named)
+    if explicit_file:
+        yield Path(explicit_file)

@@ -20,7 +20,7 @@ from runner.cli.main import main
 from runner.errors import InputError
 from runner.io.downloads.packages import package_file
 from runner.launcher import grid
-from runner.models.tokenizers.vocabularies import CARRIER
+from runner.models.tokenizers.vocabularies import VOCABULARY_WHEEL
 from support import need, write
 
 settings.register_profile(
@@ -83,7 +83,7 @@ def real_downloads(tmp_path_factory):
     folder = tmp_path_factory.mktemp("mirror")
     django = ("django", "5.2", "1a47f7a7a3d43ce64570d350e008d2949abe8c7e21737b351b6a1611277c6d89")
     try:
-        for pin, ending in ((CARRIER, "-py3-none-any.whl"), (django, ".tar.gz")):
+        for pin, ending in ((VOCABULARY_WHEEL, "-py3-none-any.whl"), (django, ".tar.gz")):
             (folder / f"{pin[0]}-{pin[1]}{ending}").write_bytes(package_file(*pin)[0].read_bytes())
     except InputError as error:
         pytest.skip(str(error))

@@ -39,7 +39,7 @@ class Git:
             raise InputError(unknown("corpus.rev", self.rev, refs.split()))
         root = None if is_remote else path.absolute()
         repository = Repository(path, commit, Collector(self.include, self.exclude), root)
-        return replace(repository.at(commit, f"{self.url} at {self.rev}"), history=repository)
+        return replace(repository.snapshot_at(commit, f"{self.url} at {self.rev}"), history=repository)
 
 
 def _clone_or_fetch(url: str, rev: str) -> Path:

@@ -49,7 +49,7 @@ class Globs:
                 regex = "(?:.*/)?" + regex
             self._rules.append((re.compile(regex, re.DOTALL), line.endswith("/"), line.startswith("!")))
 
-    def says(self, path: str, is_folder: bool) -> bool | None:
+    def match_exact(self, path: str, is_folder: bool) -> bool | None:
         """Applies the last pattern that matches this exact path: False if it is negated, None if no match."""
         for regex, folders_only, is_negated in reversed(self._rules):
             if (is_folder or not folders_only) and regex.fullmatch(path):

@@ -86,7 +86,7 @@ def _read_gitignore(path: Path, prefix: str) -> IgnoreRules:
 
 def _is_ignored(name: str, is_folder: bool, ignores: IgnoreRules) -> bool:
     for prefix, globs in reversed(ignores):
-        verdict = globs.says(name.removeprefix(prefix), is_folder)
+        verdict = globs.match_exact(name.removeprefix(prefix), is_folder)
         if verdict is not None:
             return verdict
     return False

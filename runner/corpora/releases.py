@@ -25,16 +25,16 @@ class Releases:
 
     def load(self) -> Snapshot:
         """Loads the newest release, which is the corpus for tasks that do not use history."""
-        return replace(self.at(max(self._sha256_by_version, key=Version)), history=self)
+        return replace(self.snapshot_at(max(self._sha256_by_version, key=Version)), history=self)
 
-    def before(self, issue: str, base_commit: str | None) -> str | None:
+    def revision_before_fix(self, issue: str, base_commit: str | None) -> str | None:
         version = self._version_by_issue.get(issue)
         return version if version in self._sha256_by_version else None
 
     def oldest_first(self, revisions: Collection[str]) -> list[str]:
         return sorted(revisions, key=Version)
 
-    def at(self, revision: str) -> Snapshot:
+    def snapshot_at(self, revision: str) -> Snapshot:
         sha256 = self._sha256_by_version[revision]
         return Pypi(self.package, revision, sha256, self.include, self.exclude).load()
 

@@ -53,7 +53,7 @@ class Repository:
         """The path of the corpus root, relative to the top of the repository."""
         return git(self.path, "rev-parse", "--show-prefix").decode(errors="replace").removesuffix("\n")
 
-    def before(self, issue: str, base_commit: str | None) -> str | None:
+    def revision_before_fix(self, issue: str, base_commit: str | None) -> str | None:
         # Only a hash is accepted, because a branch name would resolve to wherever it points today.
         if not base_commit or not re.fullmatch(r"[0-9a-fA-F]{7,64}", base_commit):
             return None
@@ -66,7 +66,7 @@ class Repository:
         output = git(self.path, "rev-list", "--date-order", "--reverse", "--stdin", stdin=stdin)
         return [commit for commit in output.decode().split() if commit in revisions]
 
-    def at(self, revision: str, name: str | None = None) -> Snapshot:
+    def snapshot_at(self, revision: str, name: str | None = None) -> Snapshot:
         collector = self.collector
         collector.clear()
         listing = git(self.path, "ls-tree", "-r", "-l", "-z", revision)

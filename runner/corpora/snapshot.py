@@ -55,12 +55,12 @@ class Snapshot:
 
 
 class RevisionHistory(Protocol):
-    def before(self, issue: str, base_commit: str | None) -> str | None:
+    def revision_before_fix(self, issue: str, base_commit: str | None) -> str | None:
         """Returns the revision from before an issue's fix, if there is one."""
 
     def oldest_first(self, revisions: Collection[str]) -> list[str]: ...
 
-    def at(self, revision: str) -> Snapshot: ...
+    def snapshot_at(self, revision: str) -> Snapshot: ...
 
 
 def changed_ids(before: Corpus, after: Corpus) -> list[str]:

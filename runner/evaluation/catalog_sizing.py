@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import islice
 
 from runner.contract import Corpus
-from runner.corpora.catalogs.catalog import Catalog, CatalogTool, by_id, document
+from runner.corpora.catalogs.catalog import Catalog, CatalogTool, assign_tool_ids, document
 from runner.corpora.catalogs.public import ContextweaverCatalog, LiveMcpBench
 from runner.corpora.catalogs.source import CatalogSource
 from runner.corpora.catalogs.synthetic import synthetic_tools
@@ -30,7 +30,7 @@ def with_sized_catalogs(dataset: Dataset, snapshot: Snapshot, seed: int) -> Data
     shortfall = max(0, catalog.size - len(catalog.tools))
     real = _real_distractors(catalog, seed)[:shortfall] if shortfall else []
     synthetic = list(islice(synthetic_tools(seed), shortfall - len(real)))
-    all_tools = by_id([*real, *synthetic], catalog.tools)
+    all_tools = assign_tool_ids([*real, *synthetic], catalog.tools)
     documents = {name: document(name, tool) for name, tool in all_tools.items()}
     snapshots = {}
     items = []

@@ -51,7 +51,9 @@ def check_reply(reply: Reply, snapshot: Snapshot, mask: Masker) -> Reply:
             problem = f"{name} has no line {hit.start}"
         via = hit.via and _shown(hit.via, mask)
         is_same = name == hit.document and via == hit.via
-        hits.append(hit if is_same else replace(hit, document=name or mask.distinct(hit.document), via=via))
+        hits.append(
+            hit if is_same else replace(hit, document=name or mask.mask_with_digest(hit.document), via=via)
+        )
     status: Status = reply.status
     if status == "ok":
         status = "degraded" if problem else "ok" if hits else "empty"

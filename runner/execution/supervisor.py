@@ -17,7 +17,7 @@ from runner.execution.cell import Cell
 from runner.execution.resource_usage import ResourceUsage
 from runner.execution.shared_indexes import SharedIndex
 from runner.io.masking import Masker
-from runner.io.scratch import folder_size, outside_any_repository
+from runner.io.scratch import folder_size, make_scratch_folder
 from runner.io.worker_process import WorkerProcess, WorkerResponse
 from runner.models.metering.meter import Meter
 from runner.models.metering.prompts import output_tokens
@@ -159,9 +159,9 @@ class WorkerSupervisor:
         )
         self.costs.setdefault("startup_ms", started.elapsed_ms)
         self.methods = started.value
-        self._process.is_watched = "outside" in self.methods
-        if self._process.is_watched and not self._outside:
-            self._outside = outside_any_repository()
+        self._process.samples_during_calls = "outside" in self.methods
+        if self._process.samples_during_calls and not self._outside:
+            self._outside = make_scratch_folder()
             self._folder = self._outside / "tool"
         if any(slots := (self._cell.memory, self._cell.history)):
             self.methods += self._call_or_fail_cell("equip", *slots, self._folder).value

@@ -59,7 +59,7 @@ class Masker:
             text = text.replace(secret, MASK)
         return text
 
-    def distinct(self, text: str) -> str:
+    def mask_with_digest(self, text: str) -> str:
         """Masks secrets and folders, and appends a digest if any were hidden, to keep values distinct."""
         original = without_credentials(text)
         masked = without_folders(self(text))

@@ -8,7 +8,7 @@ from pathlib import Path
 _REPOSITORY_MARKERS = (".git", ".hg", ".svn", ".jj", ".gitignore", ".ignore", "AGENTS.md", "CLAUDE.md")
 
 
-def outside_any_repository() -> Path:
+def make_scratch_folder() -> Path:
     """Creates a temporary folder that is not inside a repository. The caller removes it."""
     candidates = [Path(folder).resolve() for folder in (tempfile.gettempdir(), "/tmp", "/var/tmp")]
     for candidate in candidates:

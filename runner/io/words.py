@@ -28,12 +28,12 @@ def _stems(text: str, word_pattern: re.Pattern[str]) -> frozenset[str]:
 
 
 @lru_cache(1 << 14)
-def words_of(text: str) -> frozenset[str]:
+def split_stems(text: str) -> frozenset[str]:
     """Returns the word stems, splitting identifiers into their parts."""
     return _stems(text, _IDENTIFIER_PART)
 
 
 @lru_cache(1 << 14)
-def whole_words_of(text: str) -> frozenset[str]:
+def identifier_stems(text: str) -> frozenset[str]:
     """Returns the word stems, keeping each identifier as one word."""
     return _stems(text, _WHOLE_WORD)

@@ -46,7 +46,7 @@ class WorkerProcess:
         # The peak total memory of the worker's helper processes, over all samples.
         self.helper_memory = 0
         # Whether to sample the helpers' memory during calls too.
-        self.is_watched = False
+        self.samples_during_calls = False
         # Answers the arm's own requests to the model.
         self.serve: Callable[[str, Any], tuple[bool, Any]] | None = None
         self._mark = secrets.token_hex(16)
@@ -90,7 +90,7 @@ class WorkerProcess:
                     return WorkerResponse("timeout", None, (time.monotonic() - started) * 1000)
                 if self._reap(os.WNOHANG):
                     break
-                if self.is_watched:
+                if self.samples_during_calls:
                     # A helper, such as an indexer, may exit before the call returns.
                     _, memory = usage(descendants(self._child.pid))
                     self.helper_memory = max(self.helper_memory, memory)

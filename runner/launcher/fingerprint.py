@@ -80,4 +80,4 @@ def _without_the_private(key: str, value: Any, mask: Masker) -> Any:
         files = (file for file in Path(path).rglob("[!.]*") if file.is_file() and ".git" not in file.parts)
         digests = {file.relative_to(path).as_posix(): file_digest(file) for file in files}
         return f"folder (content {value_digest(digests)})"
-    return mask.distinct(value)
+    return mask.mask_with_digest(value)

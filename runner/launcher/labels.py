@@ -71,7 +71,9 @@ def _shown(key: str, value: Any, paths: set[str], mask: Masker) -> str:
         return MASK
     if key.endswith(tuple(GLOB_SETTINGS)):
         return storable(str(value))
-    return storable(mask.distinct(_shortest_ending(value, paths) if _is_absolute(value) else str(value)))
+    return storable(
+        mask.mask_with_digest(_shortest_ending(value, paths) if _is_absolute(value) else str(value))
+    )
 
 
 def _shortest_ending(path: str, paths: set[str]) -> str:

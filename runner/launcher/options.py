@@ -76,11 +76,13 @@ def _declares_a_tool(body: dict[str, Any]) -> bool:
 
 
 def read_option(path: Path) -> Option:
-    file = read_yaml(path, _is_text, is_ours=path.is_relative_to(package_folder("runner.conf")))
+    is_ours = path.is_relative_to(package_folder("runner.conf"))
+    file = read_yaml(path, _is_text, is_ours)
     if not isinstance(file.value, dict | None):
         raise file.error((), "an option file must map settings to values")
     package, about = None, ""
-    for line in filter(None, map(str.strip, read_text(path).split("\n"))):
+    text = path.read_text(encoding="utf-8") if is_ours else read_text(path)
+    for line in filter(None, map(str.strip, text.split("\n"))):
         if not line.startswith("#"):
             break
         if header := _PACKAGE.match(line):

@@ -8,7 +8,7 @@ from typing import Any
 from runner.contract import Completion, Message, ToolSchema
 from runner.models.live import LiveModel, parsed_arguments
 from runner.models.usage import usage_or_none
-from runner.models.wire import field_of, listed, parse_reply, text_of
+from runner.models.wire import as_list, content_text, get_nested, parse_reply
 
 _THINKING_BLOCK_TYPES = ("thinking", "redacted_thinking")
 
@@ -42,13 +42,15 @@ class Anthropic(LiveModel):
             ]
         body, retries = self._send(lambda: self._client.messages.with_raw_response.create(**request))
         thinking = [
-            block for block in listed(body.get("content")) if field_of(block, "type") in _THINKING_BLOCK_TYPES
+            block
+            for block in as_list(body.get("content"))
+            if get_nested(block, "type") in _THINKING_BLOCK_TYPES
         ]
         return Completion(
             message=replace(parse_reply(body), opaque=thinking or None),
             usage=usage_or_none(body.get("usage")),
-            served_model=text_of(body.get("model")) or None,
-            stop=text_of(body.get("stop_reason")),
+            served_model=content_text(body.get("model")) or None,
+            stop=content_text(body.get("stop_reason")),
             retries=retries,
         )
 
@@ -72,7 +74,7 @@ def _api_messages(messages: Sequence[Message]) -> list[dict[str, Any]]:
 def _content_blocks(message: Message) -> list[dict[str, Any]]:
     if message.role == "tool":
         return [{"type": "tool_result", "tool_use_id": message.call_id, "content": message.text}]
-    blocks = list(listed(message.opaque))
+    blocks = list(as_list(message.opaque))
     if message.text.strip():
         blocks.append({"type": "text", "text": message.text})
     for call in message.calls:

@@ -19,7 +19,7 @@ from runner.errors import (
     without_credentials,
 )
 from runner.io.digests import value_digest
-from runner.models.refusals import is_passing, refusal
+from runner.models.refusals import refusal
 
 if TYPE_CHECKING:
     from tenacity import RetryCallState
@@ -113,14 +113,14 @@ class LiveModel:
         sdk = importlib.import_module(self.provider)
         url = without_credentials(self.url)
 
-        def is_retryable(error: BaseException) -> bool:
+        def should_retry(error: BaseException) -> bool:
             # A request that timed out may have been billed, so it is never repeated.
             if not isinstance(error, sdk.APIError) or isinstance(error, sdk.APITimeoutError):
                 return False
-            return is_passing(getattr(error, "status_code", None))
+            return is_retryable(getattr(error, "status_code", None))
 
         retrying = Retrying(
-            retry=retry_if_exception(is_retryable),
+            retry=retry_if_exception(should_retry),
             stop=stop_after_attempt(self.retries + 1),
             wait=_seconds_before_retry,
             reraise=True,

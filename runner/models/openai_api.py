@@ -11,7 +11,7 @@ from runner.contract import Completion, Embedding, Message, ToolCall, ToolSchema
 from runner.errors import CellFailed
 from runner.models.live import LiveModel, parsed_arguments
 from runner.models.usage import usage_or_none
-from runner.models.wire import field_of, first_item, parse_reply, text_of
+from runner.models.wire import content_text, first_item, get_nested, parse_reply
 
 # Compatible servers expect a model's reasoning to be sent back with the tool calls that it led to.
 _REASONING_FIELDS = ("reasoning_content", "reasoning_details")
@@ -57,13 +57,13 @@ class OpenAI(LiveModel):
             raise CellFailed(f"the reply has no choices: {json.dumps(body)[:200]}")
         reasoning = {}
         for name in _REASONING_FIELDS:
-            if value := field_of(choice, "message", name):
+            if value := get_nested(choice, "message", name):
                 reasoning[name] = value
         return Completion(
             message=replace(parse_reply(body), opaque=reasoning or None),
             usage=usage_or_none(body.get("usage")),
-            served_model=text_of(body.get("model")) or None,
-            stop=text_of(field_of(choice, "finish_reason")),
+            served_model=content_text(body.get("model")) or None,
+            stop=content_text(get_nested(choice, "finish_reason")),
             retries=retries,
         )
 
@@ -74,7 +74,7 @@ class OpenAI(LiveModel):
         usage = usage_or_none(body.get("usage"))
         if usage is not None:
             usage = replace(usage, output=0)
-        served_model = text_of(body.get("model")) or None
+        served_model = content_text(body.get("model")) or None
         return Embedding(vectors, usage, served_model, retries)
 
 

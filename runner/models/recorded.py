@@ -11,7 +11,7 @@ from runner.io.digests import value_digest
 from runner.io.duck import parquet_records
 from runner.io.folders import existing_path
 from runner.io.records import Record, read_json, record
-from runner.models.wire import listed, messages_of
+from runner.models.wire import as_list, parse_messages
 
 
 @dataclass
@@ -80,7 +80,7 @@ def _parse_record(entry: Record) -> list[Message]:
     """A record is an item with its `messages` in either API's format, or one row of the `messages` view."""
     fields: dict[str, Any] = entry.fields
     if "messages" in fields:
-        return [message for raw in listed(fields["messages"]) for message in messages_of(raw)]
+        return [message for raw in as_list(fields["messages"]) for message in parse_messages(raw)]
     if "role" not in fields:
         raise entry.error("expected 'messages', or one message with its 'role'")
-    return list(messages_of({"content": fields.get("text"), "tool_calls": fields.get("calls")} | fields))
+    return list(parse_messages({"content": fields.get("text"), "tool_calls": fields.get("calls")} | fields))

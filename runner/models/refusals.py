@@ -20,6 +20,6 @@ def refusal(status: int | None, error_text: str) -> str | None:
     return "refused" if _CONTENT_FILTER.search(error_text) else None
 
 
-def is_passing(status: int | None) -> bool:
+def is_retryable(status: int | None) -> bool:
     """Whether a retry may succeed. A status of None means that the connection failed."""
     return status is None or status in (408, 429) or status >= 500

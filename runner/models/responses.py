@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from runner.contract import Message, ToolCall
-from runner.models.wire import field_of, first_item, listed, parse_reply
+from runner.models.wire import as_list, first_item, get_nested, parse_reply
 
 
 @dataclass
@@ -36,21 +36,21 @@ class ResponseAccumulator:
 
     def add(self, event: Any) -> None:
         """Adds one stream event, or a complete response body."""
-        event_type = field_of(event, "type")
+        event_type = get_nested(event, "type")
         body = reply_body(event)
         if body is not None:
             self._add_body(body, is_stream_start=event_type == "message_start")
         elif event_type == "message_delta":
-            self.stop = _text(field_of(event, "delta", "stop_reason"))
+            self.stop = _text(get_nested(event, "delta", "stop_reason"))
             if isinstance(event.get("usage"), dict):
                 counts = {name: count for name, count in event["usage"].items() if count is not None}
                 self.usage = (self.usage or {}) | counts
-        elif event_type == "content_block_start" and field_of(event, "content_block", "type") == "tool_use":
-            self._extend_call(event.get("index"), name=field_of(event, "content_block", "name"))
+        elif event_type == "content_block_start" and get_nested(event, "content_block", "type") == "tool_use":
+            self._extend_call(event.get("index"), name=get_nested(event, "content_block", "name"))
         elif event_type == "content_block_delta":
-            self._text_chunks.append(_text(field_of(event, "delta", "text")))
+            self._text_chunks.append(_text(get_nested(event, "delta", "text")))
             if str(event.get("index")) in self._calls:
-                self._extend_call(event.get("index"), arguments=field_of(event, "delta", "partial_json"))
+                self._extend_call(event.get("index"), arguments=get_nested(event, "delta", "partial_json"))
 
     def _add_body(self, body: dict[str, Any], is_stream_start: bool) -> None:
         self.id = _text(body.get("id")) or self.id
@@ -62,20 +62,20 @@ class ResponseAccumulator:
                 # The output count at the start of a stream is a placeholder.
                 self.usage["output_tokens"] = None
         choice = first_item(body.get("choices"))
-        self.stop = _text(field_of(choice, "finish_reason") or body.get("stop_reason")) or self.stop
-        delta = field_of(choice, "delta")
+        self.stop = _text(get_nested(choice, "finish_reason") or body.get("stop_reason")) or self.stop
+        delta = get_nested(choice, "delta")
         if delta is not None:
             self._add_chat_delta(delta)
         elif not is_stream_start and (choice or "content" in body or "output" in body):
             self._full_message = parse_reply(body)
 
     def _add_chat_delta(self, delta: Any) -> None:
-        self._text_chunks.append(_text(field_of(delta, "content")))
-        for call in listed(field_of(delta, "tool_calls")):
+        self._text_chunks.append(_text(get_nested(delta, "content")))
+        for call in as_list(get_nested(delta, "tool_calls")):
             self._extend_call(
-                field_of(call, "index"),
-                name=field_of(call, "function", "name"),
-                arguments=field_of(call, "function", "arguments"),
+                get_nested(call, "index"),
+                name=get_nested(call, "function", "name"),
+                arguments=get_nested(call, "function", "arguments"),
             )
 
     def _extend_call(self, index: object, name: object = "", arguments: object = "") -> None:

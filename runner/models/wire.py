@@ -9,21 +9,21 @@ from runner.contract import Message, ToolCall, ToolSchema
 from runner.io.text import storable
 
 # The model name on replies that Claude Code writes itself, without calling a model.
-SYNTHETIC = "<synthetic>"
+SYNTHETIC_MODEL = "<synthetic>"
 _CALL_TYPES = ("tool_use", "toolCall", "function_call", "custom_tool_call")
 _RESULT_TYPES = ("tool_result", "function_call_output", "custom_tool_call_output")
 # The keys under which a tool result may identify its call, in order of preference.
 _CALL_ID_KEYS = ("tool_call_id", "tool_use_id", "call_id", "toolCallId", "name")
 
 
-def field_of(value: Any, *keys: str) -> Any:
+def get_nested(value: Any, *keys: str) -> Any:
     """Returns the value at a path of nested keys, or None if any step is missing."""
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     return value
 
 
-def listed(value: Any) -> list[Any]:
+def as_list(value: Any) -> list[Any]:
     """Returns the value if it is a list, and an empty list otherwise."""
     return value if isinstance(value, list) else []
 
@@ -33,15 +33,15 @@ def first_item(value: Any) -> Any:
     return value[0] if isinstance(value, list) and value else None
 
 
-def text_of(content: Any) -> str:
+def content_text(content: Any) -> str:
     """Returns the text in a string, a content block or a list of either."""
     if isinstance(content, list):
-        return "\n".join(filter(None, map(text_of, content)))
+        return "\n".join(filter(None, map(content_text, content)))
     text = content.get("text") if isinstance(content, dict) else content
     return storable(text) if isinstance(text, str) else ""
 
 
-def messages_of(record: Any) -> Iterator[Message]:
+def parse_messages(record: Any) -> Iterator[Message]:
     """Parses one API message. An Anthropic message with several tool results yields one for each."""
     if not isinstance(record, dict):
         return
@@ -51,46 +51,46 @@ def messages_of(record: Any) -> Iterator[Message]:
         yield Message("assistant", calls=[_parse_tool_call(record)])
     elif record.get("type") in _RESULT_TYPES or role in ("tool", "toolResult", "function"):
         call_id = next((record[key] for key in _CALL_ID_KEYS if record.get(key)), "")
-        yield Message("tool", text_of(record.get("output", content)), call_id=text_of(call_id))
+        yield Message("tool", content_text(record.get("output", content)), call_id=content_text(call_id))
     elif role == "assistant":
-        calls = [block for block in listed(content) if field_of(block, "type") in _CALL_TYPES]
-        calls += [call for call in listed(record.get("tool_calls")) if isinstance(call, dict)]
+        calls = [block for block in as_list(content) if get_nested(block, "type") in _CALL_TYPES]
+        calls += [call for call in as_list(record.get("tool_calls")) if isinstance(call, dict)]
         # The legacy format has no call ids: a result refers to its call by the function's name.
         legacy_call = record.get("function_call")
         if isinstance(legacy_call, dict):
             calls.append(legacy_call | {"id": legacy_call.get("name")})
-        yield Message("assistant", text_of(content), list(map(_parse_tool_call, calls)))
+        yield Message("assistant", content_text(content), list(map(_parse_tool_call, calls)))
     elif role in ("system", "developer"):
-        yield Message("system", text_of(content))
+        yield Message("system", content_text(content))
     elif role == "bashExecution" and not record.get("excludeFromContext"):
-        yield Message("user", text_of([record.get("command"), record.get("output")]))
+        yield Message("user", content_text([record.get("command"), record.get("output")]))
     elif role == "user":
-        results = [block for block in listed(content) if field_of(block, "type") in _RESULT_TYPES]
+        results = [block for block in as_list(content) if get_nested(block, "type") in _RESULT_TYPES]
         for result in results:
-            yield from messages_of(result)
-        text = text_of(content)
+            yield from parse_messages(result)
+        text = content_text(content)
         if text or not results:
             yield Message("user", text)
 
 
 def parse_reply(body: dict[str, Any]) -> Message:
     """Merges the text and tool calls of a response body into one assistant message."""
-    if choices := listed(body.get("choices")):
-        records = [field_of(choices[0], "message")]
+    if choices := as_list(body.get("choices")):
+        records = [get_nested(choices[0], "message")]
     else:
-        records = listed(body.get("output")) or [body]
+        records = as_list(body.get("output")) or [body]
     messages: list[Message] = []
     for record in records:
         if isinstance(record, dict):
-            messages += messages_of({**record, "role": "assistant"})
+            messages += parse_messages({**record, "role": "assistant"})
     text = "\n".join(message.text for message in messages if message.text)
     calls = [call for message in messages for call in message.calls]
     return Message("assistant", text, calls)
 
 
-def request_of(body: dict[str, Any]) -> tuple[list[Message], list[ToolSchema]]:
+def parse_request(body: dict[str, Any]) -> tuple[list[Message], list[ToolSchema]]:
     """Parses a request body into its messages, including any system prompt, and its tools."""
-    system = text_of(body.get("system") or body.get("instructions"))
+    system = content_text(body.get("system") or body.get("instructions"))
     messages = [Message("system", system)] if system else []
     records = body.get("messages", body.get("input"))
     if not isinstance(records, list):
@@ -99,20 +99,20 @@ def request_of(body: dict[str, Any]) -> tuple[list[Message], list[ToolSchema]]:
         if isinstance(record, str):
             messages.append(Message("user", storable(record)))
         else:
-            messages += messages_of(record)
-    tools = [schema_of(tool) for tool in listed(body.get("tools")) if isinstance(tool, dict)]
+            messages += parse_messages(record)
+    tools = [parse_tool_schema(tool) for tool in as_list(body.get("tools")) if isinstance(tool, dict)]
     return messages, tools
 
 
-def schema_of(tool: dict[str, Any]) -> ToolSchema:
+def parse_tool_schema(tool: dict[str, Any]) -> ToolSchema:
     function = _unwrap_function(tool)
     parameters: dict[str, Any] = {}
     for key in ("parameters", "input_schema", "inputSchema"):
         if schema := _parse_json_schema(function.get(key)):
             parameters = schema
             break
-    name = text_of(function.get("name") or function.get("type"))
-    return ToolSchema(name, text_of(function.get("description")), parameters)
+    name = content_text(function.get("name") or function.get("type"))
+    return ToolSchema(name, content_text(function.get("description")), parameters)
 
 
 def _parse_tool_call(block: dict[str, Any]) -> ToolCall:
@@ -120,8 +120,8 @@ def _parse_tool_call(block: dict[str, Any]) -> ToolCall:
     arguments = function.get("arguments", function.get("input"))
     if not isinstance(arguments, str):
         arguments = json.dumps(arguments or {}, ensure_ascii=False)
-    call_id = text_of(block.get("call_id") or block.get("id"))
-    return ToolCall(call_id, text_of(function.get("name")), storable(arguments))
+    call_id = content_text(block.get("call_id") or block.get("id"))
+    return ToolCall(call_id, content_text(function.get("name")), storable(arguments))
 
 
 def _unwrap_function(record: dict[str, Any]) -> dict[str, Any]:

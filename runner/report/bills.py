@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from runner.models.metering.ledger import PROMPT
+from runner.models.metering.ledger import PROMPT_COMPONENTS
 from runner.report.content import Report, Row
 from runner.report.sections import Table, number
 
@@ -57,7 +57,7 @@ def billed(report: Report) -> Table:
 
 
 def by_component(report: Report) -> Table:
-    parts = (*PROMPT, "output", "total")
+    parts = (*PROMPT_COMPONENTS, "output", "total")
     rows = [
         [name, *(_an_item(b, f"est_{part}", ",.1f") for part in parts)]
         for name, b in _each(report, report.bills)

@@ -10,8 +10,8 @@ from typing import Any, get_args
 from runner.contract import Hit, Relation
 from runner.corpora.snapshot import Snapshot
 from runner.errors import InputError, NotApplicable, whole_number
-from runner.evaluation.gold.call_hierarchy import Server, basedpyright, own_server
-from runner.evaluation.gold.call_sets import CallSets, ask_server, is_implicit, shipped_sets
+from runner.evaluation.gold.call_hierarchy import Server, basedpyright, custom_server
+from runner.evaluation.gold.call_sets import CallSets, is_implicit, query_call_sets, shipped_sets
 from runner.evaluation.gold.definitions import Definition
 from runner.evaluation.gold.languages import Languages, find_definitions
 from runner.evaluation.gold.outline import MODULE, SymbolIndex, symbol_id
@@ -90,7 +90,7 @@ class Calls(Task):
 
     def call_sets(self, chosen: Sequence[Definition], outline: SymbolIndex, snapshot: Snapshot) -> CallSets:
         shipped = shipped_sets(snapshot, chosen) if self.shipped and self.command is None else None
-        return shipped or ask_server(snapshot, chosen, outline, self._server(), self.timeout)
+        return shipped or query_call_sets(snapshot, chosen, outline, self._server(), self.timeout)
 
     def _server(self) -> Server:
         if self.command is None:
@@ -103,7 +103,7 @@ class Calls(Task):
             raise InputError(f"task.command: {error}") from error
         if not words:
             raise InputError("task.command is empty")
-        return own_server(words, self.ready, self.settings or {})
+        return custom_server(words, self.ready, self.settings or {})
 
 
 def _item(

@@ -48,7 +48,7 @@ class Commits(Task):
         clusters: dict[str, str] = {}
         for commit in reversed(commits):
             revision = (commit if self.snapshot == "each" else commits[-1]).parents[0]
-            before = snapshots[revision] = snapshots.get(revision) or repository.at(revision)
+            before = snapshots[revision] = snapshots.get(revision) or repository.snapshot_at(revision)
             if gold := [path for path in sorted(commit.files) if path in before.corpus]:
                 # The same words twice are no second observation.
                 name = commit.id[:12]

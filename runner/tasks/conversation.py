@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from runner.corpora.catalogs.catalog import by_id, document
+from runner.corpora.catalogs.catalog import assign_tool_ids, document
 from runner.corpora.catalogs.tool_lists import read_tools
 from runner.corpora.snapshot import Snapshot
 from runner.errors import InputError, seconds, whole_number
 from runner.evaluation.items import Dataset, Gold, Item
 from runner.evaluation.metrics import HISTORY, LEDGER
 from runner.io.folders import existing_path
-from runner.models.wire import schema_of
+from runner.models.wire import parse_tool_schema
 from runner.tasks import scorecards
 from runner.tasks.loops.replay import REPLAY_LOOP
 from runner.tasks.task import Task
@@ -49,8 +49,8 @@ class Conversations(Task):
             found = read_conversations(files_in(self.path, (".jsonl", ".json", ".yaml", ".yml")))
             trajectories, method = [replace(d, system=d.system or self.system) for d in found], "labels"
         if self.tools_path is not None:
-            listed = by_id(read_tools(existing_path("task.tools_path", self.tools_path)))
-            tools = [schema_of(json.loads(document(*named).schema)) for named in listed.items()]
+            listed = assign_tool_ids(read_tools(existing_path("task.tools_path", self.tools_path)))
+            tools = [parse_tool_schema(json.loads(document(*named).schema)) for named in listed.items()]
             trajectories = [replace(trajectory, tools=tools) for trajectory in trajectories]
         items = [
             _item(trajectory, scoring_point)

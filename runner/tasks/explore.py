@@ -15,7 +15,7 @@ from runner.evaluation.scoring.evidence import evidence_scores
 from runner.evaluation.scoring.ranking import ranking_scores
 from runner.evaluation.scoring.sets import set_scores
 from runner.execution.agent.agent_task import AgentDataset, AgentOutcome, AgentTask, StopCheck
-from runner.execution.agent.citations import attribution, citations, is_right
+from runner.execution.agent.citations import attribution, is_correct_citation, parse_citations
 from runner.execution.agent.limits import Limits
 from runner.execution.cell import Cell
 from runner.models.tokenizers.truncation import TokenTruncator
@@ -78,7 +78,7 @@ class _Exploring(AgentTask):
 
     def score(self, item: Item, outcome: AgentOutcome, cell: Cell, check: StopCheck) -> Result:
         ending, corpus = outcome.ending, outcome.workspace.corpus
-        parsed = citations(ending.answer, outcome.workspace)
+        parsed = parse_citations(ending.answer, outcome.workspace)
         status, reason = ending.status, ending.reason
         if status == "ok" and not parsed:
             is_read = parsed is not None
@@ -97,7 +97,7 @@ class _Exploring(AgentTask):
         if item.gold:
             scores |= {
                 "coverage": float(bool(cited)),
-                "success": float(bool(cited) and is_right(cited[0], item)),
+                "success": float(bool(cited) and is_correct_citation(cited[0], item)),
                 "attribution": attribution(cited, outcome.delivered, outcome.hits, corpus) if cited else 0.0,
             }
         if item.expects_nothing:

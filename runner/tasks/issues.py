@@ -39,7 +39,7 @@ class Issues(Task):
         history = snapshot.history
         by_revision: dict[str, list[Instance]] = defaultdict(list)
         for instance in self._instances():
-            revision = history.before(instance.id, instance.base_commit) if history else None
+            revision = history.revision_before_fix(instance.id, instance.base_commit) if history else None
             by_revision[revision or _AS_LOADED].append(instance)
         dated = by_revision.keys() - {_AS_LOADED}
         order = [*(history.oldest_first(dated) if history and dated else ()), _AS_LOADED]
@@ -49,7 +49,7 @@ class Issues(Task):
         snapshots: dict[str, Snapshot] = {}
         left_out: dict[str, list[str]] = defaultdict(list)
         for revision in order:
-            before = history.at(revision) if history and revision != _AS_LOADED else snapshot
+            before = history.snapshot_at(revision) if history and revision != _AS_LOADED else snapshot
             for instance in by_revision[revision]:
                 try:
                     if revision == _AS_LOADED and dated:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from runner.errors import InputError, unknown
-from runner.execution.agent.workspace import inside, is_plain_path
+from runner.execution.agent.workspace import is_plain_path, workspace_path
 from runner.io.records import Record, read_yaml_records
 
 _FIELDS = ("id", "issue", "bug", "fix", "tests", "command", "expect", "protect", "cluster")
@@ -73,9 +73,9 @@ def files(record: Record, key: str) -> dict[str, str]:
     given = record.fields.get(key) or {}
     if not isinstance(given, dict) or not all(isinstance(text, str) for text in given.values()):
         raise record.error(f"{key!r} must map paths to the text of each file")
-    if bad := next((path for path in given if not is_plain_path(inside(path))), None):
+    if bad := next((path for path in given if not is_plain_path(workspace_path(path))), None):
         raise record.error(f"{key}: {bad!r} is no path inside the corpus")
-    return {inside(path): text for path, text in given.items()}
+    return {workspace_path(path): text for path, text in given.items()}
 
 
 def expected(record: Record) -> str | None:
@@ -107,4 +107,7 @@ def changes(record: Record, key: str) -> list[Replacement]:
         is_whole = isinstance(entry, dict) and entry.keys() == {"path", "old", "new"} and entry["path"]
         if not is_whole or not all(isinstance(value, str | None) for value in entry.values()):
             raise record.error(f"each entry of {key!r} needs path, old and new, as text, and nothing else")
-    return [Replacement(inside(entry["path"]), entry["old"] or "", entry["new"] or "") for entry in entries]
+    return [
+        Replacement(workspace_path(entry["path"]), entry["old"] or "", entry["new"] or "")
+        for entry in entries
+    ]

@@ -12,7 +12,7 @@ from runner.corpora.snapshot import Snapshot
 from runner.errors import InputError, NotApplicable, whole_number
 from runner.evaluation.items import Dataset, Item
 from runner.evaluation.metrics import AGENT, RANKING
-from runner.evaluation.scoring.probes import states
+from runner.evaluation.scoring.probes import contains_value
 from runner.evaluation.scoring.ranking import ranking_scores
 from runner.execution.agent.agent_task import AgentDataset, AgentOutcome, AgentTask, StopCheck
 from runner.execution.agent.limits import Limits
@@ -21,7 +21,7 @@ from runner.execution.agent.toolset import CATALOG, Toolset
 from runner.execution.agent.workspace import Workspace
 from runner.execution.cell import Cell
 from runner.io.digests import seeded_number, seeded_order, value_digest
-from runner.models.wire import schema_of
+from runner.models.wire import parse_tool_schema
 from runner.store.rows import Result
 from runner.tasks import scorecards
 from runner.tasks.labelled import Labelled
@@ -131,7 +131,7 @@ class _Using(AgentTask):
         tools: dict[str, AgentTool] = {}
         for document in offered:
             name = unique_tool_name(document.id, tools)
-            schema = replace(schema_of(json.loads(document.schema)), name=name)
+            schema = replace(parse_tool_schema(json.loads(document.schema)), name=name)
             tools[name] = AgentTool(
                 schema, partial(self._run, item, document.id), is_checked=False, document=document.id
             )
@@ -167,7 +167,7 @@ class _Using(AgentTask):
         }
         if mock_result := self.mock_results.get(item.gold[0].document):
             scores["success"] = scores["answer_accuracy"] = float(
-                states(outcome.ending.answer, mock_result.answer)
+                contains_value(outcome.ending.answer, mock_result.answer)
             )
         return Result(
             item, outcome.ending.status, outcome.ending.reason, list(map(Hit, ranked)), text, scores

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from runner.contract import Message, ToolSchema, Usage
-from runner.models.metering.prompts import whole_text
+from runner.models.metering.prompts import text_with_calls
 from runner.trajectories.trajectory import LoggedRequest, Trajectory, TrajectoryEvent, turn_scoring_points
 
 
@@ -73,7 +73,7 @@ class TrajectoryBuilder:
 
     def compact(self, kept: Iterable[Message] = (), summary: str = "") -> None:
         """Records a compaction: the context restarts from a summary and the messages that the agent kept."""
-        texts = [summary, *map(whole_text, kept)]
+        texts = [summary, *map(text_with_calls, kept)]
         self.starts_fresh = bool(self.events)
         self.reply_indexes = {}
         if any(texts):

@@ -11,8 +11,8 @@ from runner.contract import Message, ToolCall
 from runner.errors import InputError, nearest, unknown
 from runner.io.digests import value_digest
 from runner.io.records import Record, read_json, read_yaml_records, record
-from runner.models.metering.prompts import whole_text
-from runner.models.wire import messages_of
+from runner.models.metering.prompts import text_with_calls
+from runner.models.wire import parse_messages
 from runner.trajectories.trajectory import LoggedRequest, Probe, ScoringPoint, Trajectory, TrajectoryEvent
 
 # Each accepted spelling of a role, and the role that it means.
@@ -228,7 +228,7 @@ class _ChainParser:
                 )
         for event_id in gold:
             message = self.events[self.positions[event_id] - 1].message
-            if not whole_text(message).strip():
+            if not text_with_calls(message).strip():
                 raise source.error(f"the gold event {event_id!r} has no text; name one that holds the answer")
         for event_id in gold:
             if event_id in revoked:
@@ -243,7 +243,7 @@ def _parse_event(source: Record) -> tuple[str, str, Sequence[ToolCall]]:
     has_blocks = isinstance(source.fields.get("content"), list)
     text = None if has_blocks else source.text("text", "content")
     # Reading it as a provider's assistant message extracts any content blocks and calls.
-    parsed = next(messages_of(source.fields | {"role": "assistant", "type": None}))
+    parsed = next(parse_messages(source.fields | {"role": "assistant", "type": None}))
     if text is None and not has_blocks and not parsed.calls:
         raise source.error("an event needs 'text', 'content' or 'tool_calls'")
     return _ROLES[spelling], text or parsed.text, parsed.calls

@@ -12,7 +12,7 @@ from runner.io.log_file import log_records
 from runner.models.metering.ledger import BILLED, PURPOSES, REFUSED, REPLAYED, billed_usage
 from runner.models.responses import ResponseAccumulator, reply_body
 from runner.models.usage import read_usage
-from runner.models.wire import SYNTHETIC, field_of, listed, messages_of, text_of
+from runner.models.wire import SYNTHETIC_MODEL, as_list, content_text, get_nested, parse_messages
 
 _CODEX_RECORD_TYPES = ("session_meta", "turn_context", "event_msg", "response_item", "compacted")
 _TOKEN_COUNT_LIMIT = 1 << 40
@@ -101,7 +101,7 @@ class _UsageReader:
             self._add_message_record(record, message, "pi" if kind == "message" else "claude_code")
         else:
             # OpenAI's and Anthropic's batch results wrap each reply.
-            wrapped = field_of(record, "response", "body") or field_of(record, "result", "message")
+            wrapped = get_nested(record, "response", "body") or get_nested(record, "result", "message")
             self._add_provider_event(wrapped or record)
 
     def _store_request(
@@ -109,7 +109,7 @@ class _UsageReader:
     ) -> None:
         """Adds a request, or updates the one with the same key. An empty key always adds one."""
         turn = str(max(1, self._turn_count))
-        request = BilledRequest(turn, usage, (text_of(model),), text_of(when), purpose)
+        request = BilledRequest(turn, usage, (content_text(model),), content_text(when), purpose)
         if earlier := self.requests.get(key):
             request = replace(request, turn=earlier.turn, usage=usage or earlier.usage)
         self.requests[key or object()] = request
@@ -131,8 +131,8 @@ class _UsageReader:
         self.requests[object()] = BilledRequest(
             turn=turn or "index",
             usage=billed_usage(row),
-            models=(text_of(row.get("served_model")), text_of(row.get("model_name"))),
-            when=text_of(row.get("started")),
+            models=(content_text(row.get("served_model")), content_text(row.get("model_name"))),
+            when=content_text(row.get("started")),
             purpose=purpose,
             is_simulated=row.get("simulated") is True,
         )
@@ -140,12 +140,12 @@ class _UsageReader:
     def _add_message_record(self, record: dict[str, Any], body: dict[str, Any], log_format: str) -> None:
         """Adds a message from a log of Claude Code or pi."""
         self.formats[log_format] = None
-        if body.get("role") == "assistant" and body.get("model") != SYNTHETIC:
-            key = text_of(body.get("id") or record.get("requestId"))
+        if body.get("role") == "assistant" and body.get("model") != SYNTHETIC_MODEL:
+            key = content_text(body.get("id") or record.get("requestId"))
             usage = read_usage(body.get("usage"))
             self._store_request(key, usage, body.get("model"), record.get("timestamp"))
         elif not record.get("isMeta") and not record.get("isCompactSummary"):
-            is_user_prompt = [message.role for message in messages_of(body)] == ["user"]
+            is_user_prompt = [message.role for message in parse_messages(body)] == ["user"]
             # A subagent's prompt is part of the turn that started it.
             is_within_turn = record.get("isSidechain") and self._turn_count > 0
             if is_user_prompt and not is_within_turn:
@@ -154,16 +154,16 @@ class _UsageReader:
     def _add_codex_record(self, record: dict[str, Any], payload: dict[str, Any]) -> None:
         self.formats["codex"] = None
         if record["type"] == "turn_context":
-            self._codex_model = text_of(payload.get("model")) or self._codex_model
+            self._codex_model = content_text(payload.get("model")) or self._codex_model
         if payload.get("type") == "user_message":
             self._turn_count += 1
-        total = read_usage(field_of(payload, "info", "total_token_usage"))
+        total = read_usage(get_nested(payload, "info", "total_token_usage"))
         if total is None or total == self._codex_total or not (total.prompt or total.output):
             return
         usage = _usage_increase(self._codex_total, total)
         if usage is None:
             # A resumed conversation inherits another file's total, and a compacted one resets its total.
-            usage = read_usage(field_of(payload, "info", "last_token_usage")) or total
+            usage = read_usage(get_nested(payload, "info", "last_token_usage")) or total
         self._codex_total = total
         self._store_request(None, usage, self._codex_model, record.get("timestamp"))
 
@@ -182,7 +182,7 @@ class _UsageReader:
                 self._reply = _OpenReply(key or object(), ResponseAccumulator())
                 if self._reply.key not in self.requests:
                     self._turn_count += 1
-        if self._reply and (body is not None or field_of(event, "type") == "message_delta"):
+        if self._reply and (body is not None or get_nested(event, "type") == "message_delta"):
             accumulator = self._reply.accumulator
             accumulator.add(event)
             purpose = "embed" if accumulator.is_embedding else "main"
@@ -192,8 +192,8 @@ class _UsageReader:
 
 def _reply_key(body: dict[str, Any], created: object) -> str:
     """Returns what identifies a reply, or an empty string if it has no id."""
-    reply_id = text_of(body.get("id"))
-    has_message = any(field_of(choice, "message") for choice in listed(body.get("choices")))
+    reply_id = content_text(body.get("id"))
+    has_message = any(get_nested(choice, "message") for choice in as_list(body.get("choices")))
     is_complete = has_message or body.get("object") == "chat.completion"
     if reply_id and is_complete:
         # Some servers reuse ids, so a complete reply is identified by its time too.

@@ -261,7 +261,7 @@ def test_embeddings_find_a_turn_that_shares_no_word(embeds):
 )
 def test_only_a_graph_is_carried_into_a_fresh_conversation(build, knows):
     keeper = told(build, talk("The ferry leaves at 07:15."))
-    keeper.begin()
+    keeper.start_conversation()
     keeper.add(entry(Message("user", "Hello.")))
     assert ("07:15" in ask(keeper, "When does the ferry leave?")[0]) == knows
 

@@ -17,7 +17,7 @@ from runner.corpora.collector import Collector
 from runner.corpora.documents import Documents
 from runner.corpora.globs import Globs
 from runner.errors import InputError, NotApplicable
-from runner.evaluation.episodes.sources import from_file
+from runner.evaluation.episodes.sources import episodes_from_file
 from runner.io import text
 from runner.launcher.options import find_options
 from runner.launcher.spec import read_spec
@@ -69,7 +69,7 @@ READERS = {
         {"tools": [{"name": "t", "tags": ["a"], "inputSchema": {"properties": {"p": {"enum": [1]}}}}]},
     ),
     "episodes.jsonl": (
-        lambda path: from_file(path, FILES),
+        lambda path: episodes_from_file(path, FILES),
         {"query": "x", "documents": ["a.py"], "date": "2026-01-01T00:00+01:00", "outcome": "ok"},
     ),
     "talks.jsonl": (

@@ -97,7 +97,7 @@ def test_a_worker_with_different_code_is_refused(cli, cluster, tmp_path):
         shutil.copytree(
             ROOT / name, tmp_path / "other/runner" / name.replace("runner", ""), dirs_exist_ok=True
         )
-    with open(tmp_path / "other/runner/scoring/ranking.py", "a") as file:
+    with open(tmp_path / "other/runner/evaluation/scoring/ranking.py", "a") as file:
         file.write("# Another release.\n")
     _, launcher = cluster({"PYTHONPATH": str(tmp_path / "other")})
     done = cli.sweep("arm=grep", *launcher, code=2)

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from runner.contract import Message
 from runner.errors import InputError
-from runner.evaluation.scoring.probes import answers, probe_scores, states
+from runner.evaluation.scoring.probes import contains_value, is_correct_answer, probe_scores
 from runner.trajectories.conversation_files import read_conversations
 from runner.trajectories.generator import generate
 from runner.trajectories.trajectory import Probe
@@ -189,8 +189,8 @@ def test_a_short_gold_is_not_found_by_chance_and_an_answer_may_not_hedge():
     scores = probe_scores(Probe("?", ["e"]), {"e": (0, Message("user", "No"))}, {"x": "Now"}, "")
     assert scores == {"evidence": 0}
     probe = Probe("?", ["e"], [], "9090", ["8080"])
-    assert answers("It is 9090.", probe)
-    assert not answers("8080, not 9090", probe)
+    assert is_correct_answer("It is 9090.", probe)
+    assert not is_correct_answer("8080, not 9090", probe)
 
 
 def test_the_bill_covers_the_whole_conversation_wherever_the_probes_are(cli):
@@ -206,9 +206,9 @@ def test_the_bill_covers_the_whole_conversation_wherever_the_probes_are(cli):
 
 
 def test_a_value_must_match_in_full():
-    assert states("It is $2500.", "$2,500")
-    assert not states("$2,500.75", "$2,500")
-    assert not states("$2,5000", "$2,500")
+    assert contains_value("It is $2500.", "$2,500")
+    assert not contains_value("$2,500.75", "$2,500")
+    assert not contains_value("$2,5000", "$2,500")
 
 
 def test_a_result_without_a_call_gets_one_and_a_conversation_may_follow_another():

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from runner.contract import Hit
 from runner.evaluation.items import Gold, Item
-from runner.execution.agent.citations import attribution, citations, is_right
+from runner.execution.agent.citations import attribution, is_correct_citation, parse_citations
 from runner.execution.agent.workspace import Workspace
-from runner.models.metering.ledger import PROMPT
+from runner.models.metering.ledger import PROMPT_COMPONENTS
 from support import ROOT, add_tool, calling, jsonl, snapshot_of, write
 
 FILES = {
@@ -74,12 +74,14 @@ def test_four_arms_count_the_same_components_and_they_sum_to_all_that_was_sent(c
     ]
     rows = cli.sql("FROM requests")
     assert sorted(row["est_total"] for row in rows) == sorted(sizes)
-    assert all(row["est_total"] == sum(row[f"est_{part}"] for part in (*PROMPT, "output")) for row in rows)
+    assert all(
+        row["est_total"] == sum(row[f"est_{part}"] for part in (*PROMPT_COMPONENTS, "output")) for row in rows
+    )
     firsts = cli.sql("SELECT count(*) AS n FROM requests WHERE is_first GROUP BY item, est_system, est_user")
     assert firsts == [{"n": 4}] * 6
     assert len({messages[0]["text"] for messages, _ in sent}) == 1
     used = {
-        b["arm"]: {part for part in PROMPT if b[f"est_{part}"]} - {"system", "user"}
+        b["arm"]: {part for part in PROMPT_COMPONENTS if b[f"est_{part}"]} - {"system", "user"}
         for b in cli.sql("FROM bill")
     }
     assert used == {
@@ -223,7 +225,9 @@ class Stubborn(Simulated):
 
 
 def test_an_mcp_servers_own_schemas_are_offered_charged_and_called(cli):
-    add_tool("served", server={"command": [sys.executable, str(ROOT / "tests/bridge/sdk_server.py")]})
+    add_tool(
+        "served", server={"command": [sys.executable, str(ROOT / "tests/adapters/bridge/sdk_server.py")]}
+    )
     cli.sweep("arm=served", "tools=retriever", "task=explore", "limit=3")
     (row,) = cli.sql("FROM summary")
     assert (row["adopted"], row["success"], row["attribution"]) == (1, 1, 1)
@@ -274,19 +278,21 @@ def test_other_sources_bring_their_settings(cli):
     ],
 )
 def test_citations_as_models_write_them(answer, cited):
-    assert citations(answer, Workspace(snapshot_of(FILES))) == cited
+    assert parse_citations(answer, Workspace(snapshot_of(FILES))) == cited
 
 
 @given(st.text("ANSWER: a.py0-9\n,`#L\0/", max_size=40))
 def test_any_answer_is_read(answer):
     workspace = Workspace(snapshot_of(FILES))
-    if cited := citations(f"ANSWER: {answer}", workspace):
+    if cited := parse_citations(f"ANSWER: {answer}", workspace):
         assert 0 <= attribution(cited, FILES["a.py"], [Hit("a.py")], workspace.corpus) <= 1
 
 
 def test_citing_a_whole_file_finds_no_place_in_it():
     item = Item("q", "q", (Gold("a.py", 100, 110),), "q")
-    assert [is_right(Hit("a.py", *span), item) for span in ((1, 500), (), (90, 500), (111, 120))] == [
+    assert [
+        is_correct_citation(Hit("a.py", *span), item) for span in ((1, 500), (), (90, 500), (111, 120))
+    ] == [
         0,
         0,
         1,

@@ -89,7 +89,7 @@ def test_a_truncated_last_line_is_skipped_and_any_other_bad_line_is_an_error(cli
     for text, cause in (
         (f'{{"id": "c\n{valid_lines}', "line 1: not valid JSON"),
         ('{"a": 1}\n', "no usage found"),
-        (jsonl(reply("a", -1)), "line 1: prompt_tokens is no count"),
+        (jsonl(reply("a", -1)), "line 1: prompt_tokens is not a valid token count"),
     ):
         result = cli("bill", write_log(text))
         assert result.code == 2

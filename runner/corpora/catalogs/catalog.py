@@ -63,7 +63,7 @@ class Catalog:
     distractors: Sequence[str] = ()
 
 
-def by_id(
+def assign_tool_ids(
     tools: Sequence[CatalogTool], existing: Mapping[str, CatalogTool] | None = None
 ) -> dict[str, CatalogTool]:
     """Assigns each tool an id: its name, or `server/name` if names collide.

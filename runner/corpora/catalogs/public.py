@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from runner.contract import ToolSchema
-from runner.corpora.catalogs.catalog import Catalog, CatalogTool, Query, by_id
+from runner.corpora.catalogs.catalog import Catalog, CatalogTool, Query, assign_tool_ids
 from runner.corpora.catalogs.source import CatalogSource
 from runner.corpora.catalogs.tool_lists import parse_tools
 from runner.io.downloads.pinned import pinned_file
@@ -45,7 +45,7 @@ class ContextweaverCatalog(CatalogSource):
             Query(f"q{number}", query["query"], query["expected"], query["namespace"])
             for number, query in enumerate(labels, 1)
         ]
-        return Catalog(by_id(tools), queries, "labels by contextweaver's authors")
+        return Catalog(assign_tool_ids(tools), queries, "labels by contextweaver's authors")
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class LiveMcpBench(CatalogSource):
 
     def read(self) -> Catalog:
         servers = _fetch_json(f"{_LIVEMCPBENCH_URL}/tools/LiveMCPTool/tools.json")
-        tools = by_id(list(parse_tools(servers)))
+        tools = assign_tool_ids(list(parse_tools(servers)))
         ids_by_name = defaultdict(list)
         for tool_id, tool in tools.items():
             ids_by_name[tool.schema.name].append(tool_id)

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from runner.corpora.catalogs.catalog import Catalog, CatalogTool, by_id
+from runner.corpora.catalogs.catalog import Catalog, CatalogTool, assign_tool_ids
 from runner.corpora.catalogs.source import CatalogSource
 from runner.errors import InputError
 from runner.io.folders import existing_path
@@ -20,7 +20,7 @@ from runner.io.masking import Masker
 from runner.io.records import json_values
 from runner.io.worker_process import WorkerProcess
 from runner.io.yaml_file import read_yaml
-from runner.models.wire import field_of, listed, schema_of, text_of
+from runner.models.wire import as_list, content_text, get_nested, parse_tool_schema
 from runner.targets import OUTSIDE_TOOL
 
 log = logging.getLogger(__name__)
@@ -56,7 +56,7 @@ class Tools(CatalogSource):
             tools = read_tools(existing_path("corpus.path", self.path))
         else:
             tools = self._list_server_tools()
-        return Catalog(by_id(tools))
+        return Catalog(assign_tool_ids(tools))
 
     def _list_server_tools(self) -> list[CatalogTool]:
         """Goes through the bridge, so a server that hangs or floods its output is handled like an arm's."""
@@ -75,7 +75,7 @@ class Tools(CatalogSource):
             reason = Masker(config)(response.value or "the server did not list its tools")
             raise InputError(f"corpus.server: {reason}")
         tools = [
-            CatalogTool(schema_of(tool), about=response.value.instructions)
+            CatalogTool(parse_tool_schema(tool), about=response.value.instructions)
             for tool in json.loads(response.value.schemas)
         ]
         if not tools:
@@ -127,7 +127,9 @@ def _read_tool_file(file: Path, server: str) -> list[CatalogTool]:
     if not tools:
         raise InputError(f"{file}: no tools; expected an MCP tools/list reply or an OpenAI tools array")
     last_page = values[-1]
-    if text_of(field_of(last_page, "nextCursor")) or text_of(field_of(last_page, "result", "nextCursor")):
+    if content_text(get_nested(last_page, "nextCursor")) or content_text(
+        get_nested(last_page, "result", "nextCursor")
+    ):
         log.warning("%s ends with a nextCursor, so it lists only some of its server's tools", file)
     return tools
 
@@ -144,14 +146,14 @@ def parse_tools(value: Any, server: str = "", about: str = "", depth: int = 0) -
     elif not isinstance(value, dict) or "protocolVersion" in value:
         return
     elif isinstance(value.get("tools"), list | dict):
-        description = text_of(value.get("description") or value.get("instructions"))
+        description = content_text(value.get("description") or value.get("instructions"))
         yield from parse_tools(value["tools"], _server_name(value) or server, description or about, depth + 1)
     elif value.keys() & _TOOL_KEYS or _is_tool_without_parameters(value):
         yield _parse_tool(value, server, about)
     elif value.keys() & {"command", "url"}:
         raise ValueError("found a server's command or URL instead of its tools; give that as corpus.server")
     elif value.keys() & {"error", "tools"}:
-        log.warning("leaving out a server that lists no tools: %s", text_of(value.get("name")) or server)
+        log.warning("leaving out a server that lists no tools: %s", content_text(value.get("name")) or server)
     else:
         # This is either an envelope or a mapping from server names to servers.
         for key, nested in value.items():
@@ -161,7 +163,7 @@ def parse_tools(value: Any, server: str = "", about: str = "", depth: int = 0) -
 
 def _server_name(server: dict[str, Any]) -> str:
     for key in ("server_name", "server_label", "server", "name"):
-        if name := text_of(server.get(key)):
+        if name := content_text(server.get(key)):
             return name
     return ""
 
@@ -173,9 +175,9 @@ def _is_tool_without_parameters(value: dict[str, Any]) -> bool:
 
 
 def _parse_tool(entry: dict[str, Any], server: str, about: str) -> CatalogTool:
-    schema = schema_of(entry)
+    schema = parse_tool_schema(entry)
     if not schema.name.strip() or (schema.name == "function" and "name" not in entry):
         raise ValueError(f"a tool has no name: {json.dumps(entry)[:80]}")
-    namespace = text_of(entry.get("server") or entry.get("namespace")) or server
-    tags = [*map(text_of, listed(entry.get("tags"))), text_of(entry.get("title"))]
+    namespace = content_text(entry.get("server") or entry.get("namespace")) or server
+    tags = [*map(content_text, as_list(entry.get("tags"))), content_text(entry.get("title"))]
     return CatalogTool(schema, namespace, about, [tag for tag in tags if tag])

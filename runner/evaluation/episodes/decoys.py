@@ -9,7 +9,7 @@ from runner.evaluation.items import Item
 from runner.io.digests import seeded_order
 
 
-def decoys(
+def make_decoys(
     episodes: Sequence[DatedEpisode], items: Sequence[Item], corpus: Corpus, count: int, seed: int
 ) -> list[DatedEpisode]:
     """Each decoy copies the query and date of a real episode. There are none if every document is gold."""

@@ -6,7 +6,7 @@ from rapidfuzz.fuzz import token_sort_ratio
 
 from runner.contract import Episode
 from runner.evaluation.items import Item
-from runner.io.words import whole_words_of, words_of
+from runner.io.words import identifier_stems, split_stems
 
 _MIN_SHARED_FRACTION = 0.8
 # On rapidfuzz's scale of 0 to 100.
@@ -27,7 +27,7 @@ def _is_similar(query: str, other: str) -> bool:
     # Split into parts, one long identifier could pass for most of a sentence. So identifiers are split
     # only when one text is a single name, which the other may spell differently.
     is_single_name = len(query.split()) == 1 or len(other.split()) == 1
-    split_words = words_of if is_single_name else whole_words_of
+    split_words = split_stems if is_single_name else identifier_stems
     query_words = split_words(query)
     other_words = split_words(other)
     shared = len(query_words & other_words)
@@ -53,7 +53,7 @@ class LeakDetector:
         for name in episode.documents:
             self._episodes_by_document[name].append((episode, cluster))
 
-    def copy_of(self, item: Item) -> str | None:
+    def find_leaking_episode(self, item: Item) -> str | None:
         """Returns the id of the first episode that leaks the item.
 
         An episode from the item's own cluster counts as a copy, however it is worded.

@@ -8,7 +8,7 @@ from dataclasses import replace
 from runner.contract import Corpus
 from runner.corpora.snapshot import Snapshot
 from runner.evaluation.items import Dataset, Gold, Item
-from runner.io.words import words_of
+from runner.io.words import split_stems
 
 _DEFINED_NAME = re.compile(r"\b(?:def|class|function|func|fn|interface|struct|enum|trait)[ \t]+(\w{3,})")
 
@@ -37,10 +37,10 @@ def _slice_tags(item: Item, corpus: Corpus, documents_by_name: dict[str, set[str
     """Returns the slice tags merged with the item's own, which take precedence."""
     if not item.gold:
         return dict(item.tags)
-    query_words = words_of(item.query)
+    query_words = split_stems(item.query)
     named_documents = (documents_by_name.get(name, set()) for name in re.findall(r"\w+", item.query))
     flags = {
-        "direct": any(query_words & words_of(_path_and_text(gold, corpus)) for gold in item.gold),
+        "direct": any(query_words & split_stems(_path_and_text(gold, corpus)) for gold in item.gold),
         "cross_module": len(item.qrels) > 1 and not item.any_of,
         "ambiguous": any(len(ids) > 1 and not ids.isdisjoint(item.qrels) for ids in named_documents),
     }

@@ -61,7 +61,7 @@ class DatedEpisode:
     is_decoy: bool = False
 
 
-def from_commits(repository: Repository, head: str, size: int) -> list[DatedEpisode]:
+def episodes_from_commits(repository: Repository, head: str, size: int) -> list[DatedEpisode]:
     """Turns `head` and its first-parent ancestors into episodes, oldest first. Reverted ones are failures."""
     commits = first_parent_log(Repository(repository.path, head, repository.collector, None))
     episodes = []
@@ -85,7 +85,7 @@ def _is_usable(commit: Commit) -> bool:
     return 1 <= len(commit.files) <= _MAX_FILES and not commit.is_release
 
 
-def from_file(path: Path, snapshot: Snapshot) -> list[DatedEpisode]:
+def episodes_from_file(path: Path, snapshot: Snapshot) -> list[DatedEpisode]:
     episodes: dict[str, DatedEpisode] = {}
     for number, record in enumerate(read_json(path, "query"), 1):
         episode_id = record.text("id") or f"e{number}"

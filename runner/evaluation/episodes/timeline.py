@@ -9,13 +9,13 @@ from runner.contract import Episode
 from runner.corpora.repository import Repository
 from runner.corpora.snapshot import Snapshot
 from runner.errors import InputError, NotApplicable, whole_number
-from runner.evaluation.episodes.decoys import decoys
+from runner.evaluation.episodes.decoys import make_decoys
 from runner.evaluation.episodes.leak_detector import LeakDetector
 from runner.evaluation.episodes.sources import (
     DatedEpisode,
     TimeRange,
-    from_commits,
-    from_file,
+    episodes_from_commits,
+    episodes_from_file,
     read_time_range,
 )
 from runner.evaluation.items import Dataset, Item
@@ -72,7 +72,7 @@ def build_timeline(settings: EpisodeSettings, dataset: Dataset, snapshot: Snapsh
     episodes, source = _episodes(settings, first, snapshot)
     if not episodes and not settings.flywheel:
         raise NotApplicable(_NO_EPISODES)
-    episodes += decoys(episodes, dataset.items, first.corpus, settings.decoys, seed)
+    episodes += make_decoys(episodes, dataset.items, first.corpus, settings.decoys, seed)
     default = None if settings.asked is None else read_time_range("memory.asked", settings.asked)
     dates = {
         item.id: read_time_range(f"item {item.id!r}: tags.date", item.tags["date"])
@@ -100,14 +100,14 @@ def build_timeline(settings: EpisodeSettings, dataset: Dataset, snapshot: Snapsh
 
 def _episodes(settings: EpisodeSettings, first: Snapshot, loaded: Snapshot) -> tuple[list[DatedEpisode], str]:
     if settings.path is not None:
-        found = from_file(existing_path("memory.path", settings.path), first)
+        found = episodes_from_file(existing_path("memory.path", settings.path), first)
         if not any(name in first.corpus for dated in found for name in dated.episode.documents):
             raise InputError(f"memory.path: no episode of {settings.path} names a document of the corpus")
         return found, "from a file"
     if not isinstance(loaded.history, Repository):
         return [], "to start with"
     head = first.origin.get("commit", loaded.history.head)
-    return from_commits(loaded.history, head, settings.size), "from earlier commits"
+    return episodes_from_commits(loaded.history, head, settings.size), "from earlier commits"
 
 
 def _steps(
@@ -132,7 +132,7 @@ def _steps(
         for episode in due:
             held.add(episode, clusters.get(id(episode)))
         leak: str | None
-        if copy := held.copy_of(item):
+        if copy := held.find_leaking_episode(item):
             leak = f"episode {copy} is a near-copy of its query, with its gold"
         elif undated:
             leak = f"episode {undated} has no date"

@@ -58,7 +58,7 @@ def basedpyright() -> Server:
     return Server(name, name, command, environment, ready, settings)
 
 
-def own_server(command: Sequence[str], ready: str | None, settings: Mapping[str, Any]) -> Server:
+def custom_server(command: Sequence[str], ready: str | None, settings: Mapping[str, Any]) -> Server:
     program = shutil.which(os.path.expanduser(command[0]))
     if program is None:
         raise Unavailable(f"task.command: {command[0]} is not on the PATH")

@@ -39,7 +39,7 @@ def shipped_sets(snapshot: Snapshot, definitions: Sequence[Definition]) -> CallS
     return None
 
 
-def ask_server(
+def query_call_sets(
     snapshot: Snapshot, definitions: Sequence[Definition], index: SymbolIndex, server: Server, timeout: float
 ) -> CallSets:
     word_counts = Counter(word for document in snapshot.corpus for word in _WORD.findall(document.text))

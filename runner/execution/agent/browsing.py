@@ -13,7 +13,7 @@ import regex
 
 from runner.contract import Document, Hit
 from runner.execution.agent.tools import Observation, ToolError
-from runner.execution.agent.workspace import Workspace, inside
+from runner.execution.agent.workspace import Workspace, workspace_path
 
 _GREP_TIMEOUT_SECONDS = 20
 _MAX_MATCHES = 1000
@@ -22,7 +22,7 @@ _MAX_LINE_CHARACTERS = 500
 
 
 def list_folder(workspace: Workspace, path: str = ".") -> Observation:
-    folder = inside(path)
+    folder = workspace_path(path)
     prefix = "" if folder in (".", "/") else f"{folder}/"
     names = []
     for document in workspace.corpus:
@@ -69,7 +69,7 @@ def grep(
 
 def _documents_under(workspace: Workspace, path: str) -> list[Document]:
     """Resolves a file, folder or glob. Tests come last, so a limit keeps what an agent usually wants."""
-    name = workspace.find(path) or inside(path)
+    name = workspace.find(path) or workspace_path(path)
     is_glob = any(character in name for character in "*?[")
     globs = (name, name.replace("**/", ""), f"*/{name}") if is_glob else ()
     documents = [

@@ -20,7 +20,7 @@ from runner.corpora.collector import MAX_FILE_BYTES, as_id
 from runner.errors import CellFailed
 from runner.execution.agent.workspace import ROOT, is_plain_path
 from runner.io.process_tree import WORKER_VARIABLE, helper_processes
-from runner.io.scratch import outside_any_repository
+from runner.io.scratch import make_scratch_folder
 from runner.io.text import decode
 
 _SKIPPED_FOLDERS = (".git", ".venv", "__pycache__", ".pytest_cache")
@@ -81,7 +81,7 @@ class Checkout:
         check: Callable[[], None],
         environment: Mapping[str, str] | None = None,
         stdin_text: str = "",
-        keeps_errors_apart: bool = False,
+        separate_stderr: bool = False,
     ) -> CommandResult:
         """Runs a command, and then kills every process that it started.
 
@@ -112,7 +112,7 @@ class Checkout:
                     env=variables,
                     stdin=stdin,
                     stdout=stdout,
-                    stderr=stderr if keeps_errors_apart else stdout,
+                    stderr=stderr if separate_stderr else stdout,
                     start_new_session=True,
                 )
             except (OSError, ValueError) as error:
@@ -158,7 +158,7 @@ def _kill_process_tree(child: "subprocess.Popen[bytes]", marker: str) -> None:
 
 @contextmanager
 def checked_out(corpus: Corpus, extra_files: Mapping[str, str] | None = None) -> Iterator[Checkout]:
-    folder = outside_any_repository()
+    folder = make_scratch_folder()
     try:
         checkout = Checkout(folder)
         checkout.write({document.id: document.text for document in corpus} | dict(extra_files or {}))

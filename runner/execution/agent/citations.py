@@ -25,7 +25,7 @@ _LEADING_CITATION = re.compile(rf"([^:#`*]+?){_LINE_RANGE}(?:$|(?<=\d))")
 _FILE_EXTENSION = re.compile(r"\w\.[A-Za-z]\w*$")
 
 
-def citations(answer: str, workspace: Workspace) -> list[Hit] | None:
+def parse_citations(answer: str, workspace: Workspace) -> list[Hit] | None:
     """Returns the citations in order, without duplicates.
 
     The list is empty if the answer is `none`. Any other answer that cites nothing gives None.
@@ -75,7 +75,7 @@ def _make_hit(document_id: str, match: re.Match[str]) -> Hit:
     return Hit(document_id, min(first, last), max(first, last))
 
 
-def is_right(cited: Hit, item: Item) -> bool:
+def is_correct_citation(cited: Hit, item: Item) -> bool:
     """Whether the citation is in a gold document, and overlaps its gold lines if it has any."""
     return any(_overlaps(cited, gold) for gold in item.gold if gold.document == cited.document)
 

@@ -101,8 +101,8 @@ class Conversation:
         """A resumed conversation takes results from the journal, but reruns tools that change files."""
         if call.name in self._tools and self._tools[call.name].changes_files:
             return call_tool(call, self._tools)
-        fields = self._account.remember("tool", lambda: asdict(self._call_and_truncate(call)))
-        return Observation.restored(fields)
+        fields = self._account.run_journaled("tool", lambda: asdict(self._call_and_truncate(call)))
+        return Observation.from_dict(fields)
 
     def _call_and_truncate(self, call: ToolCall) -> Observation:
         observation = call_tool(call, self._tools)

@@ -18,7 +18,7 @@ from runner.execution.arm import Arm
 from runner.execution.cell import Cell
 from runner.execution.retrieval import retrieve_and_render
 from runner.models.tokenizers.truncation import TokenTruncator
-from runner.models.wire import schema_of
+from runner.models.wire import parse_tool_schema
 
 # Queries the retriever, and returns its reply and the elapsed milliseconds.
 _TimedQuery = Callable[[], tuple[Reply, float]]
@@ -72,7 +72,7 @@ class RetrieverTools:
     ) -> list[AgentTool]:
         tools = []
         used_names = list(taken_names)
-        for schema in map(schema_of, json.loads(schemas_json)):
+        for schema in map(parse_tool_schema, json.loads(schemas_json)):
             if toolset.is_hidden(schema.name):
                 continue
             name = unique_tool_name(schema.name, used_names)
@@ -100,7 +100,7 @@ class RetrieverTools:
     ) -> Observation:
         def query() -> tuple[Reply, float]:
             text, elapsed_ms = self._arm.call(name, arguments)
-            return Reply(workspace.mentioned(f"{arguments} {text}"), text), elapsed_ms
+            return Reply(workspace.mentioned_documents(f"{arguments} {text}"), text), elapsed_ms
 
         return self._run_query(item, workspace, query, is_raw=True)
 

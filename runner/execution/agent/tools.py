@@ -28,7 +28,7 @@ class Observation:
     trouble: str | None = None
 
     @classmethod
-    def restored(cls, fields: Mapping[str, Any]) -> "Observation":
+    def from_dict(cls, fields: Mapping[str, Any]) -> "Observation":
         """Rebuilds an observation from the output of `asdict`."""
         hits = [Hit(**hit) for hit in fields["hits"]]
         return cls(**{**fields, "hits": hits})

@@ -29,7 +29,7 @@ class Toolset:
             if name not in valid_names:
                 raise InputError(unknown("tool in tools.offer", str(name), valid_names))
 
-    def browsing(self, workspace: Workspace) -> list[AgentTool]:
+    def browsing_tools(self, workspace: Workspace) -> list[AgentTool]:
         """Returns whichever of the `list`, `grep` and `read` tools are offered."""
         return [
             built_in_tool(name, partial(run, workspace))

@@ -33,7 +33,7 @@ class Workspace:
         """Returns the document at a path, or raises `ToolError` with a suggestion."""
         if name := self.find(path):
             return self.corpus[name]
-        file_name = PurePosixPath(inside(path)).name
+        file_name = PurePosixPath(workspace_path(path)).name
         candidates = [document.id for document in self.corpus if document.id.rpartition("/")[2] == file_name]
         message = f"no such file: {path[:200]}"
         if suggestion := nearest(path, candidates[:50]):
@@ -44,9 +44,9 @@ class Workspace:
         """Returns the id of the document at a path, or None."""
         if path in self.corpus:
             return path
-        return document_id(inside(path), replace(self.snapshot, root=None))
+        return document_id(workspace_path(path), replace(self.snapshot, root=None))
 
-    def mentioned(self, text: str) -> list[Hit]:
+    def mentioned_documents(self, text: str) -> list[Hit]:
         """Returns a hit for each document whose path appears in an outside program's text."""
         paths = _FILE_PATH.findall(text.replace("file://", " ").replace("\\n", " "))
         names = [self.find(path) for path in dict.fromkeys(paths)]
@@ -54,7 +54,7 @@ class Workspace:
 
     def edit(self, path: str, old: str, new: str) -> Observation:
         """The agent's `edit` tool. It replaces `old` with `new`, or creates the file if `old` is empty."""
-        name = self.find(path) or inside(path)
+        name = self.find(path) or workspace_path(path)
         if self.is_protected(name):
             raise ToolError(f"{name} cannot be edited: it is a test, or decides how tests are run")
         if old:
@@ -93,7 +93,7 @@ class Workspace:
                 raise ToolError(f"{name} clashes with {other}")
 
 
-def inside(path: str) -> str:
+def workspace_path(path: str) -> str:
     """Normalises a path, and makes it relative if it is under `ROOT`."""
     normalised = normalise(path)
     return "." if normalised == ROOT else normalised.removeprefix(f"{ROOT}/")

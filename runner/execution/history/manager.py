@@ -12,9 +12,9 @@ from runner.contract import Asking, Event, Kept, Selection
 from runner.errors import CallFailed
 from runner.execution.history.invariants import find_violation
 from runner.execution.history.policy_client import PolicyClient
-from runner.models.metering.prompts import Count, PromptEntry, entry
+from runner.models.metering.prompts import PromptEntry, TokenCounter, entry
 
-BROKEN = "the history policy broke a rule"
+RULE_VIOLATION = "the history policy broke a rule"
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,9 @@ class Prompt:
 
 
 class HistoryManager:
-    def __init__(self, count: Count, budget: int | None = None, policy: PolicyClient | None = None) -> None:
+    def __init__(
+        self, count: TokenCounter, budget: int | None = None, policy: PolicyClient | None = None
+    ) -> None:
         self._count = count
         self.budget = budget
         self.policy = policy
@@ -48,9 +50,9 @@ class HistoryManager:
         self._partners: dict[str, list[str]] = defaultdict(list)
         # The policy's latest shortened version of each event, cached to avoid counting it again.
         self._shortened: dict[str, PromptEntry] = {}
-        self.begin()
+        self.start_conversation()
 
-    def begin(self) -> None:
+    def start_conversation(self) -> None:
         """Starts a conversation with an empty context. A policy may still carry something over."""
         self._policy_log.append(None)
         # The current conversation in full, which is the tail of `_entries`.
@@ -65,7 +67,7 @@ class HistoryManager:
         self._previous_tokens = 0
 
     @property
-    def present(self) -> int:
+    def current_event_count(self) -> int:
         """The number of events that belong to the current conversation."""
         return len(self._context)
 
@@ -168,7 +170,7 @@ class HistoryManager:
         """Checks the selection. Returns the entries to send, and how much of the budget they use."""
         violation = find_violation(selection.kept, self.events, self.indexes, self._partners)
         if violation:
-            raise CallFailed("error", f"{BROKEN}: {violation}", 0)
+            raise CallFailed("error", f"{RULE_VIOLATION}: {violation}", 0)
         query_index = len(self.events) if probe or self._query_index is None else self._query_index
         before_query = []
         after_query = []
@@ -182,7 +184,7 @@ class HistoryManager:
         history_tokens = notes_tokens + sum(map(self._total_tokens, before_query + after_query))
         if self.budget is not None and history_tokens > self.budget:
             violation = f"it chose {history_tokens:,} tokens, and the budget is {self.budget:,}"
-            raise CallFailed("error", f"{BROKEN}: {violation}", 0)
+            raise CallFailed("error", f"{RULE_VIOLATION}: {violation}", 0)
         entries = [earlier.as_history() for earlier in before_query]
         # The query is always sent, whether or not the policy kept it, and the notes go in front of it.
         query = probe or self._current_query()

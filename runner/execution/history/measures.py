@@ -21,7 +21,7 @@ def history_scores(
     if probe_tokens:
         included -= 1
     scores = dict(prompt.selection.facts) if prompt.selection else {}
-    scores["events"] = history.present
+    scores["events"] = history.current_event_count
     scores["included"] = included
     scores["plain_tokens"] = fixed_tokens + history.plain_tokens + probe_tokens
     if prompt.selection and history.budget:
@@ -33,7 +33,7 @@ def prefixed(scores: Mapping[str, float]) -> dict[str, float]:
     return {PREFIX + name: float(value) for name, value in scores.items()}
 
 
-def without_own_facts(scores: Mapping[str, float]) -> dict[str, float]:
+def without_custom_facts(scores: Mapping[str, float]) -> dict[str, float]:
     """Drops a custom policy's statistics, because their names could leak words from a private transcript."""
     return {
         name: value

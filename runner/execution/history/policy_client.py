@@ -51,7 +51,7 @@ class PolicyClient:
                 self._arm.ask("history.end", self._conversation_id)
 
 
-def read_back(policy: PolicyClient, item: str, taken_names: Sequence[str]) -> AgentTool:
+def read_back_tool(policy: PolicyClient, item: str, taken_names: Sequence[str]) -> AgentTool:
     """Makes the tool with which an agent reads a result that the policy replaced with a handle."""
 
     def run(handle: str) -> Observation:

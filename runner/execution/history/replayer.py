@@ -56,14 +56,14 @@ class TrajectoryReplayer:
         self._latest_turn_account: Account | None = None
         self.last_turn_tokens: int | None = None
 
-    def tell(self, until: int, totals: ReplayTotals) -> None:
+    def replay_until(self, until: int, totals: ReplayTotals) -> None:
         """Replays the remaining events before index `until`, and charges their requests to `totals`."""
         row = None
         visible_output = 0
         logged_output = 0
         for index, event in enumerate(self._trajectory.events[self._next_index : until], self._next_index):
             if event.is_fresh:
-                self.history.begin()
+                self.history.start_conversation()
                 if self._survival:
                     self._survival.start_conversation()
             if event.request:

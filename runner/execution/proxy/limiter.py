@@ -12,7 +12,7 @@ from runner.models.metering.cap import Charge
 from runner.models.metering.ledger import REFUSED
 from runner.models.metering.meter import Account
 from runner.models.metering.prompts import call_text
-from runner.models.refusals import is_passing
+from runner.models.refusals import is_retryable
 
 
 class ProxyLimiter:
@@ -70,7 +70,10 @@ class ProxyLimiter:
         self._meter.cap.settle(reservation, [request.response.model, request.model], usage)
         with self._lock:
             if request.status == "failed":
-                self._is_provider_down = is_passing(request.http_status) or request.http_status in (401, 403)
+                self._is_provider_down = is_retryable(request.http_status) or request.http_status in (
+                    401,
+                    403,
+                )
                 self._retries += 1
                 return
             self._is_provider_down = False

@@ -144,9 +144,7 @@ class _Session:
         argv[0] = os.path.abspath(shutil.which(argv[0]) or argv[0])
         is_prompt_in_argv = any("{prompt}" in str(word) for word in command)
         stdin = "" if is_prompt_in_argv else prompt
-        return self.checkout.run(
-            argv, agent.timeout, limiter.check, environment, stdin, keeps_errors_apart=True
-        )
+        return self.checkout.run(argv, agent.timeout, limiter.check, environment, stdin, separate_stderr=True)
 
     def _record_observations(self, limiter: ProxyLimiter) -> None:
         for call_id, text in limiter.tool_results:
@@ -155,7 +153,9 @@ class _Session:
             self._seen_results.add((call_id, text))
             call = self.checkout.anonymised(limiter.tool_calls.get(call_id, ""))
             result = self.checkout.anonymised(text)
-            self.observations.append(Observation(result, self.workspace.mentioned(f"{call} {result}")))
+            self.observations.append(
+                Observation(result, self.workspace.mentioned_documents(f"{call} {result}"))
+            )
 
     def _copy_edits_to_workspace(self) -> None:
         """Edits to protected files are not copied, and stay in the checkout."""

@@ -11,7 +11,7 @@ from runner.errors import InputError
 from runner.execution.proxy.request import ProxiedRequest
 from runner.io.digests import value_digest
 from runner.models.metering.ledger import COLUMNS
-from runner.models.metering.prompts import Count
+from runner.models.metering.prompts import TokenCounter
 
 log = logging.getLogger(__name__)
 
@@ -20,7 +20,7 @@ _TURN_NUMBER = re.compile(rb'"turn": "(\d{1,9})"')
 
 
 class Recorder:
-    def __init__(self, path: Path, count: Count) -> None:
+    def __init__(self, path: Path, count: TokenCounter) -> None:
         self._path = path
         self._count = count
         self._lock = threading.Lock()

@@ -10,11 +10,11 @@ from typing import Any
 
 from runner.contract import Message, ToolSchema, Usage
 from runner.io.digests import bytes_digest
-from runner.models.metering.ledger import PROMPT, Row, billed_columns
-from runner.models.metering.prompts import Count, count_components, entry, output_tokens, schema_text
+from runner.models.metering.ledger import PROMPT_COMPONENTS, Row, billed_columns
+from runner.models.metering.prompts import TokenCounter, count_components, entry, output_tokens, schema_text
 from runner.models.responses import ResponseAccumulator
 from runner.models.usage import usage_or_none
-from runner.models.wire import field_of, first_item, request_of, text_of
+from runner.models.wire import content_text, first_item, get_nested, parse_request
 
 # The suffixes of the URL paths that are billed, and the API that each belongs to.
 _BILLED_PATHS = {
@@ -53,7 +53,7 @@ class ProxiedRequest:
         self._is_edited = False
         try:
             body = json.loads(self.raw_body)
-            self._parsed = request_of(body) if isinstance(body, dict) else None
+            self._parsed = parse_request(body) if isinstance(body, dict) else None
         except (ValueError, RecursionError):
             self._parsed = None
         self.body: dict[str, Any] = body if self._parsed else {}
@@ -63,7 +63,7 @@ class ProxiedRequest:
         self.hides_usage = (
             self.path.rstrip("/").endswith("/completions")
             and self.body.get("stream") is True
-            and not field_of(self.body, "stream_options", "include_usage")
+            and not get_nested(self.body, "stream_options", "include_usage")
         )
         if self.hides_usage:
             options = self.body.get("stream_options")
@@ -81,7 +81,7 @@ class ProxiedRequest:
 
     @property
     def model(self) -> str | None:
-        return text_of(self.body.get("model")) or None
+        return content_text(self.body.get("model")) or None
 
     @property
     def max_output(self) -> int | None:
@@ -111,13 +111,13 @@ class ProxiedRequest:
         if self.is_embedding:
             return
         tool = first_item(self.body.get("tools"))
-        targets = [(field_of(tool, "function") or tool, "description"), self._find_first_text()]
+        targets = [(get_nested(tool, "function") or tool, "description"), self._find_first_text()]
         for container, key in targets:
-            if isinstance(field_of(container, key), str):
+            if isinstance(get_nested(container, key), str):
                 container[key] = nonce + container[key]
                 self._is_edited = True
         if self._parsed:
-            self._parsed = request_of(self.body)
+            self._parsed = parse_request(self.body)
 
     def _find_first_text(self) -> tuple[Any, str]:
         """Returns the object and key that hold the start of the prompt. The object is None if it is empty."""
@@ -129,19 +129,19 @@ class ProxiedRequest:
             (self.body, "input"),
         ]
         for container, key in candidates:
-            if content := field_of(container, key):
+            if content := get_nested(container, key):
                 first_block = first_item(content)
                 return (first_block, "text") if first_block else (container, key)
         return None, ""
 
-    def estimate_prompt(self, count: Count) -> dict[str, int] | None:
+    def estimate_prompt(self, count: TokenCounter) -> dict[str, int] | None:
         """Counts the prompt's tokens by component, or returns None if the tap cannot see all of it."""
         # Conversation history that the server stores never passes through the tap.
         if self._parsed is None or self.body.get("previous_response_id") or self.body.get("conversation"):
             return None
         if self.is_embedding:
             input_tokens = sum(count(message.text) for message in self.messages)
-            return dict.fromkeys(PROMPT, 0) | {"context": input_tokens}
+            return dict.fromkeys(PROMPT_COMPONENTS, 0) | {"context": input_tokens}
         schema_tokens = sum(count(schema_text(tool)) for tool in self.tools)
         return count_components(map(entry, self.messages), schema_tokens, count)
 
@@ -157,7 +157,7 @@ class ProxiedRequest:
             return replace(usage, output=None)
         return usage
 
-    def ledger_row(self, count: Count) -> Row:
+    def ledger_row(self, count: TokenCounter) -> Row:
         prompt_tokens = self.estimate_prompt(count) or {}
         reply = self.response.message
         default_purpose = "embed" if self.is_embedding else "main"

@@ -16,7 +16,7 @@ from runner.execution.proxy.request import ProxiedRequest, billed_api
 from runner.models.metering.ledger import PURPOSES
 from runner.models.refusals import refusal
 from runner.models.responses import stream_events
-from runner.models.wire import field_of
+from runner.models.wire import get_nested
 
 # A client may label its requests by adding /turn/NAME and /purpose/NAME to the base URL.
 _LABELLED_PATH = re.compile(
@@ -235,7 +235,7 @@ def _parse_event(line: bytes) -> Any:
 
 
 def _is_usage_only(event: Any) -> bool:
-    return field_of(event, "choices") == [] and bool(field_of(event, "usage"))
+    return get_nested(event, "choices") == [] and bool(get_nested(event, "usage"))
 
 
 def _read_available(reply: requests.Response) -> bytes:

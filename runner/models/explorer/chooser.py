@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from runner.contract import Message, ToolSchema
-from runner.io.words import words_of
+from runner.io.words import split_stems
 from runner.models.explorer.actions import Plan
 
 REQUEST = re.compile(r"(?:\A|\n\n)Request: ")
@@ -32,10 +32,11 @@ def choose_tool(messages: Sequence[Message], tools: Sequence[ToolSchema]) -> Pla
 def _score_tools(tools: Sequence[ToolSchema], request: str) -> list[float]:
     """Scores each tool by the words that it shares with the request, giving rare words more weight."""
     words_by_tool = [
-        words_of(f"{tool.name} {tool.description} {' '.join(_required_parameters(tool))}") for tool in tools
+        split_stems(f"{tool.name} {tool.description} {' '.join(_required_parameters(tool))}")
+        for tool in tools
     ]
     tool_counts = Counter(word for words in words_by_tool for word in words)
-    request_words = words_of(request)
+    request_words = split_stems(request)
     scores = []
     for words in words_by_tool:
         weights = [math.log(1 + len(tools) / tool_counts[word]) for word in words & request_words]

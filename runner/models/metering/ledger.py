@@ -10,7 +10,16 @@ Row = dict[str, Any]
 
 PURPOSES = ("main", "extract", "embed")
 # The components of a prompt. Every arm is charged for all of them.
-PROMPT = ("system", "schemas", "instructions", "user", "history", "context", "tool_calls", "tool_results")
+PROMPT_COMPONENTS = (
+    "system",
+    "schemas",
+    "instructions",
+    "user",
+    "history",
+    "context",
+    "tool_calls",
+    "tool_results",
+)
 BILLED = tuple(field.name for field in fields(Usage))
 # Providers do not bill requests with these statuses, so a total is complete without their usage.
 REFUSED = ("overflow", "refused")
@@ -28,7 +37,7 @@ COLUMNS = {
     "purpose": "VARCHAR",
     "status": "VARCHAR",
     "messages": "INTEGER",
-    **{f"est_{part}": "BIGINT" for part in (*PROMPT, "output")},
+    **{f"est_{part}": "BIGINT" for part in (*PROMPT_COMPONENTS, "output")},
     **{f"billed_{kind}": "BIGINT" for kind in BILLED},
     **dict.fromkeys(("provider", "model_name", "served_model", "stop"), "VARCHAR"),
     "simulated": "BOOLEAN",
@@ -65,7 +74,7 @@ def billed_usage(row: Mapping[str, Any]) -> Usage | None:
 
 def estimated_usage(row: Mapping[str, Any]) -> Usage | None:
     """Our own count of the request, as if nothing were cached."""
-    counts = [row.get(f"est_{part}") for part in PROMPT]
+    counts = [row.get(f"est_{part}") for part in PROMPT_COMPONENTS]
     if None in counts:
         return None
     return Usage(sum(filter(None, counts)), row.get("est_output"))

@@ -19,10 +19,10 @@ from runner.models.completions import validate_completion
 from runner.models.handle import ModelHandle
 from runner.models.metering.cap import Cap
 from runner.models.metering.journal import Journal
-from runner.models.metering.ledger import COLUMNS, PROMPT, REPLAYED, Row, billed_columns
+from runner.models.metering.ledger import COLUMNS, PROMPT_COMPONENTS, REPLAYED, Row, billed_columns
 from runner.models.metering.prompts import (
-    Count,
     PromptEntry,
+    TokenCounter,
     count_components,
     entry,
     output_tokens,
@@ -41,7 +41,7 @@ _Send = Callable[[], tuple[Any, Completion | Embedding, Row]]
 @dataclass
 class Meter:
     model_handle: ModelHandle
-    count: Count
+    count: TokenCounter
     # `conversation` or `none`.
     prompt_cache: str = "conversation"
     cap: Cap = field(default_factory=Cap)
@@ -94,7 +94,7 @@ class Account:
                 self._nonce, _ = meter.journal.get_or_compute(self._journal_key("nonce"), lambda: self._nonce)
         return str(self._nonce)
 
-    def remember(self, kind: str, compute: Callable[[], Any]) -> Any:
+    def run_journaled(self, kind: str, compute: Callable[[], Any]) -> Any:
         """Runs and journals a step, so that a resumed conversation gets the same result and ledger rows."""
 
         def compute_with_rows() -> Any:
@@ -171,7 +171,7 @@ class Account:
 
     def embed(self, texts: Sequence[str]) -> list["array[float]"]:
         model_handle = self.meter.model_handle
-        prompt_tokens = dict.fromkeys(PROMPT, 0) | {"context": sum(map(self.meter.count, texts))}
+        prompt_tokens = dict.fromkeys(PROMPT_COMPONENTS, 0) | {"context": sum(map(self.meter.count, texts))}
         row = self._new_row("embed", model_handle.embedding_name, prompt_tokens) | {"messages": len(texts)}
 
         def send() -> tuple[Any, Embedding, Row]:
@@ -220,7 +220,7 @@ class Account:
         meter = self.meter
         model_name = row["model_name"]
         meter.check()
-        prompt_tokens = sum(row[f"est_{component}"] for component in PROMPT)
+        prompt_tokens = sum(row[f"est_{component}"] for component in PROMPT_COMPONENTS)
         reservation = None
         if meter.model_handle.is_paid:
             reservation = meter.cap.reserve(model_name, prompt_tokens, max_output)

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from runner.contract import Message, ToolCall, ToolSchema
-from runner.models.metering.ledger import PROMPT
+from runner.models.metering.ledger import PROMPT_COMPONENTS
 
-Count = Callable[[str], int]
+TokenCounter = Callable[[str], int]
 
 _COMPONENT_BY_ROLE = {"system": "system", "user": "user", "assistant": "history", "tool": "tool_results"}
 
@@ -20,7 +20,7 @@ class PromptEntry:
     parts: Sequence[tuple[str, str]]
     _counts: dict[str, int] = field(default_factory=dict, init=False)
 
-    def tokens(self, count: Count) -> Mapping[str, int]:
+    def tokens(self, count: TokenCounter) -> Mapping[str, int]:
         if not self._counts:
             call_parts = [("tool_calls", call_text(call)) for call in self.message.calls]
             for component, text in (*self.parts, *call_parts):
@@ -40,7 +40,7 @@ class PromptEntry:
         relabelled._counts["history"] = relabelled._counts.pop("user") + self._counts.get("history", 0)
         return relabelled
 
-    def after(self, notes: str, notes_tokens: int, count: Count) -> "PromptEntry":
+    def after(self, notes: str, notes_tokens: int, count: TokenCounter) -> "PromptEntry":
         """Returns the entry with the notes prepended, counted as `context`."""
         if not notes:
             return self
@@ -58,7 +58,7 @@ def entry(message: Message) -> PromptEntry:
     return PromptEntry(message, [(_COMPONENT_BY_ROLE[message.role], message.text)])
 
 
-def composed(role: str, /, **texts: str) -> PromptEntry:
+def compose_entry(role: str, /, **texts: str) -> PromptEntry:
     """Builds one message from several components, as paragraphs in the order given."""
     parts = [(component, text) for component, text in texts.items() if text]
     # Every part but the last ends with a blank line.
@@ -75,15 +75,17 @@ def schema_text(tool: ToolSchema) -> str:
     return json.dumps(schema, ensure_ascii=False, separators=(",", ":"))
 
 
-def count_components(entries: Iterable[PromptEntry], schema_tokens: int, count: Count) -> dict[str, int]:
-    totals = dict.fromkeys(PROMPT, 0) | {"schemas": schema_tokens}
+def count_components(
+    entries: Iterable[PromptEntry], schema_tokens: int, count: TokenCounter
+) -> dict[str, int]:
+    totals = dict.fromkeys(PROMPT_COMPONENTS, 0) | {"schemas": schema_tokens}
     for prompt_entry in entries:
         for component, tokens in prompt_entry.tokens(count).items():
             totals[component] += tokens
     return totals
 
 
-def output_tokens(message: Message, count: Count) -> int:
+def output_tokens(message: Message, count: TokenCounter) -> int:
     return sum(entry(message).tokens(count).values())
 
 
@@ -99,6 +101,6 @@ def with_nonce(
     return marked_messages, marked_tools
 
 
-def whole_text(message: Message) -> str:
+def text_with_calls(message: Message) -> str:
     """The message's text followed by its tool calls, one to a line."""
     return "\n".join(filter(None, [message.text, *map(call_text, message.calls)]))

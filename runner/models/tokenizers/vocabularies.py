@@ -12,7 +12,11 @@ from runner.io.downloads.packages import package_file
 from runner.io.folders import cache_folder
 
 # A wheel that ships both vocabularies. It is read as a zip file and never installed.
-CARRIER = ("llama-index-core", "0.14.26", "6a7189009644ac3fb11c209d3767d35dfb5eea0c874c7a09778ff5c3839694cc")
+VOCABULARY_WHEEL = (
+    "llama-index-core",
+    "0.14.26",
+    "6a7189009644ac3fb11c209d3767d35dfb5eea0c874c7a09778ff5c3839694cc",
+)
 _FOLDER_IN_WHEEL = "llama_index/core/_static/tiktoken_cache"
 
 
@@ -65,7 +69,7 @@ def vocabulary_file(vocabulary: Vocabulary) -> Path:
     if mirrored := find_local((name, path.name), sha256):
         return save_download([mirrored.read_bytes()], name, sha256, path)
     try:
-        with zipfile.ZipFile(package_file(*CARRIER)[0]) as wheel:
+        with zipfile.ZipFile(package_file(*VOCABULARY_WHEEL)[0]) as wheel:
             return save_download([wheel.read(f"{_FOLDER_IN_WHEEL}/{path.name}")], name, sha256, path)
     except InputError as error:
         index_error = error

@@ -21,12 +21,12 @@ from runner.execution.agent.workspace import Workspace
 from runner.execution.arm import Arm
 from runner.execution.cell import Cell
 from runner.execution.history.manager import HistoryManager
-from runner.execution.history.policy_client import PolicyClient, read_back
+from runner.execution.history.policy_client import PolicyClient, read_back_tool
 from runner.execution.history.prefix_cache import PrefixCache
 from runner.execution.loop import Loop
 from runner.models.metering.ledger import last_turn_score
 from runner.models.metering.meter import Account
-from runner.models.metering.prompts import composed, entry
+from runner.models.metering.prompts import compose_entry, entry
 from runner.store.rows import Result
 
 
@@ -82,7 +82,7 @@ class _ItemRunner:
             hits, size = [*map(asdict, result.hits)], f"({len(result.context):,} characters, not stored)"
             return vars(result) | {"item": None, "hits": hits, "context": size}
 
-        kept = account.remember("outcome", outcome)
+        kept = account.run_journaled("outcome", outcome)
         return Result(**kept | {"item": item, "hits": [Hit(**hit) for hit in kept["hits"]]})
 
     def _converse(self, item: Item, account: Account) -> Result:
@@ -123,7 +123,7 @@ class _ItemRunner:
                 found = self._context(asked, account) if self._cell.toolset.inject else None
                 context = found.text if found else ""
                 seen += filter(None, [found])
-            said = composed("user", context=context, user=agent_task.question(asked))
+            said = compose_entry("user", context=context, user=agent_task.question(asked))
             endings.append(talk.turn(said, is_last=number == len(turns)))
             if endings[-1].status in FAILURES:
                 endings = endings[-1:]
@@ -134,14 +134,19 @@ class _ItemRunner:
         return next((ending for ending in endings if ending.status != "ok"), endings[-1]), scores
 
     def _context(self, item: Item, account: Account) -> Observation | None:
-        found = account.remember("context", lambda: (seen := self._retrieval.context(item)) and asdict(seen))
-        return Observation.restored(found) if found else None
+        found = account.run_journaled(
+            "context", lambda: (seen := self._retrieval.context(item)) and asdict(seen)
+        )
+        return Observation.from_dict(found) if found else None
 
     def _tools(self, item: Item, workspace: Workspace, account: Account) -> list[AgentTool]:
         offer = self._cell.toolset
         if not isinstance(offer, Toolset):
             return []
-        tools = [*offer.browsing(workspace), *self._agent_task.tools(item, workspace, account.meter.check)]
+        tools = [
+            *offer.browsing_tools(workspace),
+            *self._agent_task.tools(item, workspace, account.meter.check),
+        ]
         return tools + self._retrieval.tools(offer, item, workspace, [tool.schema.name for tool in tools])
 
     @contextmanager
@@ -154,13 +159,15 @@ class _ItemRunner:
             with cell.toolset.session(account, system, workspace, agent_task.limits) as session:
                 yield session
             return
-        opening = composed("system", system=system, instructions=self._retrieval.instructions(cell.toolset))
+        opening = compose_entry(
+            "system", system=system, instructions=self._retrieval.instructions(cell.toolset)
+        )
         policy = PolicyClient(self._arm, item.id) if cell.history else None
         history = HistoryManager(cell.tokenizer.count, cell.settings.budget, policy)
         for message in agent_task.earlier(item):
             history.add(entry(message))
         if policy and policy.can_read:
-            tools.append(read_back(policy, item.id, [tool.schema.name for tool in tools]))
+            tools.append(read_back_tool(policy, item.id, [tool.schema.name for tool in tools]))
         cache = (
             PrefixCache(replay_settings, cell.settings.prompt_cache)
             if (replay_settings := cell.dataset.replay_settings)

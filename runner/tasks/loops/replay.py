@@ -5,17 +5,17 @@ from collections.abc import Iterator
 from runner.contract import Hit, Kept, Message, Refused, Status
 from runner.errors import CallFailed
 from runner.evaluation.items import Item
-from runner.evaluation.scoring.probes import answers, probe_scores
+from runner.evaluation.scoring.probes import is_correct_answer, probe_scores
 from runner.execution.agent.tools import call_tool
 from runner.execution.arm import Arm
 from runner.execution.cell import Cell
-from runner.execution.history.manager import BROKEN, HistoryManager, Prompt
-from runner.execution.history.measures import prefixed, without_own_facts
-from runner.execution.history.policy_client import PolicyClient, read_back
+from runner.execution.history.manager import RULE_VIOLATION, HistoryManager, Prompt
+from runner.execution.history.measures import prefixed, without_custom_facts
+from runner.execution.history.policy_client import PolicyClient, read_back_tool
 from runner.execution.history.prefix_cache import PrefixCache
 from runner.execution.history.replayer import ReplayTotals, TrajectoryReplayer
 from runner.execution.loop import Loop
-from runner.models.metering.prompts import entry, whole_text
+from runner.models.metering.prompts import entry, text_with_calls
 from runner.models.tool_schemas import built_in_schemas
 from runner.store.rows import Result
 from runner.trajectories.trajectory import Probe, Trajectory
@@ -48,7 +48,7 @@ def run_replay(cell: Cell, arm: Arm) -> Iterator[Result]:
             arm.check()
             totals, item = ReplayTotals(meter.account(scoring_point.item)), items[scoring_point.item]
             clock = (policy.elapsed_ms, policy.selections) if policy else (0, 0)
-            replayer.tell(scoring_point.after, totals)
+            replayer.replay_until(scoring_point.after, totals)
             hits, context = list[Hit](), ""
             if scoring_point.probe:
                 hits, context = _probe(scoring_point.probe, trajectory, replayer, totals, cell)
@@ -60,7 +60,7 @@ def run_replay(cell: Cell, arm: Arm) -> Iterator[Result]:
                 totals.scores["last_turn_tokens"] = replayer.last_turn_tokens
             if scoring_point is trajectory.scoring_points[-1]:
                 # The last item pays for what follows it too, so that the bill is the whole conversation's.
-                replayer.tell(len(trajectory.events), rest := ReplayTotals(totals.account))
+                replayer.replay_until(len(trajectory.events), rest := ReplayTotals(totals.account))
                 totals.failure = totals.failure or rest.failure
             yield _result(item, totals, hits, context, replay_settings.is_private)
         if policy:
@@ -68,7 +68,7 @@ def run_replay(cell: Cell, arm: Arm) -> Iterator[Result]:
 
 
 def _result(item: Item, totals: ReplayTotals, hits: list[Hit], text: str, is_private: bool) -> Result:
-    scores = without_own_facts(totals.scores) if is_private else totals.scores
+    scores = without_custom_facts(totals.scores) if is_private else totals.scores
     for name, needed, survived in zip(
         ("survival", "history.newest_survival"), totals.needed, totals.survived, strict=True
     ):
@@ -80,7 +80,7 @@ def _result(item: Item, totals: ReplayTotals, hits: list[Hit], text: str, is_pri
     status: Status = totals.failure.status
     reason = str(totals.failure)
     # An exception's message may quote the transcript.
-    reason = reason.partition(":")[0] if is_private and not reason.startswith(BROKEN) else reason
+    reason = reason.partition(":")[0] if is_private and not reason.startswith(RULE_VIOLATION) else reason
     return Result(item, status, reason, [], "", scores | dict.fromkeys(scores.keys() & _QUALITIES, 0.0))
 
 
@@ -97,9 +97,9 @@ def _probe(
     kept = (
         chosen.kept
         if chosen
-        else [Kept(e.id) for e in history.events[len(history.events) - history.present :]]
+        else [Kept(e.id) for e in history.events[len(history.events) - history.current_event_count :]]
     )
-    sent = {k.id: whole_text(k.message or events[k.id][1]) for k in kept}
+    sent = {k.id: text_with_calls(k.message or events[k.id][1]) for k in kept}
     notes = chosen.notes if chosen else ""
     totals.scores |= probe_scores(
         probe, events, sent, "\n".join([notes, *(sent[k.id] for k in kept if k.message)])
@@ -112,7 +112,7 @@ def _probe(
         return hits, context
     totals.scores["answer_accuracy"] = 0
     try:
-        totals.scores["answer_accuracy"] = float(answers(_answer(prompt, replayer, totals), probe))
+        totals.scores["answer_accuracy"] = float(is_correct_answer(_answer(prompt, replayer, totals), probe))
     except Refused as refusal:
         totals.failure = CallFailed("error", account.meter.mask(str(refusal)), 0)
     return hits, context
@@ -120,7 +120,9 @@ def _probe(
 
 def _answer(prompt: Prompt, replayer: TrajectoryReplayer, totals: ReplayTotals) -> str:
     account, policy, entries = totals.account, replayer.history.policy, [replayer.system, *prompt.entries]
-    tools = {"read_back": read_back(policy, account.item or "", [])} if policy and policy.can_read else {}
+    tools = (
+        {"read_back": read_back_tool(policy, account.item or "", [])} if policy and policy.can_read else {}
+    )
     more = replayer.columns(account, prompt)
     for _ in range(_ROUNDS):
         reply = account.complete(entries, replayer.tools, more=more)

@@ -19,7 +19,7 @@ from runner.errors import (
     without_credentials,
 )
 from runner.io.digests import value_digest
-from runner.models.refusals import refusal
+from runner.models.refusals import is_retryable, refusal
 
 if TYPE_CHECKING:
     from tenacity import RetryCallState

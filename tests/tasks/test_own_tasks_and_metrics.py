@@ -26,7 +26,7 @@ def example():
     page = (ROOT / "docs/extending.md").read_text()
     write(".", {name: text for text, name in re.findall(r"```\w+\n(# (\S+\.\w+)\n.*?)```", page, re.DOTALL)})
     yield
-    for module in ("outside_tests", "docstrings"):
+    for module in ("outside_tests", "signatures"):
         sys.modules.pop(module, None)
 
 
@@ -38,22 +38,23 @@ def edit(name, old, new):
 
 
 def test_both_are_columns_and_gates_and_need_no_code_once_exported(cli):
-    done = cli("run", "docstrings.yaml", "tokenizer=chars4")
+    done = cli("run", "signatures.yaml", "tokenizer=chars4")
     assert done.code == 0, done.err
-    assert re.search(r"^docstrings +docstring_shown +latency_ms", done.out, re.MULTILINE)
+    assert re.search(r"^signatures +signature_shown +latency_ms", done.out, re.MULTILINE)
     assert cli("export", "--out", "run.json").code == 0
     shutil.rmtree("conf")
-    for module in ("outside_tests", "docstrings"):
+    for module in ("outside_tests", "signatures"):
         Path(f"{module}.py").unlink()
         del sys.modules[module]
 
     for source in ("latest", "run.json"):
-        means = "SELECT avg(docstring_shown) FROM results GROUP BY position ORDER BY position"
-        assert cli.column(means, "--run", source) == [1, 1, 0]
+        means = "SELECT avg(signature_shown) FROM results GROUP BY position ORDER BY position"
+        whole_files, graph, blind = cli.column(means, "--run", source)
+        assert whole_files == graph == 1 > blind
         graph, blind = cli.sql("SELECT verdict, checks FROM verdicts", "--run", source)
         assert [check["metric"] for check in graph["checks"]] == [
             "context_tokens",
-            "docstring_shown",
+            "signature_shown",
             "outside_tests",
         ]
         assert (graph["verdict"], blind["verdict"]) == ("win", "quality_loss")
@@ -82,9 +83,9 @@ def test_editing_a_metric_runs_the_cell_again_and_diff_sees_the_change(cli):
 
 
 def test_a_tasks_default_gate_is_its_scorecards(cli):
-    cli.sweep("task=docstrings", "arm=grep,blind")
+    cli.sweep("task=signatures", "arm=grep,blind")
     assert cli.sql("SELECT verdict, hit_metric FROM verdicts") == [
-        {"verdict": "quality_loss", "hit_metric": "docstring_shown"}
+        {"verdict": "quality_loss", "hit_metric": "signature_shown"}
     ]
 
 
@@ -93,25 +94,25 @@ def test_a_tasks_default_gate_is_its_scorecards(cli):
     [
         ("outside_tests.py", '"outside_tests"', '"status"', "'status' is already a column"),
         ("outside_tests.py", '"outside_tests"', '"evidence"', "'evidence' is already a column"),
-        ("outside_tests.py", '"outside_tests"', '"docstring_shown"', "two metrics are named"),
+        ("outside_tests.py", '"outside_tests"', '"signature_shown"', "two metrics are named"),
         ("outside_tests.py", '"outside_tests"', '"a\' OR 1"', "is not valid"),
         ("outside_tests.py", '"higher"', '"up"', "use one of: higher, lower, neither"),
         ("outside_tests.py", '"higher"', '"neither"', "outside_tests cannot decide a verdict"),
         ("outside_tests.py", "metric = ", "other = ", "has no definition"),
-        ("docstrings.py", '"context_tokens", ', '"context_tokns", ', "did you mean 'context_tokens'"),
-        ("docstrings.py", "gates=[SHOWN.name]", "gates=[]", "has no gates"),
-        ("docstrings.py", "gates=[SHOWN.name]", "gates=['evidence']", "not among its metrics"),
-        ("docstrings.py", "Loop(check_each)", "check_each", "must be a runner.api.Loop"),
-        ("docstrings.py", "Docstrings(Task)", "Docstrings", "extend runner.api.Task"),
-        ("docstrings.py", 'f"{document.id}:{node.lineno}"', "'same'", "two items have the id 'same'"),
-        ("docstrings.yaml", "[outside_tests]", "[outside_test]", "line 4: metrics: unknown metric file"),
-        ("docstrings.yaml", ", metrics: [outside_tests]", "", "line 5: unknown metric 'outside_tests'"),
-        ("docstrings.yaml", "docstring_shown", "mrr", "line 5: task=docstrings does not produce mrr"),
+        ("signatures.py", '"context_tokens", ', '"context_tokns", ', "did you mean 'context_tokens'"),
+        ("signatures.py", "gates=[SHOWN.name]", "gates=[]", "has no gates"),
+        ("signatures.py", "gates=[SHOWN.name]", "gates=['evidence']", "not among its metrics"),
+        ("signatures.py", "Loop(check_each)", "check_each", "must be a runner.api.Loop"),
+        ("signatures.py", "Signatures(Task)", "Signatures", "extend runner.api.Task"),
+        ("signatures.py", 'f"{document.id}:{number}"', "'same'", "two items have the id 'same'"),
+        ("signatures.yaml", "[outside_tests]", "[outside_test]", "line 4: metrics: unknown metric file"),
+        ("signatures.yaml", ", metrics: [outside_tests]", "", "line 5: unknown metric 'outside_tests'"),
+        ("signatures.yaml", "signature_shown", "mrr", "line 5: task=signatures does not produce mrr"),
     ],
 )
 def test_a_bad_declaration_is_refused_before_any_cell_runs(cli, file, old, new, message):
     edit(file, old, new)
-    done = cli("run", "docstrings.yaml", "tokenizer=chars4")
+    done = cli("run", "signatures.yaml", "tokenizer=chars4")
     assert (done.code, message in done.err) == (2, True), done.err
     assert not Path("outputs").exists()
 
@@ -122,14 +123,14 @@ def test_a_bad_declaration_is_refused_before_any_cell_runs(cli, file, old, new, 
         ("outside_tests.py", "/ len(documents)", "+ 2", "give a finite number from 0 to 1"),
         ("outside_tests.py", "/ len(documents)", "* float('nan')", "outside_tests is nan"),
         ("outside_tests.py", "/ len(documents)", "/ 0", "metric outside_tests raised ZeroDivisionError"),
-        ("docstrings.py", "SHOWN.name: float", "'shwon': float", "a score 'shwon' that its task does not"),
-        ("docstrings.py", "in cell.dataset.items:", "in cell.dataset.items[:-1]:", "one Result an item"),
-        ("docstrings.py", "in cell.dataset.items:", "in cell.dataset.items[::-1]:", "in order"),
+        ("signatures.py", "SHOWN.name: float", "'shwon': float", "a score 'shwon' that its task does not"),
+        ("signatures.py", "in cell.dataset.items:", "in cell.dataset.items[:-1]:", "one Result an item"),
+        ("signatures.py", "in cell.dataset.items:", "in cell.dataset.items[::-1]:", "in order"),
     ],
 )
 def test_a_bad_score_fails_the_cell_and_is_never_stored(cli, file, old, new, message):
     edit(file, old, new)
-    cli.sweep("task=docstrings", "arm=grep", *METRIC, code=1)
+    cli.sweep("task=signatures", "arm=grep", *METRIC, code=1)
     assert message in cli.column("SELECT reason FROM cells")[0]
     assert cli.sql("FROM results") == []
 

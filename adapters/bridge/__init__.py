@@ -1,1 +1,1 @@
-"""Outside tools, run as commands or as MCP servers from a declaration in YAML."""
+"""Runs external tools, as commands or as MCP servers, from a YAML declaration."""

@@ -1,76 +1,105 @@
-"""Takes a list of steps: one of the lifecycle, which must work, or a capability, which gives a reply."""
+"""Runs a list of declared steps: a lifecycle section, which must succeed, or a query."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from runner.contract import FAILURES, Exchange, Hit, Reply, Status
+from runner.contract import FAILURES, Exchange, Hit, Reply
 
 from .declaration import Step
 from .locating import Locator
-from .outcomes import StepOutcome, judge
-from .steps import Stepper, Taken
+from .outcomes import StepOutcome, classify_attempt
+from .steps import StepAttempt, StepExecutor
 from .workspace import ToolWorkspace
 
 
 class StepFailed(Exception):
-    """A step of the lifecycle did not work, so nothing that follows could be trusted."""
+    """A lifecycle step failed, so no later result could be trusted."""
 
 
-class Asker:
+class ToolDriver:
     def __init__(
-        self, declared: Mapping[str, Any], workspace: ToolWorkspace, stepper: Stepper, locator: Locator
+        self,
+        declaration: Mapping[str, Any],
+        workspace: ToolWorkspace,
+        executor: StepExecutor,
+        locator: Locator,
     ) -> None:
-        self._declared, self._workspace, self._stepper, self._locator = declared, workspace, stepper, locator
-        # The folders, and what the lifecycle has captured.
+        self._declaration = declaration
+        self._workspace = workspace
+        self._executor = executor
+        self._locator = locator
+        # Template variables: the workspace's folders, plus whatever the lifecycle steps have captured.
         self.values = dict(workspace.values)
 
-    def perform(self, section: str, steps: Sequence[Step], **given: Any) -> list[Exchange]:
+    def run_lifecycle(self, section: str, steps: Sequence[Step], **variables: Any) -> list[Exchange]:
+        # Only `error_if` applies to every reply; the other rules describe answers to queries.
+        rules = {"error_if": self._declaration.get("error_if", ())}
         exchanges = []
         for number, step in enumerate(steps):
-            tries = self._stepper.take(step, self.values | given, is_charged=False)
-            # Only `error_if` is meant for every reply; the other rules are about answers.
-            outcome = judge(tries[-1], step, {"error_if": self._declared.get("error_if", ())}, ())
+            attempts = self._executor.execute(step, self.values | variables, is_charged=False)
+            outcome = classify_attempt(attempts[-1], step, rules, ())
             if outcome.status in FAILURES or (outcome.status == "empty" and "capture" in step):
                 raise StepFailed(f"{section}.{number}: {outcome.reason or 'its reply is empty'}")
-            self.values |= {name: self._workspace.real(value) for name, value in outcome.captured.items()}
-            exchanges += [taken.exchange for taken in tries]
+            self.values |= self._captured_values(outcome)
+            exchanges += [attempt.exchange for attempt in attempts]
         return exchanges
 
-    def ask(self, steps: Sequence[Step], **given: Any) -> Reply:
-        values, hits = self.values | given, list[Hit]()
+    def run_query(self, steps: Sequence[Step], **variables: Any) -> Reply:
+        values = self.values | variables
+        hits: list[Hit] = []
         outcomes: list[StepOutcome] = []
-        tries: list[Taken] = []
+        attempts: list[StepAttempt] = []
         texts: list[str] = []
         for number, step in enumerate(steps):
             if step.get("when") == "no_hits" and hits:
                 continue
-            *earlier, taken = self._stepper.take(step, values, is_charged=True)
+            *earlier, last = self._executor.execute(step, values, is_charged=True)
             is_answer = number == len(steps) - 1 or steps[number + 1].get("when") == "no_hits"
-            extractors = step.get("extract", self._declared.get("extract", ()) if is_answer else ())
-            outcomes.append(outcome := judge(taken, step, self._declared, extractors))
-            tries += [*earlier, taken]
-            texts += [*(attempt.reply.text for attempt in earlier), outcome.text]
+            default_extractors = self._declaration.get("extract", ()) if is_answer else ()
+            outcome = classify_attempt(last, step, self._declaration, step.get("extract", default_extractors))
+            outcomes.append(outcome)
+            attempts += [*earlier, last]
+            texts += [attempt.reply.text for attempt in earlier]
+            texts.append(outcome.text)
             via = step.get("call") or str(step["run"][0]).rpartition("/")[2]
-            hits += (hit for found in outcome.found for hit in self._locator.hits(found, via))
-            values |= {name: self._workspace.real(value) for name, value in outcome.captured.items()}
-            lacking = step.get("capture", {}).keys() - values.keys() - {"tokens"}
-            if outcome.status in FAILURES or lacking:
+            for extracted in outcome.hits:
+                hits.extend(self._locator.resolve(extracted, via))
+            values |= self._captured_values(outcome)
+            missing_captures = step.get("capture", {}).keys() - values.keys() - {"tokens"}
+            if outcome.status in FAILURES or missing_captures:
                 break
-        worst = next(
-            (o for wanted in (FAILURES, ("degraded",)) for o in outcomes if o.status in wanted), None
-        )
-        status: Status = worst.status if worst else "ok" if hits else "empty"
-        estimates = [n for o in outcomes if (n := as_count(o.captured.get("tokens"))) is not None]
+
+        worst = _worst_outcome(outcomes)
+        if worst:
+            status = worst.status
+        elif hits:
+            status = "ok"
+        else:
+            status = "empty"
+        counts = [parse_count(outcome.captured.get("tokens")) for outcome in outcomes]
+        token_counts = [count for count in counts if count is not None]
         return Reply(
-            list(dict.fromkeys(hits)),
-            "".join(text.removesuffix("\n") + "\n" for text in texts if text),
-            status,
-            worst.reason if worst else None,
-            [taken.exchange for taken in tries],
-            sum(estimates) if estimates else None,
+            hits=list(dict.fromkeys(hits)),
+            text="".join(text.removesuffix("\n") + "\n" for text in texts if text),
+            status=status,
+            reason=worst.reason if worst else None,
+            exchanges=[attempt.exchange for attempt in attempts],
+            own_tokens=sum(token_counts) if token_counts else None,
         )
 
+    def _captured_values(self, outcome: StepOutcome) -> dict[str, Any]:
+        return {name: self._workspace.restore_paths(value) for name, value in outcome.captured.items()}
 
-def as_count(value: object) -> int | None:
+
+def _worst_outcome(outcomes: Sequence[StepOutcome]) -> StepOutcome | None:
+    """Returns the first failure, or else the first degraded outcome."""
+    for statuses in (FAILURES, ("degraded",)):
+        for outcome in outcomes:
+            if outcome.status in statuses:
+                return outcome
+    return None
+
+
+def parse_count(value: object) -> int | None:
     text = str(value).replace(",", "").partition(".")[0]
     return int(text) if text.isascii() and text.isdigit() and len(text) < 16 else None

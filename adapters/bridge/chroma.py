@@ -1,4 +1,4 @@
-"""ChromaDB, which is a library and not a tool, so the chunker and the reply's layout are ours."""
+"""Retrieves with ChromaDB. It is only a library, so ctxbench supplies the chunker and the reply format."""
 
 from collections.abc import Iterator, Sequence
 from importlib.metadata import PackageNotFoundError, version
@@ -21,11 +21,13 @@ class Chroma:
 
     def identify(self) -> Identity:
         try:
-            found = version("chromadb")
+            installed = version("chromadb")
         except PackageNotFoundError as error:
             raise Unavailable(f"chromadb is not installed; install it with: {_INSTALL}") from error
-        ours = f"Chunks of {self._characters} characters, the model and the reply's layout are ours."
-        return Identity(found, pinned=_PINNED, install=_INSTALL, licence="Apache-2.0", deviation=ours)
+        deviation = f"Chunks of {self._characters} characters, the model and the reply's layout are ours."
+        return Identity(
+            installed, pinned=_PINNED, install=_INSTALL, licence="Apache-2.0", deviation=deviation
+        )
 
     @property
     def caveats(self) -> list[str]:
@@ -41,44 +43,43 @@ class Chroma:
 
         self._embedder.open()
         self._client = chromadb.PersistentClient(str(folder), chromadb.Settings(anonymized_telemetry=False))
-        # Its own embedding function would download a model from elsewhere.
+        # Chroma's default embedding function would download a model of its own.
         self._collection = self._client.get_or_create_collection("corpus", embedding_function=None)
 
     def update(self, corpus: Corpus, changed: Sequence[str]) -> None:
-        for name in changed if self._collection.count() else ():
-            self._collection.delete(where={"path": name})
-        chunks = [chunk for name in changed if name in corpus for chunk in self._chunks(corpus[name])]
-        step = self._client.get_max_batch_size()
-        for first in range(0, len(chunks), step):
-            ids, texts, places = map(list, zip(*chunks[first : first + step], strict=True))
-            vectors = [vector.astype("float32") for vector in self._embedder.documents(texts)]
-            self._collection.add(ids=ids, documents=texts, metadatas=places, embeddings=vectors)
+        if self._collection.count():
+            for path in changed:
+                self._collection.delete(where={"path": path})
+        chunks = [chunk for path in changed if path in corpus for chunk in self._chunks(corpus[path])]
+        batch_size = self._client.get_max_batch_size()
+        for first in range(0, len(chunks), batch_size):
+            ids, texts, metadatas = map(list, zip(*chunks[first : first + batch_size], strict=True))
+            vectors = [vector.astype("float32") for vector in self._embedder.embed_documents(texts)]
+            self._collection.add(ids=ids, documents=texts, metadatas=metadatas, embeddings=vectors)
 
     def _chunks(self, document: Document) -> Iterator[tuple[str, str, dict[str, Any]]]:
+        """Yields the id, text and metadata of each chunk that is not blank."""
         line = 1
-        for at in range(0, len(document.text), self._characters):
-            text = document.text[at : at + self._characters]
+        for offset in range(0, len(document.text), self._characters):
+            text = document.text[offset : offset + self._characters]
             if text.strip():
-                yield (
-                    f"{document.id}@{at}",
-                    text,
-                    {"path": document.id, "start": line, "end": line + text[:-1].count("\n")},
-                )
+                metadata = {"path": document.id, "start": line, "end": line + text[:-1].count("\n")}
+                yield f"{document.id}@{offset}", text, metadata
             line += text.count("\n")
 
     def search(self, query: str, k: int) -> Reply:
         if not query.strip() or not self._collection.count():
             return Reply(text="")
-        found: Any = self._collection.query(query_embeddings=[self._embedder.query(query)], n_results=k)
-        hits = [
-            Hit(place["path"], place["start"], place["end"], via="chromadb")
-            for place in found["metadatas"][0]
-        ]
-        texts = (
-            f"{h.document}:{h.start}-{h.end}\n{text}\n"
-            for h, text in zip(hits, found["documents"][0], strict=True)
+        result: Any = self._collection.query(
+            query_embeddings=[self._embedder.embed_query(query)], n_results=k
         )
-        return Reply(hits, "".join(texts))
+        hits = []
+        sections = []
+        for metadata, text in zip(result["metadatas"][0], result["documents"][0], strict=True):
+            hit = Hit(metadata["path"], metadata["start"], metadata["end"], via="chromadb")
+            hits.append(hit)
+            sections.append(f"{hit.document}:{hit.start}-{hit.end}\n{text}\n")
+        return Reply(hits, "".join(sections))
 
     def close(self) -> None:
         self._embedder.close()

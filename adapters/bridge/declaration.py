@@ -1,4 +1,4 @@
-"""Checks a tool's declaration. Each message starts with the place of the mistake."""
+"""Validates a tool's declaration. Each error message starts with the dotted name of the faulty setting."""
 
 import difflib
 import json
@@ -13,124 +13,147 @@ from jsonpath import JSONPathError
 from jsonschema import Draft202012Validator
 from jsonschema.exceptions import best_match
 
-from .json_text import compiled, listed
-from .templates import FILTERS, variables
+from .json_text import as_list, compile_json_path
+from .templates import FILTERS, template_variables
 
 Step = Mapping[str, Any]
 
-RULES = ("error_if", "degraded_if", "empty_if")
-FIELDS = ("path", "start", "end", "name", "score")
-LIFECYCLE = ("index", "setup", "opening", "watch", "update")
-_EVERYWHERE = {"root", "home", "tmp", "here", "port"}
-_OF_A_QUERY = {"query", "k"}
-_OF_A_SYMBOL = {"path", "name", "qualified", "line"}
+HIT_FIELDS = ("path", "start", "end", "name", "score")
+_RULES = ("error_if", "degraded_if", "empty_if")
+_LIFECYCLE = ("index", "setup", "opening", "watch", "update")
+_GLOBAL_VARIABLES = {"root", "home", "tmp", "here", "port"}
+_QUERY_VARIABLES = {"query", "k"}
+_SYMBOL_VARIABLES = {"path", "name", "qualified", "line"}
 _SHELLS = ("sh", "bash", "zsh", "dash")
 
 
-def check(declared: Mapping[str, Any]) -> None:
-    schema = json.loads(Path(__file__).with_name("tool.schema.json").read_bytes())
-    if error := best_match(Draft202012Validator(schema).iter_errors(declared)):
-        place = ".".join(map(str, error.absolute_path))
-        if error.validator == "additionalProperties":
-            known = error.schema["properties"]
-            stray = next(str(name) for name in error.instance if name not in known)
-            raise ValueError(f"{place}{'.' * bool(place)}{stray} is no setting{_hint(stray, known)}")
-        raise ValueError(f"{place} is wrong: {error.message[:200]}")
-    server = declared.get("server", {})
+def check_declaration(declaration: Mapping[str, Any]) -> None:
+    _check_schema(declaration)
+    server = declaration.get("server", {})
     if server and not server.keys() & {"command", "url"}:
         raise ValueError("server needs a command or a url")
-    for name in declared.get("home", ()):
+    for name in declaration.get("home", ()):
         if posixpath.isabs(name) or ".." in name.split("/"):
-            raise ValueError(f"home.{name} is not a path inside the home folder")
-    for section in ("about", "env", "home", "server"):
-        _check_variables(section, declared.get(section), _EVERYWHERE)
-    _check_readers("", declared)
-    known = set(_EVERYWHERE)
-    for section in LIFECYCLE:
-        if isinstance(steps := declared.get(section), list):
-            known |= _check_steps(
-                section, steps, known | ({"changed"} if section == "update" else set()), declared
+            raise ValueError(
+                f"home.{name} is not a path inside the home folder; use a relative path without '..'"
             )
-    for name, steps in declared.get("capabilities", {}).items():
-        own = _OF_A_QUERY if name in ("symbol", "search") else _OF_A_SYMBOL
-        _check_steps(f"capabilities.{name}", steps, known | own, declared)
-        if not steps[-1].get("extract", declared.get("extract")):
-            raise ValueError(f"capabilities.{name} has no extract, so no reply could give a hit")
+    for section in ("about", "env", "home", "server"):
+        _check_variables(section, declaration.get(section), _GLOBAL_VARIABLES)
+    _check_matchers("", declaration)
+
+    known = set(_GLOBAL_VARIABLES)
+    for section in _LIFECYCLE:
+        steps = declaration.get(section)
+        if isinstance(steps, list):
+            extra = {"changed"} if section == "update" else set()
+            known |= _check_steps(section, steps, known | extra, declaration)
+    for name, steps in declaration.get("capabilities", {}).items():
+        extra = _QUERY_VARIABLES if name in ("symbol", "search") else _SYMBOL_VARIABLES
+        _check_steps(f"capabilities.{name}", steps, known | extra, declaration)
+        if not steps[-1].get("extract", declaration.get("extract")):
+            raise ValueError(
+                f"capabilities.{name} has no extract, so it can never return a hit;"
+                " add one to its last step or at the top level"
+            )
 
 
-def all_steps(declared: Mapping[str, Any]) -> Iterator[Step]:
-    for steps in (*map(declared.get, LIFECYCLE), *declared.get("capabilities", {}).values()):
-        yield from steps if isinstance(steps, list) else ()
+def all_steps(declaration: Mapping[str, Any]) -> Iterator[Step]:
+    for steps in (*map(declaration.get, _LIFECYCLE), *declaration.get("capabilities", {}).values()):
+        if isinstance(steps, list):
+            yield from steps
 
 
-def _hint(name: str, known: Collection[str]) -> str:
-    close = difflib.get_close_matches(name, known, 1, 0)
-    return f"; did you mean {close[0]!r}?" if close else ""
+def _check_schema(declaration: Mapping[str, Any]) -> None:
+    schema = json.loads(Path(__file__).with_name("tool.schema.json").read_bytes())
+    error = best_match(Draft202012Validator(schema).iter_errors(declaration))
+    if not error:
+        return
+    setting = ".".join(map(str, error.absolute_path))
+    if error.validator == "additionalProperties":
+        known = error.schema["properties"]
+        unknown = next(str(name) for name in error.instance if name not in known)
+        prefix = f"{setting}." if setting else ""
+        raise ValueError(f"{prefix}{unknown} is not a known setting{_suggestion(unknown, known)}")
+    raise ValueError(f"{setting} is invalid: {error.message[:200]}")
+
+
+def _suggestion(name: str, known: Collection[str]) -> str:
+    closest = difflib.get_close_matches(name, known, 1, 0)
+    return f"; did you mean {closest[0]!r}?" if closest else ""
 
 
 def _check_steps(
-    section: str, steps: Sequence[Step], known: set[str], declared: Mapping[str, Any]
+    section: str, steps: Sequence[Step], known: set[str], declaration: Mapping[str, Any]
 ) -> set[str]:
-    """Returns the names that the steps capture."""
+    """Validates the steps, and returns the names of the variables that they capture."""
     captured: set[str] = set()
     for number, step in enumerate(steps):
-        place = f"{section}.{number}"
+        setting = f"{section}.{number}"
         if ("run" in step) == ("call" in step):
-            raise ValueError(f"{place} needs either run or call")
-        if stray := step.keys() & ({"arguments"} if "run" in step else {"stdin", "exit_codes"}):
-            raise ValueError(f"{place}.{min(stray)} does not go with {'run' if 'run' in step else 'call'}")
-        if "call" in step and ("server" not in declared or section == "index"):
+            raise ValueError(f"{setting} needs exactly one of run and call")
+        kind = "run" if "run" in step else "call"
+        forbidden = {"arguments"} if kind == "run" else {"stdin", "exit_codes"}
+        if misplaced := step.keys() & forbidden:
+            raise ValueError(f"{setting}.{min(misplaced)} is not allowed in a {kind} step; remove it")
+        if kind == "call" and section == "index":
             raise ValueError(
-                f"{place} calls a server, and none is running{' before setup' * (section == 'index')}"
+                f"{setting} calls a server, but none is running before setup; move the step to setup"
             )
-        _check_variables(place, [step.get(part) for part in ("run", "stdin", "arguments")], known | captured)
-        _check_not_shell_text(place, step.get("run", ()))
-        _check_readers(f"{place}.", step)
+        if kind == "call" and "server" not in declaration:
+            raise ValueError(f"{setting} calls a server, but none is declared; add a server section")
+        _check_variables(
+            setting, [step.get(part) for part in ("run", "stdin", "arguments")], known | captured
+        )
+        _check_no_shell_injection(setting, step.get("run", ()))
+        _check_matchers(f"{setting}.", step)
         captured |= set(step.get("capture", ()))
     return captured
 
 
-def _check_variables(place: str, template: Any, known: Collection[str]) -> None:
-    for name, filter_name in variables(template):
+def _check_variables(setting: str, template: Any, known: Collection[str]) -> None:
+    for name, filter_name in template_variables(template):
         if name not in known:
-            raise ValueError(f"{place} has no variable {{{name}}}; it has {', '.join(sorted(known))}")
-        if filter_name and filter_name not in FILTERS:
-            raise ValueError(f"{place} has no filter {filter_name!r}{_hint(filter_name, FILTERS)}")
-
-
-def _check_not_shell_text(place: str, argv: Sequence[Any]) -> None:
-    for at, (flag, script) in enumerate(pairwise(argv)):
-        is_shell = any(posixpath.basename(str(word)) in _SHELLS for word in argv[:at])
-        if (
-            is_shell
-            and re.fullmatch(r"-[a-z]*c", str(flag))
-            and any(n not in _EVERYWHERE for n, _ in variables(script))
-        ):
             raise ValueError(
-                f'{place} puts a variable into shell text; pass it after the script, and read it as "$0"'
+                f"{setting} uses the unknown variable {{{name}}}; choose from {', '.join(sorted(known))}"
+            )
+        if filter_name and filter_name not in FILTERS:
+            raise ValueError(
+                f"{setting} uses the unknown filter {filter_name!r}{_suggestion(filter_name, FILTERS)}"
             )
 
 
-def _check_readers(prefix: str, holder: Mapping[str, Any]) -> None:
-    readers = [
-        (f"{prefix}{part}.{key}", reader)
-        for part in ("extract", "until", "capture", *RULES)
-        for found in [holder.get(part, ())]
-        for key, reader in (found.items() if isinstance(found, dict) else enumerate(found))
-    ]
-    for place, reader in readers:
-        if ("json" in reader) == ("regex" in reader):
-            raise ValueError(f"{place} needs either json or regex")
-        try:
-            patterns = [re.compile(reader[part]) for part in ("regex", "within") if part in reader]
-            for path in listed(reader.get("json", [])):
-                compiled(path)
-        except (re.error, JSONPathError) as error:
-            raise ValueError(f"{place} does not compile: {str(error).splitlines()[0]}") from error
-        given = (
-            {group for found in patterns for group in found.groupindex}
-            if "regex" in reader
-            else reader.keys()
-        )
-        if place.startswith(f"{prefix}extract") and not given & {"path", "name"}:
-            raise ValueError(f"{place} gives neither a path nor a name")
+def _check_no_shell_injection(setting: str, argv: Sequence[Any]) -> None:
+    for position, (flag, script) in enumerate(pairwise(argv)):
+        follows_shell = any(posixpath.basename(str(word)) in _SHELLS for word in argv[:position])
+        if not follows_shell or not re.fullmatch(r"-[a-z]*c", str(flag)):
+            continue
+        if any(name not in _GLOBAL_VARIABLES for name, _ in template_variables(script)):
+            raise ValueError(
+                f'{setting} puts a variable into shell text; pass it after the script, and read it as "$0"'
+            )
+
+
+def _check_matchers(prefix: str, section: Mapping[str, Any]) -> None:
+    """Validates the extractors, captures and conditions of one step, or of the top level."""
+    for part in ("extract", "until", "capture", *_RULES):
+        matchers = section.get(part, ())
+        entries = matchers.items() if isinstance(matchers, dict) else enumerate(matchers)
+        for key, matcher in entries:
+            _check_matcher(f"{prefix}{part}.{key}", matcher, is_extractor=part == "extract")
+
+
+def _check_matcher(setting: str, matcher: Mapping[str, Any], is_extractor: bool) -> None:
+    if ("json" in matcher) == ("regex" in matcher):
+        raise ValueError(f"{setting} needs exactly one of json and regex")
+    try:
+        patterns = [re.compile(matcher[part]) for part in ("regex", "within") if part in matcher]
+        for path in as_list(matcher.get("json", [])):
+            compile_json_path(path)
+    except (re.error, JSONPathError) as error:
+        raise ValueError(f"{setting} does not compile: {str(error).splitlines()[0]}") from error
+    if "regex" in matcher:
+        fields = {group for pattern in patterns for group in pattern.groupindex}
+    else:
+        fields = set(matcher)
+    if is_extractor and not fields & {"path", "name"}:
+        raise ValueError(f"{setting} extracts neither a path nor a name; add one as a field or a named group")

@@ -1,4 +1,4 @@
-"""Reads a reply: its hits, the values to capture, and whether a rule holds."""
+"""Parses a tool's reply: extracts hits, captures values and tests conditions."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -6,15 +6,16 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from .declaration import FIELDS
-from .json_text import json_values, listed, matches
+from .declaration import HIT_FIELDS
+from .json_text import as_list, json_matches, json_values
 
-Reader = Mapping[str, Any]
+# A declared extractor, capture or condition. Each has either a `json` path or a `regex`.
+Matcher = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
 class ExtractedHit:
-    """A hit in the tool's own spelling, but with lines that count from 1."""
+    """A hit with its path and name as the tool wrote them, and its lines converted to 1-based."""
 
     path: str | None
     start: int | None
@@ -23,22 +24,25 @@ class ExtractedHit:
 
 
 @dataclass(frozen=True)
-class Text:
+class ReplyText:
     text: str
 
     @cached_property
     def values(self) -> list[Any]:
         return json_values(self.text)
 
-    def find(self, finder: Reader) -> Any:
-        """The first value that a JSON path leads to, or a pattern's first group. None if there is none."""
-        if "json" in finder:
-            return next((match.obj for match in matches(finder["json"], self.values)), None)
-        found = re.search(finder["regex"], self.text, re.MULTILINE)
-        return None if found is None else found[1 if found.re.groups else 0]
+    def find(self, matcher: Matcher) -> Any:
+        """Returns the first value at a JSON path, or a regex's first group. None if nothing matches."""
+        if "json" in matcher:
+            matches = json_matches(matcher["json"], self.values)
+            return matches[0].obj if matches else None
+        match = re.search(matcher["regex"], self.text, re.MULTILINE)
+        if match is None:
+            return None
+        return match[1] if match.re.groups else match[0]
 
-    def meets(self, conditions: Iterable[Reader]) -> str | None:
-        """What the first condition that holds found. Without `equals`, any true value will do."""
+    def match_conditions(self, conditions: Iterable[Matcher]) -> str | None:
+        """Describes the first condition that holds, if any. Without `equals`, any truthy value counts."""
         for condition in conditions:
             value = self.find(condition)
             if "equals" in condition:
@@ -48,57 +52,75 @@ class Text:
                 return str(value)
         return None
 
-    def extract(self, extractors: Sequence[Reader]) -> list[ExtractedHit] | None:
-        """By the first extractor that finds any. Empty if one finds its list empty; None if none fits."""
+    def extract(self, extractors: Sequence[Matcher]) -> list[ExtractedHit] | None:
+        """Returns the hits of the first extractor that finds any.
+
+        An empty list means that the reply has an empty result list; None means that no extractor fits.
+        """
         for extractor in extractors:
-            records = self._by_json(extractor) if "json" in extractor else self._by_pattern(extractor)
-            usable = [record for record in records if _text(record.get("path")) or _text(record.get("name"))]
-            # A path that no record has is a mistake, which resolving the names would hide.
-            if any(_text(record.get("path")) or "path" not in record for record in usable):
-                usable.sort(key=lambda record: -(_number(record.get("score")) or 0))
-                return [_found(record, 1 - extractor.get("line_base", 1)) for record in usable]
-        return [] if any(self._has_empty_lists(extractor) for extractor in extractors) else None
+            records = self._json_records(extractor) if "json" in extractor else self._regex_records(extractor)
+            usable = [r for r in records if _to_text(r.get("path")) or _to_text(r.get("name"))]
+            # A declared path field that no record has is a mistake, and resolving by name would hide it.
+            if any(_to_text(record.get("path")) or "path" not in record for record in usable):
+                usable.sort(key=lambda record: -(_to_number(record.get("score")) or 0))
+                line_offset = 1 - extractor.get("line_base", 1)
+                return [_to_hit(record, line_offset) for record in usable]
+        if any(self._has_empty_results(extractor) for extractor in extractors):
+            return []
+        return None
 
-    def _by_json(self, extractor: Reader) -> Iterator[dict[str, Any]]:
-        for path in listed(extractor["json"]):
-            for match in matches(path, self.values):
-                yield {name: _field(match, extractor[name]) for name in FIELDS if name in extractor}
+    def _json_records(self, extractor: Matcher) -> Iterator[dict[str, Any]]:
+        for path in as_list(extractor["json"]):
+            for match in json_matches(path, self.values):
+                yield {name: _read_field(match, extractor[name]) for name in HIT_FIELDS if name in extractor}
 
-    def _by_pattern(self, extractor: Reader) -> Iterator[dict[str, Any]]:
-        """The groups of `within`, such as a heading's path, hold for each match inside it."""
-        for part in re.finditer(extractor.get("within", r"(?s)\A.*"), self.text, re.MULTILINE):
-            for found in re.finditer(extractor["regex"], part[0], re.MULTILINE):
-                yield part.groupdict() | found.groupdict()
+    def _regex_records(self, extractor: Matcher) -> Iterator[dict[str, Any]]:
+        """The groups of `within`, such as the path in a heading, apply to every match inside it."""
+        for section in re.finditer(extractor.get("within", r"(?s)\A.*"), self.text, re.MULTILINE):
+            for match in re.finditer(extractor["regex"], section[0], re.MULTILINE):
+                yield section.groupdict() | match.groupdict()
 
-    def _has_empty_lists(self, extractor: Reader) -> bool:
-        holders = [
-            path.removesuffix("[*]") for path in listed(extractor.get("json", [])) if path.endswith("[*]")
-        ]
-        found = [match.obj for path in holders for match in matches(path, self.values)]
-        is_bare = "json" in extractor and self.values == [[]]
-        return is_bare or (bool(found) and all(value == [] for value in found))
+    def _has_empty_results(self, extractor: Matcher) -> bool:
+        paths = as_list(extractor.get("json", []))
+        list_paths = [path.removesuffix("[*]") for path in paths if path.endswith("[*]")]
+        lists = [match.obj for path in list_paths for match in json_matches(path, self.values)]
+        is_bare_empty_list = "json" in extractor and self.values == [[]]
+        return is_bare_empty_list or (bool(lists) and all(value == [] for value in lists))
 
 
-def _field(match: Any, spellings: str | list[str]) -> Any:
-    """`a.b` is a field of the match, `.` the match itself, and `~0` the first key on the way to it."""
-    for spelling in listed(spellings):
-        value = match.obj
-        if key := re.fullmatch(r"~(\d+)", spelling):
-            value = match.parts[int(key[1])] if int(key[1]) < len(match.parts) else None
+def _read_field(match: Any, selectors: str | list[str]) -> Any:
+    """Returns the value of the first selector that has one.
+
+    `a.b` selects a field of the match, `.` the match itself, and `~0` the first key on the path to it.
+    """
+    for selector in as_list(selectors):
+        if key_selector := re.fullmatch(r"~(\d+)", selector):
+            position = int(key_selector[1])
+            value = match.parts[position] if position < len(match.parts) else None
         else:
-            for name in filter(None, spelling.split(".")):
-                holder = dict(enumerate(value)) if isinstance(value, list) else value
-                value = holder.get(name, holder.get(_number(name))) if isinstance(holder, dict) else None
+            value = match.obj
+            for key in filter(None, selector.split(".")):
+                value = _read_child(value, key)
         if value is not None:
             return value
     return None
 
 
-def _text(value: Any) -> str | None:
-    return value.strip() or None if isinstance(value, str) else None
+def _read_child(container: Any, key: str) -> Any:
+    if isinstance(container, list):
+        container = dict(enumerate(container))
+    if not isinstance(container, dict):
+        return None
+    return container.get(key, container.get(_to_number(key)))
 
 
-def _number(value: Any) -> float | None:
+def _to_text(value: Any) -> str | None:
+    if not isinstance(value, str):
+        return None
+    return value.strip() or None
+
+
+def _to_number(value: Any) -> float | None:
     try:
         number = float(value)
     except (TypeError, ValueError, OverflowError):
@@ -106,13 +128,17 @@ def _number(value: Any) -> float | None:
     return number if abs(number) < 1e9 and not isinstance(value, bool) else None
 
 
-def _found(record: Mapping[str, Any], shift: int) -> ExtractedHit:
-    start, end = (
-        None if (n := _number(record.get(name))) is None else int(n) + shift for name in ("start", "end")
-    )
-    # Tools give a whole file's line as 0 or -1.
+def _to_line(value: Any, line_offset: int) -> int | None:
+    number = _to_number(value)
+    return None if number is None else int(number) + line_offset
+
+
+def _to_hit(record: Mapping[str, Any], line_offset: int) -> ExtractedHit:
+    path = _to_text(record.get("path"))
+    name = _to_text(record.get("name"))
+    start = _to_line(record.get("start"), line_offset)
+    end = _to_line(record.get("end"), line_offset)
+    # Tools report line 0 or -1 to mean the whole file.
     if start is None or start < 1:
-        start = end = None
-    return ExtractedHit(
-        _text(record.get("path")), start, start and max(start, end or start), _text(record.get("name"))
-    )
+        return ExtractedHit(path, None, None, name)
+    return ExtractedHit(path, start, max(start, end or start), name)

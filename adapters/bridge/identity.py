@@ -1,4 +1,4 @@
-"""Which tool this is: found on the PATH, with its version and the digest of the files that it is run from."""
+"""Identifies a tool: finds its programs on the PATH, reads its version and hashes the files that it runs."""
 
 import hashlib
 import os
@@ -13,8 +13,8 @@ from typing import Any
 from runner.contract import Corpus, Identity, Unavailable
 
 from .declaration import all_steps
-from .processes import last_words, run
-from .templates import fill, variables
+from .processes import describe_stderr, run_process
+from .templates import fill, template_variables
 from .workspace import ToolWorkspace, as_text
 
 _VERSION_SECONDS = 120
@@ -22,88 +22,96 @@ _SCRIPT = re.compile(r"\.(py|[cm]?js|ts|sh|rb|pl|jar)$")
 _VERSION = re.compile(r"\d+(?:\.\d+)+[\w.+-]*")
 
 
-def _commands(declared: Mapping[str, Any]) -> list[list[str]]:
-    """With only the words that are known before a run."""
-    about = declared.get("about", {})
-    found = [about.get("version_command"), declared.get("server", {}).get("command")]
-    found += [
-        *([name] for name in about.get("needs", ())),
-        *(step.get("run") for step in all_steps(declared)),
-    ]
-    here = {"here": os.getcwd()}
-    return [
-        [
-            as_text(fill(word, here)) if all(name == "here" for name, _ in variables(word)) else ""
-            for word in argv
-        ]
-        for argv in found
-        if argv
-    ]
+def _commands(declaration: Mapping[str, Any]) -> list[list[str]]:
+    """Returns every declared command, with arguments that are only known at run time left empty."""
+    about = declaration.get("about", {})
+    commands = [about.get("version_command"), declaration.get("server", {}).get("command")]
+    commands += [[name] for name in about.get("needs", ())]
+    commands += [step.get("run") for step in all_steps(declaration)]
+    return [[_static_argument(word) for word in argv] for argv in commands if argv]
 
 
-def require(declared: Mapping[str, Any]) -> list[str]:
-    """The programs' paths. Nothing is ever installed."""
-    if "server" in declared and find_spec("mcp") is None:
+def _static_argument(template: Any) -> str:
+    if any(name != "here" for name, _ in template_variables(template)):
+        return ""
+    return as_text(fill(template, {"here": os.getcwd()}))
+
+
+def _install_hint(declaration: Mapping[str, Any]) -> str:
+    install = declaration.get("about", {}).get("install")
+    return f"; install it with: {install}" if install else ""
+
+
+def require_programs(declaration: Mapping[str, Any]) -> list[str]:
+    """Returns the paths of the tool's programs, or raises Unavailable. It never installs anything."""
+    if "server" in declaration and find_spec("mcp") is None:
         raise Unavailable('an MCP server needs an extra: pip install ".[mcp]"')
-    install = declared.get("about", {}).get("install")
-    path, programs = as_text(declared.get("env", {}).get("PATH", "")) or None, []
-    for program in dict.fromkeys(argv[0] for argv in _commands(declared) if argv[0]):
-        if (found := shutil.which(program, path=path)) is None:
-            raise Unavailable(
-                f"{program} is not on the PATH" + (f"; install it with: {install}" if install else "")
-            )
-        programs.append(found)
-    return programs
+    search_path = as_text(declaration.get("env", {}).get("PATH", "")) or None
+    paths = []
+    for program in dict.fromkeys(argv[0] for argv in _commands(declaration) if argv[0]):
+        path = shutil.which(program, path=search_path)
+        if path is None:
+            raise Unavailable(f"{program} is not on the PATH{_install_hint(declaration)}")
+        paths.append(path)
+    return paths
 
 
-def check_paths(declared: Mapping[str, Any]) -> None:
-    """Only for what looks like a script: a word such as `build` may name a file here by chance."""
-    for argv in _commands(declared):
-        for word in [argv[0]] * ("/" in argv[0]) + [word for word in argv[1:] if _SCRIPT.search(word)]:
-            if not os.path.isabs(word) and os.path.isfile(word):
-                raise ValueError(f"{word} would be looked for in the corpus's copy; write '{{here}}/{word}'")
+def check_script_paths(declaration: Mapping[str, Any]) -> None:
+    """Rejects relative paths to scripts. Other arguments pass: `build` may match a local file by chance."""
+    for program, *arguments in _commands(declaration):
+        scripts = [program] if "/" in program else []
+        scripts += [argument for argument in arguments if _SCRIPT.search(argument)]
+        for script in scripts:
+            if not os.path.isabs(script) and os.path.isfile(script):
+                raise ValueError(
+                    f"{script} is a relative path, but the tool runs in a copy of the corpus;"
+                    f" write '{{here}}/{script}'"
+                )
 
 
-def identify(declared: Mapping[str, Any]) -> Identity:
-    about = declared.get("about", {})
-    stated = {name: about.get(name) for name in ("install", "licence", "deviation", "engine")}
-    programs = require(declared)
-    # A script of the user's own has no version to tell one edit from the next.
+def identify(declaration: Mapping[str, Any]) -> Identity:
+    about = declaration.get("about", {})
+    details = {name: about.get(name) for name in ("install", "licence", "deviation", "engine")}
+    programs = require_programs(declaration)
+    # A user's own script has no version number, so its content is hashed to detect edits.
     files = [
         word
-        for argv in _commands(declared)
+        for argv in _commands(declaration)
         for word in argv[1:]
         if os.path.isabs(word) and os.path.isfile(word)
     ]
-    files += [] if "version_command" in about else programs
-    passed = {
+    if "version_command" not in about:
+        files += programs
+    passed_env = {
         name: os.environ.get(name)
-        for name in declared.get("pass_env", ())
+        for name in declaration.get("pass_env", ())
         if not re.search("KEY|TOKEN|SECRET|PASSW", name)
     }
-    digest = hashlib.sha256(repr(passed).encode())
+    digest = hashlib.sha256(repr(passed_env).encode())
     for file in dict.fromkeys(files):
         digest.update(Path(file).read_bytes())
     pinned = about.get("pinned")
     return Identity(
-        _version(declared), digest.hexdigest(), pinned=None if pinned is None else str(pinned), **stated
+        _read_version(declaration),
+        digest.hexdigest(),
+        pinned=None if pinned is None else str(pinned),
+        **details,
     )
 
 
-def _version(declared: Mapping[str, Any]) -> str | None:
-    command = declared.get("about", {}).get("version_command")
+def _read_version(declaration: Mapping[str, Any]) -> str | None:
+    command = declaration.get("about", {}).get("version_command")
     if command is None:
         return None
     with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        workspace = ToolWorkspace(Path(folder), declared)
-        workspace.lay_out(Corpus([]))
+        workspace = ToolWorkspace(Path(folder), declaration)
+        workspace.create(Corpus([]))
         argv = list(map(as_text, fill(command, workspace.values)))
-        done = run(argv, workspace.root, workspace.environment, seconds=_VERSION_SECONDS)
-    if done.code != 0:
-        install = declared["about"].get("install")
+        result = run_process(argv, workspace.root, workspace.environment, timeout=_VERSION_SECONDS)
+    if result.exit_code != 0:
         raise Unavailable(
-            f"{' '.join(argv)} fails{last_words(done.errors)}"
-            + (f"; install it with: {install}" if install else "")
+            f"{' '.join(argv)} failed{describe_stderr(result.stderr)}{_install_hint(declaration)}"
         )
-    said = (done.output.strip() or done.errors).decode(errors="replace")
-    return found[0] if (found := _VERSION.search(said)) else " ".join(said.split())[:60]
+    output = (result.stdout.strip() or result.stderr).decode(errors="replace")
+    match = _VERSION.search(output)
+    return match[0] if match else " ".join(output.split())[:60]

@@ -1,4 +1,4 @@
-"""Decides what a step's reply amounts to. A reply that nothing accounts for is never a miss."""
+"""Classifies a step's reply. A reply that no rule explains is a parse failure, never an empty result."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -6,65 +6,82 @@ from typing import Any
 
 from runner.contract import Status
 
-from .declaration import RULES, Step
-from .extraction import ExtractedHit, Reader, Text
-from .steps import Taken
+from .declaration import Step
+from .extraction import ExtractedHit, Matcher, ReplyText
+from .steps import StepAttempt
+
+# Figures that a tool reports about itself. They are stored separately, and a missing one is not a failure.
+_OPTIONAL_CAPTURES = {"tokens", "nodes"}
 
 
 @dataclass(frozen=True)
 class StepOutcome:
     status: Status
-    # The text that an agent would need, which is what is charged.
+    # The text that an agent would have to read. Its tokens are charged to the tool.
     text: str
     reason: str | None = None
-    found: Sequence[ExtractedHit] = ()
+    hits: Sequence[ExtractedHit] = ()
     captured: Mapping[str, Any] = field(default_factory=dict)
 
 
-# A tool's own figures. They are kept apart, and nothing fails without them.
-OWN_FIGURES = ("tokens", "nodes")
+def classify_attempt(
+    attempt: StepAttempt, step: Step, default_rules: Mapping[str, Any], extractors: Sequence[Matcher]
+) -> StepOutcome:
+    reply = attempt.reply
+    texts = attempt.texts
+    error = _match_rule("error_if", texts, step, default_rules)
+    degraded = _match_rule("degraded_if", texts, step, default_rules)
+    empty = _match_rule("empty_if", texts, step, default_rules)
+    if attempt.status in ("error", "timeout"):
+        return StepOutcome(attempt.status, reply.text, attempt.reason)
 
-
-def judge(taken: Taken, step: Step, declared: Mapping[str, Any], extractors: Sequence[Reader]) -> StepOutcome:
-    reply = taken.reply
-    texts = [reply, *filter(None, [taken.structured])]
-    error, degraded, empty = (
-        next(
-            (said for t in texts if (said := t.meets(step.get(rule, declared.get(rule, ())))) is not None),
-            None,
-        )
-        for rule in RULES
-    )
-    if taken.status in ("error", "timeout"):
-        return StepOutcome(taken.status, reply.text, taken.reason)
-    captured = {
-        name: value
-        for name, finder in step.get("capture", {}).items()
-        if (value := next((v for text in texts if (v := text.find(finder)) is not None), None)) is not None
-    }
-    found, read = _extracted(texts, extractors)
-    missing = step.get("capture", {}).keys() - captured.keys() - set(OWN_FIGURES)
-    is_empty = not found and (empty is not None or found == [] or not reply.text.strip())
+    captured = _capture(texts, step.get("capture", {}))
+    missing = step.get("capture", {}).keys() - captured.keys() - _OPTIONAL_CAPTURES
+    hits, source = _extract_hits(texts, extractors)
     if error is not None:
         return StepOutcome("error", reply.text, f"error_if: {error[:400]}")
-    if degraded is not None or taken.status:
-        return StepOutcome(
-            "degraded", read.text, taken.reason or f"degraded_if: {degraded}"[:400], found or (), captured
-        )
-    if found or not (missing or extractors):
-        return StepOutcome("ok", read.text, None, found or (), captured)
-    if is_empty:
-        return StepOutcome("empty", read.text, None, (), captured)
-    what = f"capture.{min(missing)}" if missing else "no extractor and no empty_if"
-    return StepOutcome(
-        "parse_failure",
-        reply.text,
-        f"{what} {'found nothing in' if missing else 'fits'} the reply: {reply.text[:200]}",
-    )
+    if degraded is not None or attempt.status:
+        reason = attempt.reason or f"degraded_if: {degraded}"[:400]
+        return StepOutcome("degraded", source.text, reason, hits or (), captured)
+    if hits or not (missing or extractors):
+        return StepOutcome("ok", source.text, None, hits or (), captured)
+    if empty is not None or hits == [] or not reply.text.strip():
+        return StepOutcome("empty", source.text, None, (), captured)
+    if missing:
+        reason = f"capture.{min(missing)} found nothing in the reply: {reply.text[:200]}"
+    else:
+        reason = f"no extractor and no empty_if fits the reply: {reply.text[:200]}"
+    return StepOutcome("parse_failure", reply.text, reason)
 
 
-def _extracted(texts: Sequence[Text], extractors: Sequence[Reader]) -> tuple[list[ExtractedHit] | None, Text]:
-    for text in texts if extractors else ():
-        if (found := text.extract(extractors)) is not None:
-            return found, text
+def _match_rule(
+    rule: str, texts: Sequence[ReplyText], step: Step, default_rules: Mapping[str, Any]
+) -> str | None:
+    conditions = step.get(rule, default_rules.get(rule, ()))
+    for text in texts:
+        description = text.match_conditions(conditions)
+        if description is not None:
+            return description
+    return None
+
+
+def _capture(texts: Sequence[ReplyText], matchers: Mapping[str, Matcher]) -> dict[str, Any]:
+    captured = {}
+    for name, matcher in matchers.items():
+        for text in texts:
+            value = text.find(matcher)
+            if value is not None:
+                captured[name] = value
+                break
+    return captured
+
+
+def _extract_hits(
+    texts: Sequence[ReplyText], extractors: Sequence[Matcher]
+) -> tuple[list[ExtractedHit] | None, ReplyText]:
+    """Returns the hits of the first text that an extractor fits, together with that text."""
+    for text in texts:
+        hits = text.extract(extractors)
+        if hits is not None:
+            return hits, text
     return None, texts[0]

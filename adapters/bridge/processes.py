@@ -1,4 +1,4 @@
-"""Runs a command within limits of time and output, and ends all that it started."""
+"""Runs a command with limits on time and output, and kills its process tree when it exceeds one."""
 
 import math
 import os
@@ -13,67 +13,73 @@ from tempfile import TemporaryFile
 
 import psutil
 
-TAIL_BYTES = 2000
-# How soon it is noticed that a command has ended while its daemon holds the pipes open.
+STDERR_TAIL_BYTES = 2000
+# How often to check whether a command has exited, since its daemon may keep the pipes open.
 _POLL_SECONDS = 0.02
 
 
 @dataclass(frozen=True)
-class Finished:
-    # None if it was stopped, at the time limit or for its output.
-    code: int | None
-    output: bytes
-    errors: bytes
-    flooded: bool
+class ProcessResult:
+    # None if the process was killed for exceeding the time or output limit.
+    exit_code: int | None
+    stdout: bytes
+    stderr: bytes
+    is_truncated: bool
 
 
-def run(
+def run_process(
     argv: Sequence[str],
     folder: Path,
     environment: Mapping[str, str],
-    given: str = "",
-    seconds: float | None = None,
-    most: int = 1 << 20,
-    stop_a_flood: bool = True,
-) -> Finished:
-    """Only the first `most` bytes of its output are kept, and the end of its errors."""
-    deadline = time.monotonic() + (seconds or math.inf)
-    output, errors = bytearray(), b""
+    stdin_text: str = "",
+    timeout: float | None = None,
+    max_bytes: int = 1 << 20,
+    kill_on_overflow: bool = True,
+) -> ProcessResult:
+    """Runs a command, keeping the first `max_bytes` of standard output and the tail of standard error."""
+    deadline = time.monotonic() + (timeout or math.inf)
+    stdout = bytearray()
+    stderr = b""
     with TemporaryFile() as stdin:
-        stdin.write(given.encode())
+        stdin.write(stdin_text.encode())
         stdin.seek(0)
         pipe = subprocess.PIPE
         child = subprocess.Popen(argv, cwd=folder, env=environment, stdin=stdin, stdout=pipe, stderr=pipe)
-    with child, selectors.DefaultSelector() as waiting:
+    with child, selectors.DefaultSelector() as selector:
         for stream in filter(None, (child.stdout, child.stderr)):
-            waiting.register(stream, selectors.EVENT_READ)
-        while time.monotonic() < deadline and not (stop_a_flood and len(output) > most):
-            has_ended = child.poll() is not None
-            ready = waiting.select(0 if has_ended else _POLL_SECONDS) if waiting.get_map() else []
+            selector.register(stream, selectors.EVENT_READ)
+        while time.monotonic() < deadline and not (kill_on_overflow and len(stdout) > max_bytes):
+            has_exited = child.poll() is not None
+            wait_seconds = 0 if has_exited else _POLL_SECONDS
+            ready = selector.select(wait_seconds) if selector.get_map() else []
             for key, _ in ready:
-                if not (chunk := os.read(key.fd, 1 << 16)):
-                    waiting.unregister(key.fileobj)
+                chunk = os.read(key.fd, 1 << 16)
+                if not chunk:
+                    selector.unregister(key.fileobj)
                 elif key.fileobj is child.stdout:
-                    output += chunk[: most + 1 - len(output)]
+                    stdout += chunk[: max_bytes + 1 - len(stdout)]
                 else:
-                    errors = (errors + chunk)[-TAIL_BYTES:]
-            if has_ended and not ready:
-                return Finished(child.returncode, bytes(output[:most]), errors, len(output) > most)
-            if not waiting.get_map():
+                    stderr = (stderr + chunk)[-STDERR_TAIL_BYTES:]
+            if has_exited and not ready:
+                return ProcessResult(
+                    child.returncode, bytes(stdout[:max_bytes]), stderr, len(stdout) > max_bytes
+                )
+            if not selector.get_map():
                 with suppress(subprocess.TimeoutExpired):
                     child.wait(_POLL_SECONDS)
-        end_tree(child.pid)
-    return Finished(None, bytes(output[:most]), errors, len(output) > most)
+        kill_process_tree(child.pid)
+    return ProcessResult(None, bytes(stdout[:max_bytes]), stderr, len(stdout) > max_bytes)
 
 
-def end_tree(pid: int) -> None:
+def kill_process_tree(pid: int) -> None:
     with suppress(psutil.Error):
-        top = psutil.Process(pid)
-        for process in (top, *top.children(recursive=True)):
+        root = psutil.Process(pid)
+        for process in (root, *root.children(recursive=True)):
             with suppress(psutil.Error):
                 process.kill()
 
 
-def last_words(errors: bytes) -> str:
-    said = " ".join(errors.decode(errors="replace").split())[-400:]
-    return f"; its standard error ends: {said}" if said else ""
+def describe_stderr(stderr: bytes) -> str:
+    """Returns a suffix for an error message that quotes the end of standard error, if there is any."""
+    tail = " ".join(stderr.decode(errors="replace").split())[-400:]
+    return f"; its standard error ends: {tail}" if tail else ""

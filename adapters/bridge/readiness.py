@@ -1,29 +1,34 @@
-"""Waits until a tool can find a name that is known to be there."""
+"""Waits until a tool's index is ready, by searching for names that are known to be in the corpus."""
 
 import time
 from collections.abc import Sequence
 
 from runner.contract import Broken
 
-from .asking import Asker
+from .asking import ToolDriver
 from .declaration import Step
 
 
-def wait_until_found(
-    asker: Asker, steps: Sequence[Step], canaries: Sequence[tuple[str, str]], seconds: float, is_server: bool
+def wait_until_ready(
+    driver: ToolDriver,
+    steps: Sequence[Step],
+    canaries: Sequence[tuple[str, str]],
+    timeout: float,
+    is_server: bool,
 ) -> str | None:
-    """Each canary is a document and a name. Returns the complaint if none was found in time."""
-    started, bounded = time.monotonic(), [{"timeout": seconds, **step} for step in steps]
+    """Searches for each (document, name) canary until one is found. Returns a warning if none is in time."""
+    started = time.monotonic()
+    steps_with_timeout = [{"timeout": timeout, **step} for step in steps]
     while True:
         for document, name in canaries:
             try:
-                reply = asker.ask(bounded, query=name, k=10)
+                reply = driver.run_query(steps_with_timeout, query=name, k=10)
             except Broken as error:
                 raise Broken(error.status, f"in its first query (ready.timeout): {error}") from error
             if any(hit.document == document for hit in reply.hits):
                 return None
-        waited = time.monotonic() - started
-        # A server may say anything while it indexes, but waiting will not make a command readable.
-        if waited > seconds or (reply.status == "parse_failure" and not is_server):
+        elapsed = time.monotonic() - started
+        # A server may reply with anything while it indexes, but waiting will not fix a command's output.
+        if elapsed > timeout or (reply.status == "parse_failure" and not is_server):
             return f"the index seems to be empty: {name} was not found in {document} (ready.timeout)"
-        time.sleep(min(waited * 0.1, 1))
+        time.sleep(min(elapsed * 0.1, 1))

@@ -1,4 +1,4 @@
-"""One MCP server, asked from plain code through the official SDK."""
+"""A synchronous client for one MCP server, built on the official SDK."""
 
 import json
 import socket
@@ -6,6 +6,7 @@ import time
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import ExitStack, suppress
+from functools import partial
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
@@ -18,7 +19,7 @@ from mcp.types import ToolListChangedNotification
 from runner.contract import Broken
 
 from .templates import fill
-from .transports import Line
+from .transports import ServerConnection
 from .workspace import ToolWorkspace, as_text
 
 T = TypeVar("T")
@@ -27,122 +28,135 @@ _MAX_PAGES = 200
 _START_SECONDS = 60
 
 
-class Session:
-    def __init__(self, declared: Mapping[str, Any], workspace: ToolWorkspace, most: int) -> None:
-        self._server, self._workspace = fill(dict(declared), workspace.values), workspace
-        self._seconds = self._server.get("timeout", _START_SECONDS)
-        self.line, self._stack = Line(most), ExitStack()
-        # Every tool that it has listed at any time, as a model would be shown it.
+class McpSession:
+    def __init__(self, settings: Mapping[str, Any], workspace: ToolWorkspace, max_bytes: int) -> None:
+        self._server = fill(dict(settings), workspace.values)
+        self._workspace = workspace
+        self._timeout = self._server.get("timeout", _START_SECONDS)
+        self._connection = ServerConnection(max_bytes)
+        self._stack = ExitStack()
+        # Every tool that the server has ever listed, in the form that a model would see.
         self.tools: dict[str, dict[str, Any]] = {}
-        self.has_changed = self._is_outdated = False
+        self._tools_changed = False
+        self._tools_outdated = False
 
     def open(self) -> None:
-        server, workspace = self._server, self._workspace
+        server = self._server
         if "command" in server:
             argv = list(map(as_text, server["command"]))
-            self.line.launch(argv, workspace.root, workspace.environment, "url" not in server)
+            self._connection.launch(
+                argv, self._workspace.root, self._workspace.environment, is_stdio="url" not in server
+            )
             if "url" in server:
                 self._wait_for_port()
         self._portal = self._stack.enter_context(start_blocking_portal())
         self._stack.callback(self._portal.call, self._portal.stop, True)
         connected: Future[Client] = Future()
-        self._serving = self._portal.start_task_soon(self._serve, connected)
-        self._client = self._result(connected, self._seconds, "the handshake (server.timeout)")
+        self._client_task = self._portal.start_task_soon(self._run_client, connected)
+        self._client = self._wait_for_result(connected, self._timeout, "the handshake (server.timeout)")
         self.instructions = self._client.instructions or ""
-        self._listed = self._list_tools()
+        self._initial_tools = self._list_tools()
 
-    def call(self, name: str, arguments: dict[str, Any], seconds: float | None) -> tuple[str, str, bool]:
-        """The reply's text, its structured content as JSON, and whether it is an error."""
+    def call(self, name: str, arguments: dict[str, Any], timeout: float | None) -> tuple[str, str, bool]:
+        """Returns the reply's text, its structured content as JSON, and whether it is an error."""
         try:
-            result = self._ask(lambda: self._client.call_tool(name, arguments), seconds, name)
+            result = self._request(lambda: self._client.call_tool(name, arguments), timeout, name)
         except MCPError as error:
             return str(error), "", True
-        parts = (getattr(getattr(block, "resource", block), "text", None) for block in result.content)
+        texts = (getattr(getattr(block, "resource", block), "text", None) for block in result.content)
         data = result.structured_content
         structured = "" if data is None else json.dumps(data, ensure_ascii=False, separators=(",", ":"))
-        return "\n".join(part for part in parts if part is not None), structured, bool(result.is_error)
+        return "\n".join(text for text in texts if text is not None), structured, bool(result.is_error)
 
-    def review_tools(self, always: bool = False) -> None:
-        if always or self._is_outdated:
-            self._is_outdated = False
-            self.has_changed |= self._list_tools() != self._listed
+    def refresh_tools(self, force: bool = False) -> None:
+        """Lists the tools again if the server has announced a change, or if `force` is set."""
+        if force or self._tools_outdated:
+            self._tools_outdated = False
+            if self._list_tools() != self._initial_tools:
+                self._tools_changed = True
 
-    def caveats(self, called: set[str]) -> Iterator[str]:
-        if self.line.noise:
-            yield f"the server printed {self.line.noise:,} lines of noise on standard output"
-        if self.has_changed:
+    def caveats(self, called_tools: set[str]) -> Iterator[str]:
+        if self._connection.noise_lines:
+            yield f"the server printed {self._connection.noise_lines:,} lines of noise on standard output"
+        if self._tools_changed:
             yield "the server changed its list of tools; all that it ever listed are charged"
-        if unlisted := called - self.tools.keys():
+        if unlisted := called_tools - self.tools.keys():
             yield f"it calls tools that the server does not list: {', '.join(sorted(unlisted))}"
 
     def close(self) -> None:
-        self.line.close()
+        self._connection.close()
         with suppress(Exception):
             self._stack.close()
 
-    async def _serve(self, connected: "Future[Client]") -> None:
-        async def notice(message: object) -> None:
-            self._is_outdated |= isinstance(message, ToolListChangedNotification)
+    async def _run_client(self, connected: "Future[Client]") -> None:
+        async def on_message(message: object) -> None:
+            if isinstance(message, ToolListChangedNotification):
+                self._tools_outdated = True
 
         server = self._server
-        transport = (
-            self.line.http(server["url"], server.get("headers", {})) if "url" in server else self.line.stdio()
-        )
+        if "url" in server:
+            transport = self._connection.http(server["url"], server.get("headers", {}))
+        else:
+            transport = self._connection.stdio()
         mode = server.get("handshake", "auto")
         async with Client(
-            transport, mode=mode, message_handler=notice, cache=None, validate_tool_results=False
+            transport, mode=mode, message_handler=on_message, cache=None, validate_tool_results=False
         ) as client:
             connected.set_result(client)
             await anyio.sleep_forever()
 
     def _list_tools(self) -> dict[str, dict[str, Any]]:
-        tools, cursor = {}, None
+        tools = {}
+        cursor = None
         for _ in range(_MAX_PAGES):
-            page = self._ask(lambda: self._client.list_tools(cursor=cursor), self._seconds, "tools/list")
+            page = self._request(partial(self._client.list_tools, cursor=cursor), self._timeout, "tools/list")
             for tool in page.tools:
                 tools[tool.name] = {
                     "name": tool.name,
                     "description": tool.description or "",
                     "inputSchema": tool.input_schema,
                 }
-            if not (cursor := page.next_cursor):
+            cursor = page.next_cursor
+            if not cursor:
                 self.tools |= tools
                 return tools
         raise Broken("error", f"the server's list of tools did not end after {_MAX_PAGES} pages")
 
-    def _ask(self, request: Callable[[], Awaitable[T]], seconds: float | None, what: str) -> T:
-        return self._result(self._portal.start_task_soon(request), seconds, what)
+    def _request(self, send: Callable[[], Awaitable[T]], timeout: float | None, label: str) -> T:
+        return self._wait_for_result(self._portal.start_task_soon(send), timeout, label)
 
-    def _result(self, answer: "Future[T]", seconds: float | None, what: str) -> T:
-        pending: list[Future[Any]] = [answer, self._serving]
-        if not wait(pending, seconds, FIRST_COMPLETED).done:
-            raise Broken("timeout", self.line.trouble(f"the server did not answer {what} in {seconds:g} s"))
+    def _wait_for_result(self, response: "Future[T]", timeout: float | None, label: str) -> T:
+        """Raises MCPError if the server rejects the request, and Broken if the connection fails or hangs."""
+        pending: list[Future[Any]] = [response, self._client_task]
+        if not wait(pending, timeout, FIRST_COMPLETED).done:
+            reason = f"the server did not answer {label} in {timeout:g} s"
+            raise Broken("timeout", self._connection.describe_failure(reason))
         try:
-            return (answer if answer.done() else self._serving).result()  # type: ignore[return-value]
+            return (response if response.done() else self._client_task).result()  # type: ignore[return-value]
         except Exception as error:
             if (
                 isinstance(error, MCPError)
-                and answer.done()
+                and response.done()
                 and not isinstance(error, ConnectionClosedError | SessionNotFoundError)
-                and not self.line.is_flooded
+                and not self._connection.has_overflowed
             ):
                 raise
-            raise Broken(
-                "error", self.line.trouble(f"the connection failed in {what}: {_innermost(error)}")
-            ) from error
+            reason = f"the connection failed in {label}: {_root_cause(error)}"
+            raise Broken("error", self._connection.describe_failure(reason)) from error
 
     def _wait_for_port(self) -> None:
-        url, deadline = urlsplit(self._server["url"]), time.monotonic() + self._seconds
-        while self.line.child and self.line.child.poll() is None and time.monotonic() < deadline:
+        url = urlsplit(self._server["url"])
+        deadline = time.monotonic() + self._timeout
+        process = self._connection.process
+        while process and process.poll() is None and time.monotonic() < deadline:
             with suppress(OSError), socket.create_connection((url.hostname, url.port or 80), 1):
                 return
             time.sleep(0.02)
-        raise Broken(
-            "timeout", self.line.trouble(f"the server opened no port in {self._seconds:g} s (server.timeout)")
-        )
+        reason = f"the server opened no port in {self._timeout:g} s (server.timeout)"
+        raise Broken("timeout", self._connection.describe_failure(reason))
 
 
-def _innermost(error: BaseException) -> str:
+def _root_cause(error: BaseException) -> str:
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
     return str(error) or type(error).__name__

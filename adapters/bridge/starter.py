@@ -1,4 +1,4 @@
-"""A first declaration for a new MCP server, guessed from its tools and from a reply of each likely one."""
+"""Drafts a declaration for a new MCP server, from its tool list and a trial call to each likely search."""
 
 import re
 from collections.abc import Callable, Iterator, Mapping
@@ -8,104 +8,140 @@ import yaml
 
 from runner.contract import Corpus
 
-from .extraction import Text
+from .extraction import ReplyText
 
 Schema = Mapping[str, Any]
 
-_SEARCHES = re.compile(r"search|find|query|lookup|look_up|explore|grep|symbol|definition", re.IGNORECASE)
-# Only tools that read are tried.
-_WRITES = re.compile(
+_SEARCH_TOOL = re.compile(r"search|find|query|lookup|look_up|explore|grep|symbol|definition", re.IGNORECASE)
+# Tools that may write are never tried.
+_WRITE_TOOL = re.compile(
     r"replace|delete|remove|insert|rename|write|edit|create|execute|run|cypher|sql", re.IGNORECASE
 )
-_ARGUMENTS = {
-    "{k}": re.compile(r"^(k|n|top_?[kn]|limit|max_?results|count)$", re.IGNORECASE),
-    "{root}": re.compile(r"repo|root|project|dir|folder|workspace|^path$", re.IGNORECASE),
-}
+_LIMIT_ARGUMENT = re.compile(r"^(k|n|top_?[kn]|limit|max_?results|count)$", re.IGNORECASE)
+_ROOT_ARGUMENT = re.compile(r"repo|root|project|dir|folder|workspace|^path$", re.IGNORECASE)
 _FIELDS = {
     "start": re.compile(r"^(start|start_?line|line_?start|line|line_?(number|no))$", re.IGNORECASE),
     "end": re.compile(r"^(end|end_?line|line_?end)$", re.IGNORECASE),
     "name": re.compile(r"^(name|symbol|symbol_?name)$", re.IGNORECASE),
 }
-_ANY_PLACE = r"(?P<path>[\w./@+-]+\.\w+):(?P<start>\d+)(?:-(?P<end>\d+))?"
-_TRIED = 4
-_HINT = """\
-# Add what it says when it finds nothing, or that is a parse_failure:
+_PATH_REGEX = r"(?P<path>[\w./@+-]+\.\w+)"
+_PATH_AND_LINES_REGEX = _PATH_REGEX + r":(?P<start>\d+)(?:-(?P<end>\d+))?"
+_MAX_TRIAL_CALLS = 4
+_EMPTY_IF_HINT = """\
+# Add the tool's "no results" message here. Otherwise that reply counts as a parse_failure:
 # empty_if: [{regex: No results}]
 """
 
 
-def starter(
+def draft_declaration(
     server: Mapping[str, Any],
     tools: Mapping[str, Schema],
     corpus: Corpus,
     canary: tuple[str, int | None],
-    attempt: Callable[[Mapping[str, Any]], list[Text]],
+    try_step: Callable[[Mapping[str, Any]], list[ReplyText]],
 ) -> str:
-    """`canary` is the document and line that a right answer to `attempt` points at."""
+    """Returns YAML. `canary` is the document and line that a correct reply to `try_step` points at."""
     lines = [f"# The server lists {len(tools)} tools:"]
+    steps = []
     for name, tool in tools.items():
-        about = tool["description"].strip().partition("\n")[0][:70]
+        summary = tool["description"].strip().partition("\n")[0][:70]
+        parameters = ", ".join(tool["inputSchema"].get("properties", ()))
+        lines.append(f"#   {name}({parameters})  {summary}")
+        if step := _guess_step(name, tool["inputSchema"]):
+            steps.append(step)
+    searches = [s for s in steps if _SEARCH_TOOL.search(s["call"]) and not _WRITE_TOOL.search(s["call"])]
+
+    working = _first_working_step(searches[:_MAX_TRIAL_CALLS], try_step, corpus, canary)
+    if working:
+        step, extractor = working
+    else:
         lines.append(
-            " ".join(
-                f"#   {name}({', '.join(tool['inputSchema'].get('properties', ()))})  {about}".split(" ")
-            )
+            "# No trial call found a known name, so the rest is a guess. The tool may need index or env."
         )
-    steps = [step for name, tool in tools.items() if (step := _step(name, tool["inputSchema"]))]
-    likely = [step for step in steps if _SEARCHES.search(step["call"]) and not _WRITES.search(step["call"])]
-    fitting = ((step, _extractor(text, corpus, canary)) for step in likely[:_TRIED] for text in attempt(step))
-    step, extractor = next((pair for pair in fitting if pair[1]), (None, None))
-    if step is None:
-        lines.append("# No reply found the name, so all below is a guess. Does it need an index, or env?")
-        step = (likely or steps or [{"call": "TOOL", "arguments": {"query": "{query}"}}])[0]
-    declared = {
-        "server": dict(server),
-        "capabilities": {"search": [step]},
-        "extract": [extractor or {"regex": _ANY_PLACE}],
-    }
-    body = yaml.safe_dump(declared, sort_keys=False, default_flow_style=None, allow_unicode=True, width=110)
-    return "\n".join([*lines, body + _HINT])
+        step = (searches or steps or [{"call": "TOOL", "arguments": {"query": "{query}"}}])[0]
+        extractor = {"regex": _PATH_AND_LINES_REGEX}
+    declaration = {"server": dict(server), "capabilities": {"search": [step]}, "extract": [extractor]}
+    body = yaml.safe_dump(
+        declaration, sort_keys=False, default_flow_style=None, allow_unicode=True, width=110
+    )
+    return "\n".join([*lines, body + _EMPTY_IF_HINT])
 
 
-def _step(name: str, schema: Schema) -> dict[str, Any] | None:
-    properties, arguments = schema.get("properties", {}), {}
-    for argument in dict.fromkeys([*schema.get("required", ()), *properties]):
-        is_required = argument in schema.get("required", ())
-        kind = str(properties.get(argument))
-        if _ARGUMENTS["{k}"].search(argument):
+def _first_working_step(
+    steps: list[dict[str, Any]],
+    try_step: Callable[[Mapping[str, Any]], list[ReplyText]],
+    corpus: Corpus,
+    canary: tuple[str, int | None],
+) -> tuple[dict[str, Any], dict[str, Any]] | None:
+    """Returns the first step whose reply mentions the canary, with an extractor for that reply."""
+    for step in steps:
+        for reply in try_step(step):
+            if extractor := _guess_extractor(reply, corpus, canary):
+                return step, extractor
+    return None
+
+
+def _guess_step(name: str, schema: Schema) -> dict[str, Any] | None:
+    """Returns a step that calls the tool, or None if it takes no query or needs an unknown argument."""
+    properties = schema.get("properties", {})
+    required = schema.get("required", ())
+    arguments = {}
+    for argument in dict.fromkeys([*required, *properties]):
+        if _LIMIT_ARGUMENT.search(argument):
             arguments[argument] = "{k}"
-        elif _ARGUMENTS["{root}"].search(argument):
-            arguments |= {argument: "{root}"} if is_required else {}
-        elif "{query}" not in arguments.values() and "string" in kind:
+        elif _ROOT_ARGUMENT.search(argument):
+            if argument in required:
+                arguments[argument] = "{root}"
+        elif "{query}" not in arguments.values() and "string" in str(properties.get(argument)):
             arguments[argument] = "{query}"
-        elif is_required:
+        elif argument in required:
             return None
     return {"call": name, "arguments": arguments} if "{query}" in arguments.values() else None
 
 
-def _extractor(text: Text, corpus: Corpus, canary: tuple[str, int | None]) -> dict[str, Any] | None:
+def _guess_extractor(
+    reply: ReplyText, corpus: Corpus, canary: tuple[str, int | None]
+) -> dict[str, Any] | None:
     document, line = canary
-    for path, record in (found for value in text.values for found in _records("$", value)):
-        key = next(
-            (k for k, v in record.items() if isinstance(v, str) and f"/{v}".endswith(f"/{document}")), None
-        )
-        if key is not None:
-            fields = {field: k for field, pattern in _FIELDS.items() for k in record if pattern.search(k)}
-            is_from_zero = line is not None and record.get(fields.get("start")) == line - 1
-            is_from_zero = is_from_zero and not corpus[document].lines[(line or 2) - 2].lstrip().startswith(
-                "@"
-            )
-            return {"json": path, "path": key, **fields} | ({"line_base": 0} if is_from_zero else {})
-    if re.search(rf"{re.escape(document)}:\d", text.text):
-        return {"regex": _ANY_PLACE}
-    return {"regex": _ANY_PLACE.partition(":")[0]} if document in text.text else None
+    for value in reply.values:
+        for json_path, record in _json_objects("$", value):
+            path_key = _find_path_key(record, document)
+            if path_key is None:
+                continue
+            fields = {
+                field: key for field, pattern in _FIELDS.items() for key in record if pattern.search(key)
+            }
+            extractor: dict[str, Any] = {"json": json_path, "path": path_key, **fields}
+            if _is_zero_based(record.get(fields.get("start")), corpus, document, line):
+                extractor["line_base"] = 0
+            return extractor
+    if re.search(rf"{re.escape(document)}:\d", reply.text):
+        return {"regex": _PATH_AND_LINES_REGEX}
+    if document in reply.text:
+        return {"regex": _PATH_REGEX}
+    return None
 
 
-def _records(path: str, value: Any) -> Iterator[tuple[str, dict[Any, Any]]]:
-    """Each object, outermost first, with the JSON path to it and its siblings."""
+def _find_path_key(record: Mapping[str, Any], document: str) -> str | None:
+    for key, value in record.items():
+        if isinstance(value, str) and f"/{value}".endswith(f"/{document}"):
+            return key
+    return None
+
+
+def _is_zero_based(reported_line: object, corpus: Corpus, document: str, line: int | None) -> bool:
+    if line is None or reported_line != line - 1:
+        return False
+    # A tool that counts from 1 may be pointing at a decorator on the line above.
+    return not corpus[document].lines[line - 2].lstrip().startswith("@")
+
+
+def _json_objects(path: str, value: Any) -> Iterator[tuple[str, dict[Any, Any]]]:
+    """Yields each object, outermost first, with a JSON path that matches it and its siblings."""
     if isinstance(value, dict):
         yield path, value
         for name, entry in value.items():
-            yield from _records(f"{path}.{name}" if name.isidentifier() else f"{path}.*", entry)
+            yield from _json_objects(f"{path}.{name}" if name.isidentifier() else f"{path}.*", entry)
     elif isinstance(value, list):
         for entry in value:
-            yield from _records(f"{path}[*]", entry)
+            yield from _json_objects(f"{path}[*]", entry)

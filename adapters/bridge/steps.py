@@ -1,4 +1,4 @@
-"""Takes one step, `run` or `call`, and says what came back."""
+"""Executes one declared step: a command (`run`) or an MCP tool call (`call`)."""
 
 import json
 import shlex
@@ -10,24 +10,24 @@ from typing import TYPE_CHECKING, Any
 from runner.contract import Exchange, Status
 
 from .declaration import Step
-from .extraction import Text
-from .processes import last_words, run
+from .extraction import ReplyText
+from .processes import describe_stderr, run_process
 from .templates import fill
 from .workspace import ToolWorkspace, as_text
 
 if TYPE_CHECKING:
-    from .session import Session
+    from .session import McpSession
 
 _UNTIL_SECONDS = 600
 
 
 @dataclass(frozen=True)
-class Taken:
+class StepAttempt:
     request: str
-    reply: Text
-    # An MCP reply's structured content, where it has text too. It is read only if the text will not do.
-    structured: Text | None = None
-    # Set where the step itself went wrong, whatever the reply says.
+    reply: ReplyText
+    # The structured content of an MCP reply that also has text. It is used only if the text does not match.
+    structured: ReplyText | None = None
+    # Set if the step itself went wrong, whatever its reply says.
     status: Status | None = None
     reason: str | None = None
 
@@ -35,77 +35,99 @@ class Taken:
     def exchange(self) -> Exchange:
         return Exchange(self.request, self.reply.text)
 
+    @property
+    def texts(self) -> list[ReplyText]:
+        """The forms of the reply, in the order in which to try parsing them."""
+        return [self.reply] if self.structured is None else [self.reply, self.structured]
 
-class Stepper:
-    def __init__(self, workspace: ToolWorkspace, most: int) -> None:
-        self._workspace, self._most = workspace, most
-        self.session: Session | None = None
 
-    def take(self, step: Step, values: Mapping[str, Any], is_charged: bool) -> list[Taken]:
-        """More than once only with `until`; then the step's timeout covers them all."""
+class StepExecutor:
+    def __init__(self, workspace: ToolWorkspace, max_bytes: int) -> None:
+        self._workspace = workspace
+        self._max_bytes = max_bytes
+        self.session: McpSession | None = None
+
+    def execute(self, step: Step, values: Mapping[str, Any], is_charged: bool) -> list[StepAttempt]:
+        """Returns every attempt. Only a step with `until` repeats, and its timeout covers all attempts."""
         if "until" not in step:
-            return [self._once(step, values, step.get("timeout"), is_charged)]
-        seconds, tries = step.get("timeout", _UNTIL_SECONDS), list[Taken]()
+            return [self._attempt(step, values, step.get("timeout"), is_charged)]
+        timeout = step.get("timeout", _UNTIL_SECONDS)
+        attempts = []
         started = time.monotonic()
-        while (waited := time.monotonic() - started) < seconds:
-            time.sleep(min(waited * 0.1, 1))
-            tries.append(self._once(step, values, seconds, is_charged))
-            if tries[-1].status or tries[-1].reply.meets(step["until"]) is not None:
-                return tries
-        last = tries.pop()
-        return [
-            *tries,
-            Taken(last.request, last.reply, None, "timeout", f"until did not hold in {seconds:g} s"),
-        ]
+        while (elapsed := time.monotonic() - started) < timeout:
+            time.sleep(min(elapsed * 0.1, 1))
+            attempt = self._attempt(step, values, timeout, is_charged)
+            attempts.append(attempt)
+            if attempt.status or attempt.reply.match_conditions(step["until"]) is not None:
+                return attempts
+        last = attempts.pop()
+        reason = f"until did not hold in {timeout:g} s"
+        return [*attempts, StepAttempt(last.request, last.reply, status="timeout", reason=reason)]
 
-    def _once(self, step: Step, values: Mapping[str, Any], seconds: float | None, is_charged: bool) -> Taken:
-        clean = self._workspace.anonymised
+    def _attempt(
+        self, step: Step, values: Mapping[str, Any], timeout: float | None, is_charged: bool
+    ) -> StepAttempt:
         if "run" in step:
-            return self._run(step, values, seconds, is_charged)
-        assert self.session
-        arguments = fill(step.get("arguments", {}), values)
-        text, structured, is_error = self.session.call(step["call"], arguments, seconds)
-        request = clean(f"{step['call']} {json.dumps(arguments, ensure_ascii=False, separators=(',', ':'))}")
-        reply, other = (
-            Text(clean(text or structured)),
-            Text(clean(structured)) if text and structured else None,
-        )
-        return Taken(
-            request, reply, other, *(("error", reply.text[:400] or "isError") if is_error else (None, None))
-        )
+            return self._run_command(step, values, timeout, is_charged)
+        return self._call_server(step, values, timeout)
 
-    def _run(self, step: Step, values: Mapping[str, Any], seconds: float | None, is_charged: bool) -> Taken:
+    def _call_server(self, step: Step, values: Mapping[str, Any], timeout: float | None) -> StepAttempt:
+        assert self.session
+        anonymise = self._workspace.anonymise
+        arguments = fill(step.get("arguments", {}), values)
+        text, structured, is_error = self.session.call(step["call"], arguments, timeout)
+        request = anonymise(
+            f"{step['call']} {json.dumps(arguments, ensure_ascii=False, separators=(',', ':'))}"
+        )
+        reply = ReplyText(anonymise(text or structured))
+        structured_reply = ReplyText(anonymise(structured)) if text and structured else None
+        if is_error:
+            return StepAttempt(request, reply, structured_reply, "error", reply.text[:400] or "isError")
+        return StepAttempt(request, reply, structured_reply)
+
+    def _run_command(
+        self, step: Step, values: Mapping[str, Any], timeout: float | None, is_charged: bool
+    ) -> StepAttempt:
         workspace = self._workspace
-        argv, given = (
-            list(map(as_text, fill(step["run"], values))),
-            as_text(fill(step.get("stdin", ""), values)),
-        )
-        # An agent would type the program's name, wherever it is installed.
-        typed = [workspace.anonymised(word).replace(f"{values['here']}/", "") for word in argv]
-        request = workspace.anonymised(
-            shlex.join([typed[0].rpartition("/")[2], *typed[1:]]) + (f"\n{given}" if given else "")
-        )
+        argv = list(map(as_text, fill(step["run"], values)))
+        stdin_text = as_text(fill(step.get("stdin", ""), values))
+        request = self._format_request(argv, stdin_text, values["here"])
         try:
-            done = run(argv, workspace.root, workspace.environment, given, seconds, self._most, is_charged)
-        except (OSError, ValueError) as error:
-            return Taken(request, Text(""), None, "error", f"{argv[0]} could not be started: {error}")
-        text = workspace.anonymised(done.output.decode(errors="replace"))
-        if done.flooded and is_charged:
-            cause = f"{argv[0]} flooded its output, which was cut at {self._most:,} bytes (max_reply_bytes)"
-            return Taken(request, Text(text[: text.rfind("\n") + 1] or text), None, "degraded", cause)
-        said = workspace.anonymised(last_words(done.errors))
-        if done.code is None:
-            return Taken(
-                request, Text(text), None, "timeout", f"{argv[0]} did not end in {seconds:g} s{said}"
+            result = run_process(
+                argv, workspace.root, workspace.environment, stdin_text, timeout, self._max_bytes, is_charged
             )
-        # The code that means "no match" is also that of many a crash, which only standard error tells.
-        has_crashed = done.code and done.errors.strip() and not text.strip()
-        if (
-            has_crashed
-            and Text(done.errors.decode(errors="replace")).meets(step.get("empty_if", ())) is not None
-        ):
-            has_crashed = False
-        if has_crashed or done.code not in step.get("exit_codes", [0]):
-            said = said or last_words(text.encode()).replace("standard error", "output")
-            return Taken(request, Text(text), None, "error", f"{argv[0]} exited with code {done.code}{said}")
-        return Taken(request, Text(text))
+        except (OSError, ValueError) as error:
+            reason = f"{argv[0]} could not be started: {error}"
+            return StepAttempt(request, ReplyText(""), status="error", reason=reason)
+
+        text = workspace.anonymise(result.stdout.decode(errors="replace"))
+        if result.is_truncated and is_charged:
+            reason = (
+                f"{argv[0]} flooded its output, which was cut at {self._max_bytes:,} bytes (max_reply_bytes)"
+            )
+            complete_lines = text[: text.rfind("\n") + 1]
+            return StepAttempt(request, ReplyText(complete_lines or text), status="degraded", reason=reason)
+        detail = workspace.anonymise(describe_stderr(result.stderr))
+        if result.exit_code is None:
+            reason = f"{argv[0]} did not end in {timeout:g} s{detail}"
+            return StepAttempt(request, ReplyText(text), status="timeout", reason=reason)
+
+        # A crash often has the same exit code as "no match". Only standard error tells them apart.
+        has_crashed = False
+        if result.exit_code != 0 and result.stderr.strip() and not text.strip():
+            stderr = ReplyText(result.stderr.decode(errors="replace"))
+            has_crashed = stderr.match_conditions(step.get("empty_if", ())) is None
+        if has_crashed or result.exit_code not in step.get("exit_codes", [0]):
+            detail = detail or describe_stderr(text.encode()).replace("standard error", "output")
+            reason = f"{argv[0]} exited with code {result.exit_code}{detail}"
+            return StepAttempt(request, ReplyText(text), status="error", reason=reason)
+        return StepAttempt(request, ReplyText(text))
+
+    def _format_request(self, argv: list[str], stdin_text: str, working_folder: str) -> str:
+        """Returns the command as an agent would type it: by the program's name, wherever it is installed."""
+        anonymise = self._workspace.anonymise
+        program, *arguments = [anonymise(word).replace(f"{working_folder}/", "") for word in argv]
+        request = shlex.join([program.rpartition("/")[2], *arguments])
+        if stdin_text:
+            request += f"\n{stdin_text}"
+        return anonymise(request)

@@ -1,4 +1,4 @@
-"""Fills `{name}` and `{name|filter}` in a declaration's text. A value is never read as a template again."""
+"""Fills in `{name}` and `{name|filter}` in a declaration. Substituted values are never expanded again."""
 
 import re
 from collections.abc import Callable, Iterator, Mapping
@@ -7,7 +7,7 @@ from typing import Any
 from ..words import query_words
 
 _VARIABLE = re.compile(r"(?<![$\\]p)(?<![$\\])\{([a-z_]+)(?:\|([a-z_]+))?\}")
-# What is special in every dialect; escaping more is an error in some.
+# Only the characters that are special in every regex dialect; escaping others is an error in some.
 _SPECIAL = re.compile(r"[\\.+*?()|\[\]{}^$]")
 _MAX_WORDS = 24
 
@@ -18,7 +18,7 @@ def _as_regex(value: Any) -> str:
 
 FILTERS: dict[str, Callable[[Any], Any]] = {
     "regex": _as_regex,
-    # A pattern for any of the query's words; without any, for the query itself.
+    # A regex that matches any of the query's words or, if it has none, the query itself.
     "words": lambda value: "|".join(query_words(str(value))[:_MAX_WORDS]) or _as_regex(value),
     "last": lambda value: re.split(r"\.|::", str(value))[-1],
     "slashes": lambda value: str(value).replace(".", "/"),
@@ -26,7 +26,7 @@ FILTERS: dict[str, Callable[[Any], Any]] = {
 
 
 def fill(template: Any, values: Mapping[str, Any]) -> Any:
-    """A text that is one variable and nothing else keeps the variable's type, so that `k` stays a number."""
+    """Fills a template recursively. A lone variable keeps its type, so that `{k}` stays a number."""
     if isinstance(template, dict):
         return {name: fill(entry, values) for name, entry in template.items()}
     if isinstance(template, list):
@@ -34,17 +34,21 @@ def fill(template: Any, values: Mapping[str, Any]) -> Any:
     if not isinstance(template, str):
         return template
 
-    def value(found: re.Match[str]) -> Any:
-        return FILTERS[found[2]](values[found[1]]) if found[2] else values[found[1]]
+    def lookup(match: re.Match[str]) -> Any:
+        name, filter_name = match.groups()
+        return FILTERS[filter_name](values[name]) if filter_name else values[name]
 
-    whole = _VARIABLE.fullmatch(template)
-    return value(whole) if whole else _VARIABLE.sub(lambda found: str(value(found)), template)
+    if lone_variable := _VARIABLE.fullmatch(template):
+        return lookup(lone_variable)
+    return _VARIABLE.sub(lambda match: str(lookup(match)), template)
 
 
-def variables(template: Any) -> Iterator[tuple[str, str]]:
-    """Each name, with its filter or an empty text."""
-    if isinstance(template, dict | list):
-        for entry in template.values() if isinstance(template, dict) else template:
-            yield from variables(entry)
+def template_variables(template: Any) -> Iterator[tuple[str, str]]:
+    """Yields the name and filter of each variable. The filter is an empty string if there is none."""
+    if isinstance(template, dict):
+        template = list(template.values())
+    if isinstance(template, list):
+        for entry in template:
+            yield from template_variables(entry)
     elif isinstance(template, str):
         yield from _VARIABLE.findall(template)

@@ -1,4 +1,4 @@
-"""An outside tool as a retriever. Ties go as the tool orders them."""
+"""Wraps an external tool as a retriever. Ties keep the tool's own order."""
 
 import json
 import re
@@ -10,178 +10,202 @@ from typing import Any
 
 from runner.contract import Broken, Corpus, Exchange, Hit, Identity, Overhead, Relation, Reply
 
-from .asking import Asker, as_count
-from .declaration import all_steps, check
-from .extraction import Text
-from .identity import check_paths, identify, require
-from .locating import BY_NAME, Locator, rare_words
-from .readiness import wait_until_found
-from .starter import starter
-from .steps import Stepper
-from .templates import variables
+from .asking import ToolDriver, parse_count
+from .declaration import all_steps, check_declaration
+from .extraction import ReplyText
+from .identity import check_script_paths, identify, require_programs
+from .locating import VIA_NAME, Locator, rare_word_canaries
+from .readiness import wait_until_ready
+from .starter import draft_declaration
+from .steps import StepExecutor
+from .templates import template_variables
 from .workspace import ToolWorkspace
 
 _READY_SECONDS = 30
 _MAX_REPLY_BYTES = 4 << 20
-_A_NAME = re.compile(r"[\w$]+((\.|::)[\w$]+)*")
+_QUALIFIED_NAME = re.compile(r"[\w$]+((\.|::)[\w$]+)*")
 
 
 class Tool:
     outside = True
 
-    def __init__(self, **declared: Any) -> None:
-        self._declared = declared = {name: value for name, value in declared.items() if value is not None}
-        check(declared)
-        check_paths(declared)
-        self._can = declared.get("capabilities", {})
-        self._stepper: Stepper | None = None
-        self._opening: list[Exchange] = []
-        self._not_ready: str | None = None
-        self._by_name = 0
-        if "update" in declared:
+    def __init__(self, **settings: Any) -> None:
+        self._declaration = {name: value for name, value in settings.items() if value is not None}
+        check_declaration(self._declaration)
+        check_script_paths(self._declaration)
+        self._capabilities = self._declaration.get("capabilities", {})
+        self._executor: StepExecutor | None = None
+        self._opening_exchanges: list[Exchange] = []
+        self._not_ready_warning: str | None = None
+        self._replies_resolved_by_name = 0
+        # The runner rebuilds the index of a retriever that has no `update` attribute.
+        if "update" in self._declaration:
             self.update = self._update
 
     def identify(self) -> Identity:
-        return identify(self._declared)
+        return identify(self._declaration)
 
     def stage(self, corpus: Corpus, folder: Path, is_new: bool = True) -> None:
-        """All that is our work and not the tool's, and so is off the clock."""
-        require(self._declared)
-        self._corpus, self._workspace = corpus, ToolWorkspace(folder, self._declared)
-        (self._workspace.lay_out if is_new else self._workspace.adopt)(corpus)
-        most = self._declared.get("max_reply_bytes", _MAX_REPLY_BYTES)
-        self._stepper, self._locator = Stepper(self._workspace, most), Locator(corpus)
-        self._asker = Asker(self._declared, self._workspace, self._stepper, self._locator)
-        self._canaries = self._locator.canaries() or rare_words(corpus.documents)
-        self._captured = folder / "captured.json"
-        if "server" in self._declared:
-            from .session import Session
+        """Does the preparation that is ctxbench's work rather than the tool's, and so is not timed."""
+        require_programs(self._declaration)
+        self._corpus = corpus
+        self._workspace = ToolWorkspace(folder, self._declaration)
+        if is_new:
+            self._workspace.create(corpus)
+        else:
+            self._workspace.reopen(corpus)
+        max_bytes = self._declaration.get("max_reply_bytes", _MAX_REPLY_BYTES)
+        self._locator = Locator(corpus)
+        self._executor = StepExecutor(self._workspace, max_bytes)
+        self._driver = ToolDriver(self._declaration, self._workspace, self._executor, self._locator)
+        self._canaries = self._locator.canaries() or rare_word_canaries(corpus.documents)
+        self._captures_file = folder / "captured.json"
+        if "server" in self._declaration:
+            from .session import McpSession
 
-            self._stepper.session = Session(self._declared["server"], self._workspace, most)
+            self._executor.session = McpSession(self._declaration["server"], self._workspace, max_bytes)
 
     def index(self, corpus: Corpus, folder: Path) -> None:
-        if self._stepper is None:
+        if self._executor is None:
             self.stage(corpus, folder)
-        self._asker.perform("index", self._declared.get("index", ()))
-        own = self._workspace.values
-        self._captured.write_text(json.dumps({n: v for n, v in self._asker.values.items() if n not in own}))
+        self._run_section("index")
+        built_in = self._workspace.values
+        captured = {name: value for name, value in self._driver.values.items() if name not in built_in}
+        self._captures_file.write_text(json.dumps(captured))
         self._start()
 
     def load(self, corpus: Corpus, folder: Path) -> None:
-        if self._stepper is None:
+        if self._executor is None:
             self.stage(corpus, folder, is_new=False)
-        self._asker.values |= json.loads(self._captured.read_text())
+        self._driver.values |= json.loads(self._captures_file.read_text())
         self._start()
 
+    def _run_section(self, section: str) -> list[Exchange]:
+        return self._driver.run_lifecycle(section, self._declaration.get(section, ()))
+
     def _start(self) -> None:
-        assert self._stepper
-        if self._stepper.session:
-            self._stepper.session.open()
-        self._asker.perform("setup", self._declared.get("setup", ()))
-        self._opening = self._asker.perform("opening", self._declared.get("opening", ()))
-        self._wait_for(self._canaries)
-        if self._stepper.session:
-            self._stepper.session.review_tools()
+        assert self._executor
+        if self._executor.session:
+            self._executor.session.open()
+        self._run_section("setup")
+        self._opening_exchanges = self._run_section("opening")
+        self._wait_until_ready(self._canaries)
+        if self._executor.session:
+            self._executor.session.refresh_tools()
 
     def watch(self) -> None:
-        self._asker.perform("watch", self._declared.get("watch", ()))
+        self._run_section("watch")
 
     def _update(self, corpus: Corpus, changed: Sequence[str]) -> None:
         self._workspace.write(corpus, changed)
-        for step in self._declared["update"] if self._declared["update"] != "auto" else ():
-            per_file = any(name == "changed" for name, _ in variables(dict(step)))
-            for name in changed if per_file else [""]:
-                self._asker.perform("update", [step], changed=name)
+        if self._declaration["update"] != "auto":
+            for step in self._declaration["update"]:
+                is_per_file = any(name == "changed" for name, _ in template_variables(dict(step)))
+                paths = changed if is_per_file else [""]
+                for path in paths:
+                    self._driver.run_lifecycle("update", [step], changed=path)
         self._corpus = corpus
         self._locator.update(corpus, changed)
 
     def settle(self) -> None:
-        """After an update that nobody is timing, wait until the tool has caught up."""
+        """Waits until the tool has caught up with an update that is not being timed."""
         if hasattr(self, "update"):
-            self._wait_for(self._locator.canaries())
+            self._wait_until_ready(self._locator.canaries())
 
-    def _wait_for(self, canaries: Sequence[tuple[str, str]]) -> None:
-        """A tool that indexes in its first query does so here, and that counts as index time."""
-        ready, steps = self._declared.get("ready", True), self._can.get("symbol") or self._can.get("search")
-        if ready is False or not (steps and canaries):
+    def _wait_until_ready(self, canaries: Sequence[tuple[str, str]]) -> None:
+        """A tool that indexes lazily on its first query does so here, where it counts as index time."""
+        ready = self._declaration.get("ready", True)
+        steps = self._capabilities.get("symbol") or self._capabilities.get("search")
+        if ready is False or not steps or not canaries:
             return
-        seconds = ready.get("timeout", _READY_SECONDS) if isinstance(ready, dict) else _READY_SECONDS
-        self._not_ready = wait_until_found(self._asker, steps, canaries, seconds, "server" in self._declared)
+        timeout = ready.get("timeout", _READY_SECONDS) if isinstance(ready, dict) else _READY_SECONDS
+        is_server = "server" in self._declaration
+        self._not_ready_warning = wait_until_ready(self._driver, steps, canaries, timeout, is_server)
 
     def lookup(self, name: str, k: int) -> Reply:
-        return self._answer("symbol" if "symbol" in self._can else "search", k, query=name, k=k)
+        return self._query("symbol" if "symbol" in self._capabilities else "search", k, query=name, k=k)
 
     def search(self, query: str, k: int) -> Reply:
-        is_name = "search" not in self._can and _A_NAME.fullmatch(query)
-        return self._answer("symbol" if is_name else "search", k, query=query, k=k)
+        use_symbol = "search" not in self._capabilities and _QUALIFIED_NAME.fullmatch(query)
+        return self._query("symbol" if use_symbol else "search", k, query=query, k=k)
 
     def related(self, target: Hit, relation: Relation) -> Reply:
         qualified = target.symbol or ""
         name = qualified.rpartition(".")[2]
-        given = {"path": target.document, "name": name, "qualified": qualified, "line": target.start}
-        reply = self._answer(relation, None, **given)
+        reply = self._query(
+            relation, None, path=target.document, name=name, qualified=qualified, line=target.start
+        )
         # Some tools count a symbol as part of its own impact, and list it first.
-        first = next(iter(reply.hits), None)
-        if relation == "impact" and first and (first.document, first.symbol) == (target.document, name):
-            is_itself = first.start is not None and first.start <= (target.start or 0)
-            return replace(reply, hits=reply.hits[1:]) if is_itself else reply
+        if relation == "impact" and reply.hits:
+            first = reply.hits[0]
+            is_same_name = first.document == target.document and first.symbol == name
+            if is_same_name and first.start is not None and first.start <= (target.start or 0):
+                return replace(reply, hits=reply.hits[1:])
         return reply
 
-    def _answer(self, capability: str, most: int | None, /, **given: Any) -> Reply:
-        if capability not in self._can:
+    def _query(self, capability: str, max_hits: int | None, /, **variables: Any) -> Reply:
+        if capability not in self._capabilities:
             return Reply(status="unsupported", reason=f"it declares no capability {capability!r}")
-        reply = self._asker.ask(self._can[capability], **given)
-        self._by_name += any(hit.via == BY_NAME for hit in reply.hits[:most])
-        if self._not_ready and reply.status == "empty":
-            return replace(reply, status="degraded", reason=self._not_ready)
-        return replace(reply, hits=reply.hits[:most])
+        reply = self._driver.run_query(self._capabilities[capability], **variables)
+        hits = reply.hits[:max_hits]
+        if any(hit.via == VIA_NAME for hit in hits):
+            self._replies_resolved_by_name += 1
+        if self._not_ready_warning and reply.status == "empty":
+            return replace(reply, status="degraded", reason=self._not_ready_warning)
+        return replace(reply, hits=hits)
 
     def call(self, name: str, arguments: dict[str, Any]) -> str:
-        assert self._stepper and self._stepper.session
-        text, structured, _ = self._stepper.session.call(name, self._workspace.real(arguments), None)
-        return self._workspace.anonymised(text or structured)
+        assert self._executor and self._executor.session
+        text, structured, _ = self._executor.session.call(
+            name, self._workspace.restore_paths(arguments), None
+        )
+        return self._workspace.anonymise(text or structured)
 
     def starter(self) -> str:
-        assert self._stepper and self._stepper.session
-        document, name = (self._canaries or [("", "main")])[0]
+        """Drafts a declaration for this server, as YAML."""
+        assert self._executor and self._executor.session
+        document, name = self._canaries[0] if self._canaries else ("", "main")
 
-        def attempt(step: Mapping[str, Any]) -> list[Text]:
-            assert self._stepper
-            values = self._asker.values | {"query": name, "k": 10}
-            taken = self._stepper.take({**step, "timeout": _READY_SECONDS}, values, is_charged=True)[-1]
-            return [taken.reply, *filter(None, [taken.structured])]
+        def try_step(step: Mapping[str, Any]) -> list[ReplyText]:
+            assert self._executor
+            values = self._driver.values | {"query": name, "k": 10}
+            attempts = self._executor.execute({**step, "timeout": _READY_SECONDS}, values, is_charged=True)
+            return attempts[-1].texts
 
-        canary = document, self._locator.line_of(document, name)
-        return starter(self._declared["server"], self._stepper.session.tools, self._corpus, canary, attempt)
+        canary = (document, self._locator.definition_line(document, name))
+        tools = self._executor.session.tools
+        return draft_declaration(self._declaration["server"], tools, self._corpus, canary, try_step)
 
     def overhead(self) -> Overhead:
-        session = self._stepper.session if self._stepper else None
+        session = self._executor.session if self._executor else None
+        schemas = ""
+        instructions = ""
         if session:
             with suppress(Broken):
-                session.review_tools(always=True)
-        clean, footprint = self._workspace.anonymised, self._workspace.footprint()
-        footprint.pop(self._captured.name, None)
-        schemas = (
-            json.dumps([*session.tools.values()], ensure_ascii=False, separators=(",", ":"))
-            if session
-            else ""
-        )
-        instructions = clean(session.instructions) if session else ""
+                session.refresh_tools(force=True)
+            schemas = json.dumps(list(session.tools.values()), ensure_ascii=False, separators=(",", ":"))
+            instructions = self._workspace.anonymise(session.instructions)
+        footprint = self._workspace.footprint()
+        footprint.pop(self._captures_file.name, None)
+        nodes = parse_count(self._driver.values.get("nodes"))
         return Overhead(
-            clean(schemas), instructions, self._opening, footprint, as_count(self._asker.values.get("nodes"))
+            self._workspace.anonymise(schemas), instructions, self._opening_exchanges, footprint, nodes
         )
 
     @property
     def caveats(self) -> list[str]:
-        notes = [self._not_ready] if self._not_ready else []
-        if self._by_name:
-            notes.append(f"replies whose names ctxbench had to resolve to paths: {self._by_name:,}")
-        if self._stepper and self._stepper.session:
-            notes += self._stepper.session.caveats(
-                {s["call"] for s in all_steps(self._declared) if "call" in s}
+        notes = []
+        if self._not_ready_warning:
+            notes.append(self._not_ready_warning)
+        if self._replies_resolved_by_name:
+            notes.append(
+                f"replies whose names ctxbench had to resolve to paths: {self._replies_resolved_by_name:,}"
             )
+        if self._executor and self._executor.session:
+            called_tools = {step["call"] for step in all_steps(self._declaration) if "call" in step}
+            notes += self._executor.session.caveats(called_tools)
         return notes
 
     def close(self) -> None:
-        if self._stepper and self._stepper.session:
-            self._stepper.session.close()
+        if self._executor and self._executor.session:
+            self._executor.session.close()

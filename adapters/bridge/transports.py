@@ -1,6 +1,6 @@
-"""The SDK's sessions, over pipes or HTTP that we bound.
+"""Stdio and HTTP transports for the MCP SDK, with a limit on the size of each reply.
 
-Its own stdio transport would hand the server our environment, and read a flood without limit.
+The SDK's own stdio transport would pass our environment to the server, and read output without limit.
 """
 
 import subprocess
@@ -19,25 +19,28 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.message import SessionMessage
 from mcp.types import jsonrpc_message_adapter
 
-from .processes import TAIL_BYTES, end_tree, last_words
+from .processes import STDERR_TAIL_BYTES, describe_stderr, kill_process_tree
 
-# So much of a server's standard error goes on to the cell's log.
-_LOGGED_BYTES = 1 << 20
+# At most this much of a server's standard error is copied to the cell's log.
+_MAX_LOGGED_BYTES = 1 << 20
 
 
-class Line:
-    """The way to a server: its process, if it is ours, and what has gone wrong on the way."""
+class ServerConnection:
+    """Owns the server's process, if we launched it, and records what went wrong on the connection."""
 
-    def __init__(self, most: int) -> None:
-        self.child: subprocess.Popen[bytes] | None = None
-        self.noise, self.is_flooded = 0, False
-        self._most, self._errors, self._unread = most, b"", 0
+    def __init__(self, max_bytes: int) -> None:
+        self.process: subprocess.Popen[bytes] | None = None
+        self.noise_lines = 0
+        self.has_overflowed = False
+        self._max_bytes = max_bytes
+        self._stderr_tail = b""
+        self._reply_bytes = 0
 
     def launch(
         self, argv: Sequence[str], folder: Path, environment: Mapping[str, str], is_stdio: bool
     ) -> None:
         pipe = subprocess.PIPE
-        self.child = subprocess.Popen(
+        self.process = subprocess.Popen(
             argv,
             cwd=folder,
             env=environment,
@@ -45,79 +48,84 @@ class Line:
             stdout=pipe,
             stderr=pipe if is_stdio else subprocess.STDOUT,
         )
-        log = self.child.stderr if is_stdio else self.child.stdout
-        self._logger = threading.Thread(target=self._keep_log, args=(log,), daemon=True)
-        self._logger.start()
+        log = self.process.stderr if is_stdio else self.process.stdout
+        self._log_thread = threading.Thread(target=self._copy_log, args=(log,), daemon=True)
+        self._log_thread.start()
 
-    def _keep_log(self, stream: Any) -> None:
-        logged = 0
+    def _copy_log(self, stream: Any) -> None:
+        total_bytes = 0
         with stream:
             while chunk := stream.read1(1 << 16):
-                self._errors = (self._errors + chunk)[-TAIL_BYTES:]
-                if (logged := logged + len(chunk)) <= _LOGGED_BYTES:
+                self._stderr_tail = (self._stderr_tail + chunk)[-STDERR_TAIL_BYTES:]
+                total_bytes += len(chunk)
+                if total_bytes <= _MAX_LOGGED_BYTES:
                     sys.stderr.write(chunk.decode(errors="replace"))
 
-    def trouble(self, otherwise: str) -> str:
-        """Why the server cannot go on."""
-        if self.is_flooded:
-            return f"the server flooded its output, with over {self._most:,} bytes at once (max_reply_bytes)"
-        if self.child is not None:
+    def describe_failure(self, default_reason: str) -> str:
+        """Explains why the server is unusable. An overflow or an exit takes priority over the default."""
+        if self.has_overflowed:
+            limit = self._max_bytes
+            return f"the server flooded its output, with over {limit:,} bytes at once (max_reply_bytes)"
+        reason = default_reason
+        if self.process is not None:
             with suppress(subprocess.TimeoutExpired):
-                otherwise = f"the server exited with code {self.child.wait(0.2)}"
-                self._logger.join(0.2)
-        return otherwise + last_words(self._errors)
+                reason = f"the server exited with code {self.process.wait(0.2)}"
+                self._log_thread.join(0.2)
+        return reason + describe_stderr(self._stderr_tail)
 
     def close(self) -> None:
-        if self.child is not None:
-            if self.child.returncode is None:
-                end_tree(self.child.pid)
-            self.child.wait()
+        if self.process is not None:
+            if self.process.returncode is None:
+                kill_process_tree(self.process.pid)
+            self.process.wait()
             with suppress(OSError):
-                assert self.child.stdin
-                self.child.stdin.close()
+                assert self.process.stdin
+                self.process.stdin.close()
 
-    def _count(self, size: int) -> None:
-        self._unread += size
-        self.is_flooded |= self._unread > self._most
+    def _count_bytes(self, size: int) -> None:
+        self._reply_bytes += size
+        if self._reply_bytes > self._max_bytes:
+            self.has_overflowed = True
 
-    def _next_message(self) -> SessionMessage | None:
-        """Lines that are not the protocol are counted and passed over."""
-        assert self.child and self.child.stdout
-        self._unread = 0
-        while line := self.child.stdout.readline(self._most + 1):
-            self._count(len(line))
-            if self.is_flooded:
+    def _read_message(self) -> SessionMessage | None:
+        """Returns the next JSON-RPC message. Any other lines are counted as noise and skipped."""
+        assert self.process and self.process.stdout
+        self._reply_bytes = 0
+        while line := self.process.stdout.readline(self._max_bytes + 1):
+            self._count_bytes(len(line))
+            if self.has_overflowed:
                 break
             try:
                 return SessionMessage(
                     jsonrpc_message_adapter.validate_json(line.decode(errors="replace"), by_name=False)
                 )
             except ValueError:
-                self.noise += bool(line.strip())
-        self.child.stdout.close()
+                if line.strip():
+                    self.noise_lines += 1
+        self.process.stdout.close()
         return None
 
-    def _send(self, message: SessionMessage) -> None:
-        assert self.child and self.child.stdin
-        self.child.stdin.write(
+    def _write_message(self, message: SessionMessage) -> None:
+        assert self.process and self.process.stdin
+        self.process.stdin.write(
             message.message.model_dump_json(by_alias=True, exclude_unset=True).encode() + b"\n"
         )
-        self.child.stdin.flush()
+        self.process.stdin.flush()
 
     @asynccontextmanager
     async def stdio(self) -> AsyncIterator[Any]:
-        arrived, incoming = anyio.create_memory_object_stream[SessionMessage | Exception](0)
-        outgoing, leaving = anyio.create_memory_object_stream[SessionMessage](0)
+        incoming_sender, incoming = anyio.create_memory_object_stream[SessionMessage | Exception](0)
+        outgoing, outgoing_receiver = anyio.create_memory_object_stream[SessionMessage](0)
 
         async def read() -> None:
-            with arrived, suppress(anyio.BrokenResourceError, anyio.ClosedResourceError):
-                while message := await anyio.to_thread.run_sync(self._next_message, abandon_on_cancel=True):
-                    await arrived.send(message)
+            with incoming_sender, suppress(anyio.BrokenResourceError, anyio.ClosedResourceError):
+                while message := await anyio.to_thread.run_sync(self._read_message, abandon_on_cancel=True):
+                    await incoming_sender.send(message)
 
         async def write() -> None:
-            with arrived, leaving, suppress(OSError, ValueError):
-                async for message in leaving:
-                    await anyio.to_thread.run_sync(self._send, message, abandon_on_cancel=True)
+            with incoming_sender, outgoing_receiver, suppress(OSError, ValueError):
+                async for message in outgoing_receiver:
+                    await anyio.to_thread.run_sync(self._write_message, message, abandon_on_cancel=True)
 
         async with incoming, outgoing, anyio.create_task_group() as tasks:
             tasks.start_soon(read)
@@ -129,31 +137,31 @@ class Line:
 
     @asynccontextmanager
     async def http(self, url: str, headers: Mapping[str, str]) -> AsyncIterator[Any]:
-        line = self
+        connection = self
 
-        class Bounded(httpx2.AsyncByteStream):
+        class LimitedStream(httpx2.AsyncByteStream):
             def __init__(self, stream: Any) -> None:
                 self._stream = stream
 
             async def __aiter__(self) -> AsyncIterator[bytes]:
-                line._unread = 0
+                connection._reply_bytes = 0
                 async for chunk in self._stream:
-                    line._count(len(chunk))
-                    if line.is_flooded:
+                    connection._count_bytes(len(chunk))
+                    if connection.has_overflowed:
                         raise httpx2.ReadError("flooded")
                     yield chunk
 
             async def aclose(self) -> None:
                 await self._stream.aclose()
 
-        async def bound(response: httpx2.Response) -> None:
-            response.stream = Bounded(response.stream)
+        async def limit_response(response: httpx2.Response) -> None:
+            response.stream = LimitedStream(response.stream)
 
         client = httpx2.AsyncClient(
             # Compression would let a small reply grow past the limit.
             headers={"Accept-Encoding": "identity", **headers},
             timeout=None,
-            event_hooks={"response": [bound]},
+            event_hooks={"response": [limit_response]},
             trust_env=urlsplit(url).hostname not in ("127.0.0.1", "localhost", "::1"),
         )
         async with (

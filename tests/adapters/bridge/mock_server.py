@@ -1,4 +1,4 @@
-"""An MCP server that speaks the protocol by hand, so that it can misbehave: mock_server.py MODE PID_FILE"""
+"""An MCP server written without the SDK, so that it can misbehave. Usage: mock_server.py MODE PID_FILE"""
 
 import json
 import os
@@ -20,7 +20,8 @@ if mode == "exit":
 if mode == "mute":
     time.sleep(600)
 
-names, calls = ["find", "two", "three"], 0
+names = ["find", "two", "three"]
+calls = 0
 
 
 def send(**message):
@@ -59,30 +60,34 @@ def call(query):
     result = {"content": [{"type": "text", "text": text}], "isError": mode == "is_error" and query == "bad"}
     if mode == "summary":
         result["content"][0]["text"] = "See the structured content."
-    return result | ({"structuredContent": data} if mode in ("twice", "summary") else {})
+    if mode in ("twice", "summary"):
+        result["structuredContent"] = data
+    return result
 
 
-def tools(cursor):
-    at = int(cursor or 0)
-    shown = names[at % 3 : at % 3 + 1] if mode in ("pages", "endless") else names
-    more = {"nextCursor": str(at + 1)} if mode == "endless" or (mode == "pages" and at < 2) else {}
+def list_tools(cursor):
+    page = int(cursor or 0)
+    listed = [names[page % 3]] if mode in ("pages", "endless") else names
     schema = {"type": "object", "properties": {"query": {"type": "string"}}, "required": ["query"]}
-    return {
-        "tools": [{"name": name, "description": "Finds code.", "inputSchema": schema} for name in shown],
-        **more,
+    result = {
+        "tools": [{"name": name, "description": "Finds code.", "inputSchema": schema} for name in listed]
     }
+    if mode == "endless" or (mode == "pages" and page < 2):
+        result["nextCursor"] = str(page + 1)
+    return result
 
 
 for request in map(json.loads, sys.stdin):
-    method, parameters = request.get("method"), request.get("params") or {}
+    method = request.get("method")
+    parameters = request.get("params") or {}
     if mode == "noise":
         print("INFO handling", method, flush=True)
     if method == "initialize":
         about = {"serverInfo": {"name": "mock", "version": "1"}, "instructions": "Use find first. " * 25}
-        agreed = {"protocolVersion": parameters["protocolVersion"], "capabilities": {"tools": {}}}
-        send(id=request["id"], result=about | agreed)
+        protocol = {"protocolVersion": parameters["protocolVersion"], "capabilities": {"tools": {}}}
+        send(id=request["id"], result=about | protocol)
     elif method == "tools/list":
-        send(id=request["id"], result=tools(parameters.get("cursor")))
+        send(id=request["id"], result=list_tools(parameters.get("cursor")))
     elif method == "tools/call":
         send(id=request["id"], result=call(parameters["arguments"]["query"]))
     elif "id" in request:

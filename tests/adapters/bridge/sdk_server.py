@@ -1,4 +1,4 @@
-"""A well-behaved server on the official SDK, over stdio or, given a port, streamable HTTP."""
+"""A well-behaved MCP server built on the official SDK. It uses stdio, or streamable HTTP if given a port."""
 
 import sys
 from pathlib import Path
@@ -13,13 +13,13 @@ def find_symbol(name: str, limit: int = 5) -> dict[str, list[dict[str, str | int
     """Where a name is defined."""
     if name == "bad":
         return {"matches": [{"path": "x" * 500_000}]}
-    found = [
+    matches = [
         {"path": str(path), "line": number, "symbol": name}
         for path in sorted(Path().rglob("*.py"))
         for number, line in enumerate(path.read_text().split("\n"))
         if line.lstrip().startswith((f"def {name}(", f"class {name}(", f"class {name}:"))
     ]
-    return {"matches": found[:limit]}
+    return {"matches": matches[:limit]}
 
 
 if len(sys.argv) > 1:

@@ -6,8 +6,8 @@ import pytest
 
 from support import add_tool, ask_tool, eventually, git, is_gone, write
 
-PLACES = [{"regex": r"^(?P<path>.+?):(?P<start>\d+)"}]
-ODD = (
+PATH_AND_LINE = [{"regex": r"^(?P<path>.+?):(?P<start>\d+)"}]
+ODD_QUERIES = (
     "alpha",
     'it\'s "so"',
     "$(touch pwned) `id`; x",
@@ -19,22 +19,24 @@ ODD = (
 )
 
 
-def script(code, *arguments, **more):
-    return {"run": [sys.executable, "-c", f"import json, os, sys, time\n{code}", *arguments], **more}
+def python_step(code, *arguments, **settings):
+    return {"run": [sys.executable, "-c", f"import json, os, sys, time\n{code}", *arguments], **settings}
 
 
-def tool(*steps, name="mine", **more):
-    add_tool(name, capabilities={"search": list(steps)}, **{"extract": PLACES, "ready": False, **more})
+def declare_tool(*steps, name="mine", **settings):
+    add_tool(
+        name, capabilities={"search": list(steps)}, **{"extract": PATH_AND_LINE, "ready": False, **settings}
+    )
     return f"arm={name}"
 
 
 def test_any_query_arrives_as_one_argument_and_the_corpus_is_untouched(cli):
     code = "print(json.dumps(sys.argv[1:] + [sys.stdin.read()]), 'a.py:1', sep='\\n')\n"
     code += "open('a.py', 'w').write('spoilt')"
-    ask_tool(cli, ODD, tool(script(code, "{query}", "k={k}", stdin="{query}")))
-    assert [
-        json.loads(reply.split("\n")[0]) for reply in cli.column("SELECT reply FROM replies ORDER BY item")
-    ] == [[query, "k=10", query] for query in ODD]
+    ask_tool(cli, ODD_QUERIES, declare_tool(python_step(code, "{query}", "k={k}", stdin="{query}")))
+    replies = cli.column("SELECT reply FROM replies ORDER BY item")
+    received = [json.loads(reply.split("\n")[0]) for reply in replies]
+    assert received == [[query, "k=10", query] for query in ODD_QUERIES]
     assert {p.name: p.read_text()[:9] for p in Path("repo").iterdir()} == {
         "a.py": "def alpha",
         "b c.py": "def beta(",
@@ -56,7 +58,9 @@ def test_a_tool_sees_only_its_own_folders_and_environment(cli, monkeypatch, tmp_
         "print('a.py:1')"
     )
     ask_tool(
-        cli, ["alpha"], tool(script(code), env={"OWN": 3}, pass_env=["SHARED"], home={".rc": "at {root}"})
+        cli,
+        ["alpha"],
+        declare_tool(python_step(code), env={"OWN": 3}, pass_env=["SHARED"], home={".rc": "at {root}"}),
     )
     environment, *seen = json.loads(cli.column("SELECT reply FROM replies")[0].split("\n")[0])
     assert seen == [[], "at /repo", "/repo"]
@@ -65,12 +69,12 @@ def test_a_tool_sees_only_its_own_folders_and_environment(cli, monkeypatch, tmp_
     assert (environment["HOME"], environment["TMPDIR"], environment["OWN"]) == ("/home", "/tmp", "3")
 
 
-def test_no_count_depends_on_the_scratch_folder(cli, monkeypatch, tmp_path):
+def test_results_do_not_depend_on_the_scratch_folder(cli, monkeypatch, tmp_path):
     code = "here = os.getcwd(); print(here + '/a.py:1', here.replace('/', '-'), 'file://' + here)"
     for name in ("t", "a much longer name"):
         (tmp_path / name).mkdir()
         monkeypatch.setattr("tempfile.tempdir", str(tmp_path / name))
-        ask_tool(cli, ["alpha"], tool(script(code, "{root}")), "force=true")
+        ask_tool(cli, ["alpha"], declare_tool(python_step(code, "{root}")), "force=true")
     assert cli.column("SELECT DISTINCT ranked FROM results", "--run", "all") == [["a.py"]]
     assert len(cli.column("SELECT DISTINCT result_digest FROM cells", "--run", "all")) == 1
 
@@ -91,7 +95,7 @@ def test_no_count_depends_on_the_scratch_folder(cli, monkeypatch, tmp_path):
     ],
 )
 def test_outcomes(cli, code, status, cause):
-    step = script(
+    step = python_step(
         f"if sys.argv[1] == 'alpha': sys.exit(print('a.py:1'))\n{code}",
         "{query}",
         timeout=2,
@@ -102,113 +106,132 @@ def test_outcomes(cli, code, status, cause):
         "empty_if": [{"regex": "^No matches"}],
         "max_reply_bytes": 10_000,
     }
-    ask_tool(cli, ["bad", "alpha"], tool(step, **rules))
+    ask_tool(cli, ["bad", "alpha"], declare_tool(step, **rules))
     bad, good = cli.sql("SELECT status, error FROM results")
     assert (bad["status"], good["status"]) == (status, "ok")
-    assert cause in bad["error"] if cause else bad["error"] is None
+    if cause:
+        assert cause in bad["error"]
+    else:
+        assert bad["error"] is None
 
 
 def test_a_daemon_neither_blocks_a_step_nor_outlives_the_cell(cli):
     code = "import subprocess; daemon = subprocess.Popen(['sleep', '600'], start_new_session=True)\n"
     code += "print(daemon.pid, file=open(sys.argv[1], 'w'))"
-    ask_tool(cli, ["alpha"], tool(script("print('a.py:1')"), index=[script(code, "{here}/pid")]))
+    ask_tool(
+        cli, ["alpha"], declare_tool(python_step("print('a.py:1')"), index=[python_step(code, "{here}/pid")])
+    )
     eventually(lambda: is_gone(int(Path("pid").read_text())))
 
 
-def test_captures_waits_and_the_tools_own_figures(cli):
-    index = script(
+def test_capture_until_and_self_reported_figures(cli):
+    index = python_step(
         "print('job 7 with 1,234 nodes')",
         capture={"job": {"regex": r"job (\d+)"}, "nodes": {"regex": r"([\d,]+) n"}},
     )
-    poll = script(
-        "open('n', 'a').write('x'); print('done' * (os.path.getsize('n') > 2))", until=[{"regex": "done"}]
+    poll = python_step(
+        "open('n', 'a').write('x'); print('done' if os.path.getsize('n') > 2 else '')",
+        until=[{"regex": "done"}],
     )
-    first = script(
+    first = python_step(
         "print(json.dumps(dict(at=os.getcwd() + '/a.py', cost=5)))",
         capture={"at": {"json": "$.at"}, "tokens": {"json": "$.cost"}},
     )
-    second = script(
+    second = python_step(
         "print(sys.argv[1] + ':1', os.path.exists(sys.argv[1]), sys.argv[2], os.path.getsize('n'))",
         "{at}",
         "{job}",
     )
-    ask_tool(cli, ["alpha"], tool(first, second, index=[index], setup=[poll]), "cache=cold")
+    ask_tool(cli, ["alpha"], declare_tool(first, second, index=[index], setup=[poll]), "cache=cold")
     assert cli.column("SELECT text FROM contexts") == [
         '{"at": "/repo/a.py", "cost": 5}\n/repo/a.py:1 True 7 3\n'
     ]
     assert cli.column("SELECT [own_tokens, own_nodes] FROM results JOIN cells USING (cell)") == [[5, 1234]]
 
 
-def test_a_reply_of_names_alone_is_resolved_and_labelled(cli):
-    ask_tool(cli, ["x"], tool(script("print('mod.beta()')"), extract=[{"regex": "(?P<name>.+)"}]))
+def test_a_reply_with_only_names_is_resolved_and_labelled(cli):
+    ask_tool(
+        cli, ["x"], declare_tool(python_step("print('mod.beta()')"), extract=[{"regex": "(?P<name>.+)"}])
+    )
     (hit,) = cli.column("SELECT hits[1] FROM results")
     assert (hit["document"], hit["first_line"], hit["via"]) == ("b c.py", 1, "resolved by name")
     assert "had to resolve to paths: 1" in cli.column("SELECT notes[1] FROM cells")[0]
 
 
-def test_a_misnamed_path_is_not_made_good_from_the_name(cli):
-    code = "print(json.dumps([dict(path='a.py', symbol='alpha')] * (sys.argv[1] == 'alpha')))"
+def test_a_wrong_path_field_does_not_fall_back_to_the_name(cli):
+    code = "print(json.dumps([dict(path='a.py', symbol='alpha')] if sys.argv[1] == 'alpha' else []))"
     ask_tool(
         cli,
         ["alpha", "none"],
-        tool(script(code, "{query}"), extract=[{"json": "$.*", "path": "file", "name": "symbol"}]),
+        declare_tool(
+            python_step(code, "{query}"), extract=[{"json": "$.*", "path": "file", "name": "symbol"}]
+        ),
     )
     assert cli.column("SELECT status FROM results") == ["parse_failure", "empty"]
 
 
-def test_what_is_handed_to_a_tool_is_stored_nowhere(cli, monkeypatch):
+def test_secrets_passed_to_a_tool_are_never_stored(cli, monkeypatch):
     monkeypatch.setenv("ANY_NAME", "hunter2-passed-on")
     code = "print('a.py:1', os.environ['ANY_NAME'], os.environ['DB_PASS']); sys.exit(sys.argv[1] == 'bad')"
-    arm = tool(
-        script(code, "{query}"), pass_env=["ANY_NAME"], env={"DB_PASS": "hunter2-in-the-file"}, render="reads"
+    arm = declare_tool(
+        python_step(code, "{query}"),
+        pass_env=["ANY_NAME"],
+        env={"DB_PASS": "hunter2-in-the-file"},
+        render="reads",
     )
-    shown = ask_tool(cli, ["alpha", "bad"], arm).out + cli("report", "--format", "html").out
+    output = ask_tool(cli, ["alpha", "bad"], arm).out + cli("report", "--format", "html").out
     assert cli("export", "--out", "a.json").code == 0
     stored = [cli.sql(f"FROM {view}") for view in ("replies", "contexts", "results", "cells")]
-    assert "(secret)" in str(stored) and "hunter2" not in f"{shown} {stored} {Path('a.json').read_text()}"
+    assert "(secret)" in str(stored) and "hunter2" not in f"{output} {stored} {Path('a.json').read_text()}"
     assert cli.column("SELECT render FROM cells") == ["reads"]
 
 
 def test_a_missing_tool_is_unavailable_and_a_changed_one_is_run_again(cli):
     about = {"install": "get it", "licence": "MIT", "pinned": "1.0", "deviation": "Patched."}
-    tool({"run": ["no-such-program", "{query}"]}, name="missing", about=about)
-    tool(
+    declare_tool({"run": ["no-such-program", "{query}"]}, name="missing", about=about)
+    declare_tool(
         {"run": [sys.executable, "{here}/find.py"]},
         about=about | {"version_command": [sys.executable, "--version"]},
     )
     for comment, reused in (("", False), ("", True), ("# edited", False)):
         write(".", {"find.py": f"print('a.py:1') {comment}"})
-        said = " ".join(ask_tool(cli, ["alpha"], "arm=missing,mine").out.split())
+        output = " ".join(ask_tool(cli, ["alpha"], "arm=missing,mine").out.split())
         assert cli.column("SELECT [status, reused::TEXT] FROM cells") == [
             ["unavailable", "false"],
             ["ok", str(reused).lower()],
         ]
-    assert "no-such-program is not on the PATH; install it with: get it" in said
-    assert "(its adapter was written for 1.0; MIT; install: get it): Patched." in said
+    assert "no-such-program is not on the PATH; install it with: get it" in output
+    assert "(its adapter was written for 1.0; MIT; install: get it): Patched." in output
 
 
 @pytest.mark.parametrize("update", [None, "auto", "steps"])
 def test_edits_reach_the_tools_copy(cli, update):
     scan = 'grep -rnE "def $0\\(" --include=*.py . || true'
     steps = [{"run": ["sh", "-c", 'echo "$0" >> {here}/changed', "{changed}"]}]
-    tool({"run": ["sh", "-c", scan, "{query}"]}, update=steps if update == "steps" else update, ready=True)
+    declare_tool(
+        {"run": ["sh", "-c", scan, "{query}"]}, update=steps if update == "steps" else update, ready=True
+    )
     cli.sweep("arm=mine", "task=freshness", "task.edits=4", "task.deadline=60")
     assert cli.sql("SELECT stale, timed_out, errors FROM summary") == [
         {"stale": 0, "timed_out": 0, "errors": 0}
     ]
-    assert update != "steps" or len(Path("changed").read_text().split()) >= 5
+    if update == "steps":
+        assert len(Path("changed").read_text().split()) >= 5
 
 
 @pytest.mark.parametrize(
-    ("declared", "cause"),
+    ("declaration", "cause"),
     [
-        ({"capabilites": {}}, "capabilites is no setting; did you mean 'capabilities'?"),
-        ({"capabilities": {"serach": []}}, "capabilities.serach is no setting; did you mean 'search'?"),
-        ({"capabilities": {"search": [{"run": ["x", "{qeury}"]}]}}, "has no variable {qeury}"),
-        ({"capabilities": {"callers": [{"run": ["x", "{query}"]}]}}, "has no variable {query}"),
+        ({"capabilites": {}}, "capabilites is not a known setting; did you mean 'capabilities'?"),
+        (
+            {"capabilities": {"serach": []}},
+            "capabilities.serach is not a known setting; did you mean 'search'?",
+        ),
+        ({"capabilities": {"search": [{"run": ["x", "{qeury}"]}]}}, "uses the unknown variable {qeury}"),
+        ({"capabilities": {"callers": [{"run": ["x", "{query}"]}]}}, "uses the unknown variable {query}"),
         ({"capabilities": {"search": [{"run": ["bash", "-lc", "x {query}"]}]}}, "shell text"),
-        ({"capabilities": {"search": [{"run": "x {query}"}]}}, "capabilities.search.0.run is wrong"),
-        ({"capabilities": {"search": [{"call": "x"}]}}, "calls a server, and none is running"),
+        ({"capabilities": {"search": [{"run": "x {query}"}]}}, "capabilities.search.0.run is invalid"),
+        ({"capabilities": {"search": [{"call": "x"}]}}, "calls a server, but none is declared"),
         ({"capabilities": {"search": [{"run": ["python", "repo/a.py"]}]}}, "write '{here}/repo/a.py'"),
         ({"capabilities": {"search": [{"run": ["x"]}]}, "extract": None}, "has no extract"),
         ({"capabilities": {}, "extract": [{"regex": "("}]}, "extract.0 does not compile"),
@@ -217,7 +240,7 @@ def test_edits_reach_the_tools_copy(cli, update):
         ({"capabilities": {}, "home": {"../x": ""}}, "not a path inside the home folder"),
     ],
 )
-def test_a_mistake_in_the_file_is_named_before_anything_runs(cli, declared, cause):
-    add_tool("mine", **{"extract": PLACES, **declared})
+def test_an_invalid_declaration_is_reported_before_anything_runs(cli, declaration, cause):
+    add_tool("mine", **{"extract": PATH_AND_LINE, **declaration})
     assert cause in ask_tool(cli, ["alpha"], "arm=mine", code=2).err
     assert not Path("outputs").exists()

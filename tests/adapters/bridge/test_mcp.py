@@ -11,8 +11,9 @@ import yaml
 
 from support import add_tool, ask_tool, eventually, is_gone, need, write
 
-MOCK, SDK = (str(Path(__file__).with_name(f"{name}_server.py")) for name in ("mock", "sdk"))
-AROUND_A_BAD_ONE = ("alpha", "bad", "beta")
+MOCK = str(Path(__file__).with_name("mock_server.py"))
+SDK = str(Path(__file__).with_name("sdk_server.py"))
+GOOD_BAD_GOOD = ("alpha", "bad", "beta")
 
 
 @pytest.fixture(autouse=True)
@@ -24,13 +25,13 @@ def leaves_no_process():
     eventually(lambda: all(map(is_gone, started)))
 
 
-def mock(mode, step=None, server=None, **more):
+def declare_mock(mode, step=None, server=None, **settings):
     add_tool(
         mode,
         server={"command": [sys.executable, MOCK, mode, "{here}/pids"], **(server or {})},
         capabilities={"search": [{"call": "find", "arguments": {"query": "{query}"}, **(step or {})}]},
         extract=[{"json": "$.results[*]", "path": "file", "start": "line"}],
-        **{"max_reply_bytes": 100_000, "error_if": [{"regex": "^Failed to.*"}], **more},
+        **{"max_reply_bytes": 100_000, "error_if": [{"regex": "^Failed to.*"}], **settings},
     )
     return f"arm={mode}"
 
@@ -46,8 +47,8 @@ def mock(mode, step=None, server=None, **more):
         ("prose", "parse_failure", "Something went sideways", 0),
     ],
 )
-def test_one_bad_reply_is_named_and_the_next_is_asked(cli, mode, status, cause, restarts):
-    ask_tool(cli, AROUND_A_BAD_ONE, mock(mode))
+def test_a_bad_reply_is_reported_and_the_next_query_still_runs(cli, mode, status, cause, restarts):
+    ask_tool(cli, GOOD_BAD_GOOD, declare_mock(mode))
     assert cli.column("SELECT status FROM results") == ["ok", status, "ok"]
     assert cause in cli.column("SELECT error FROM results")[1]
     assert cli.column("SELECT restarts FROM cells") == [restarts]
@@ -55,7 +56,7 @@ def test_one_bad_reply_is_named_and_the_next_is_asked(cli, mode, status, cause, 
 
 @pytest.mark.parametrize(("step", "limit"), [({"timeout": 2}, "timeout.query=60"), (None, "timeout.query=2")])
 def test_a_hang_times_out(cli, step, limit):
-    ask_tool(cli, AROUND_A_BAD_ONE, mock("hang", step), limit)
+    ask_tool(cli, GOOD_BAD_GOOD, declare_mock("hang", step), limit)
     assert cli.column("SELECT status FROM results") == ["ok", "timeout", "ok"]
 
 
@@ -69,13 +70,13 @@ def test_a_hang_times_out(cli, step, limit):
     ],
 )
 def test_a_server_that_never_works_fails_its_cell(cli, mode, cause):
-    ask_tool(cli, ["alpha"], mock(mode, server={"timeout": 3 if mode == "mute" else 60}), code=1)
+    ask_tool(cli, ["alpha"], declare_mock(mode, server={"timeout": 3 if mode == "mute" else 60}), code=1)
     assert cause in cli.column("SELECT reason FROM cells")[0]
 
 
-def test_noise_pages_and_changes_are_named_and_charged(cli):
+def test_noise_paging_and_tool_changes_are_reported_and_charged(cli):
     modes = ("plain", "noise", "pages", "change", "twice", "summary")
-    ask_tool(cli, AROUND_A_BAD_ONE, "arm=" + ",".join(mock(mode)[4:] for mode in modes))
+    ask_tool(cli, GOOD_BAD_GOOD, "arm=" + ",".join(declare_mock(mode).removeprefix("arm=") for mode in modes))
     cells = {row["arm"]: row for row in cli.sql("FROM cells")}
     assert cli.column("SELECT DISTINCT list(status ORDER BY item) FROM results GROUP BY arm") == [
         ["ok", "empty", "ok"]
@@ -90,23 +91,23 @@ def test_noise_pages_and_changes_are_named_and_charged(cli):
         > 0
     )
     assert cells["plain"]["instruction_tokens"] == len("Use find first. " * 25) // 4
-    # The same content is charged once, whether it comes as text, as structure or as both.
+    # The same content is charged once, whether it arrives as text, as structured content or as both.
     texts = dict(cli.column("SELECT [arm, text] FROM contexts WHERE item = 'q1'"))
     assert texts["twice"] == texts["plain"] == '{"results": [{"file": "/repo/a.py", "line": 1}]}\n'
     assert json.loads(texts["summary"]) == json.loads(texts["plain"])
 
 
 def test_success_with_an_empty_index_is_degraded(cli):
-    ask_tool(cli, ["alpha"], mock("hollow", ready={"timeout": 1}))
+    ask_tool(cli, ["alpha"], declare_mock("hollow", ready={"timeout": 1}))
     assert cli.sql("SELECT status, error LIKE '%index seems to be empty%' AS named FROM results") == [
         {"status": "degraded", "named": True}
     ]
 
 
 def test_lazy_indexing_happens_before_the_first_item_and_opening_calls_are_charged(cli):
-    ask_tool(cli, ["beta"], mock("lazy"))
+    ask_tool(cli, ["beta"], declare_mock("lazy"))
     assert Path("first_query").read_text() == "alpha"
-    ask_tool(cli, ["beta"], mock("plain", opening=[{"call": "find", "arguments": {"query": "x"}}]))
+    ask_tool(cli, ["beta"], declare_mock("plain", opening=[{"call": "find", "arguments": {"query": "x"}}]))
     opening = len('find {"query":"x"}') // 4 + len('{"results": []}') // 4
     assert cli.column("SELECT [opening_tokens, fixed_tokens - schema_tokens - 100] FROM cells") == [
         [opening] * 2
@@ -116,7 +117,7 @@ def test_lazy_indexing_happens_before_the_first_item_and_opening_calls_are_charg
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_stopping_the_sweep_ends_the_tool_and_removes_its_copy(stop, tmp_path):
     (tmp_path / "tmp").mkdir()
-    command = [sys.executable, "-m", "runner", mock("mute"), "tokenizer=chars4"]
+    command = [sys.executable, "-m", "runner", declare_mock("mute"), "tokenizer=chars4"]
     with subprocess.Popen(command, env=os.environ | {"TMPDIR": str(tmp_path / "tmp")}) as sweep:
         eventually(lambda: Path("pids").exists() and Path("pids").read_text())
         sweep.send_signal(stop)
@@ -126,15 +127,17 @@ def test_stopping_the_sweep_ends_the_tool_and_removes_its_copy(stop, tmp_path):
 
 def test_the_starter_works_as_printed(cli):
     write(".", {"server.py": Path(SDK).read_text()})
-    done = cli("doctor", "--server", f"{sys.executable} server.py")
-    assert "find_symbol(name, limit)" in done.out
-    assert yaml.safe_load(done.out)["extract"] == [
+    starter = cli("doctor", "--server", f"{sys.executable} server.py")
+    assert "find_symbol(name, limit)" in starter.out
+    assert yaml.safe_load(starter.out)["extract"] == [
         {"json": "$.matches[*]", "path": "path", "start": "line", "name": "symbol", "line_base": 0}
     ]
-    write(".", {"conf/arm/mine.yaml": done.out})
-    shown = cli("doctor", "arm=mine")
-    assert shown.code == 0
-    assert all(part in shown.out for part in ("find_symbol", '"matches"', "shelf/errors.py:26", "ok, right"))
+    write(".", {"conf/arm/mine.yaml": starter.out})
+    checkup = cli("doctor", "arm=mine")
+    assert checkup.code == 0
+    assert all(
+        part in checkup.out for part in ("find_symbol", '"matches"', "shelf/errors.py:26", "ok, right")
+    )
     cli.sweep("arm=mine", "limit=20")
     assert cli.column("SELECT acc_at_1 FROM summary") == [1]
 
@@ -147,7 +150,7 @@ def test_streamable_http(cli):
         extract=[{"json": "$.matches[*]", "path": "path", "start": "line", "line_base": 0}],
         max_reply_bytes=100_000,
     )
-    ask_tool(cli, AROUND_A_BAD_ONE, "arm=http")
+    ask_tool(cli, GOOD_BAD_GOOD, "arm=http")
     assert cli.column("SELECT [status, ranked[1]] FROM results") == [
         ["ok", "a.py"],
         ["error", None],

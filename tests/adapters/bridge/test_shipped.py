@@ -11,16 +11,18 @@ from runner.corpora.toy import Toy
 from support import ask_tool, need
 
 RECORDER = runpy.run_path(str(Path(__file__).parents[2] / "scripts/record_replies.py"))
-DESK, RULES, DATES = "shelf/loans/desk.py", "shelf/loans/rules.py", "shelf/dates.py"
-# For each question, the outcomes that are not a plain answer.
-EXCEPTIONS = {
+DESK = "shelf/loans/desk.py"
+RULES = "shelf/loans/rules.py"
+DATES = "shelf/dates.py"
+# For each tool, the questions whose status is not the usual one.
+UNUSUAL_STATUSES = {
     "serena": dict.fromkeys(("callees", "impact"), "unsupported"),
     "code_review_graph": {"impact": "unsupported"},
     "gitnexus": {"search": "degraded"},
     "codegraphcontext": {"impact": "error"},
     "semble": {"absent": "ok", **dict.fromkeys(("callers", "callees", "impact"), "unsupported")},
 }
-FOUND = {
+EXPECTED_DOCUMENTS = {
     "symbol": RULES,
     "search": "shelf/members/cards.py",
     "callers": DESK,
@@ -40,15 +42,18 @@ class Playback:
 @pytest.mark.parametrize("question", RECORDER["QUESTIONS"])
 @pytest.mark.parametrize("name", RECORDER["NAMES"])
 def test_recorded_replies_are_read(name, question, tmp_path, monkeypatch):
-    monkeypatch.setattr(bridge, "require", lambda declared: [])
-    tool, corpus = RECORDER["shipped"](name), Toy().load().corpus
+    monkeypatch.setattr(bridge, "require_programs", lambda declaration: [])
+    tool = RECORDER["shipped"](name)
+    corpus = Toy().load().corpus
     tool.stage(corpus, tmp_path / "tool")
-    tool._stepper.session = Playback(json.loads((RECORDER["FOLDER"] / f"{name}.json").read_text())[question])
+    recorded = json.loads((RECORDER["FOLDER"] / f"{name}.json").read_text())
+    tool._executor.session = Playback(recorded[question])
     reply = RECORDER["QUESTIONS"][question](tool)
-    assert reply.status == EXCEPTIONS.get(name, {}).get(question, "empty" if question == "absent" else "ok")
+    usual_status = "empty" if question == "absent" else "ok"
+    assert reply.status == UNUSUAL_STATUSES.get(name, {}).get(question, usual_status)
     assert all(hit.document in corpus for hit in reply.hits)
-    if reply.status == "ok" and question in FOUND:
-        assert FOUND[question] in [hit.document for hit in reply.hits]
+    if reply.status == "ok" and question in EXPECTED_DOCUMENTS:
+        assert EXPECTED_DOCUMENTS[question] in [hit.document for hit in reply.hits]
     if question == "symbol" and name != "semble":
         assert (reply.hits[0].document, reply.hits[0].start) == (RULES, 9)
 

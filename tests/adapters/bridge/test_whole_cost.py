@@ -1,4 +1,5 @@
 import json
+import math
 import sys
 
 import numpy as np
@@ -17,14 +18,14 @@ from support import add_arm, add_tool, jsonl, snapshot_of, write
 LINES = "".join(f"value_{n} = compute({n})\n" for n in range(1, 250_000))
 
 
-def head(name, lines, **more):
+def declare_head_tool(name, lines, **settings):
     code = f"print('big.py:1-{lines}'); print(*open('big.py').readlines()[:{lines}], sep='', end='')"
     write(".", {f"{name}.py": code})
     step = {
         "run": [sys.executable, "-S", f"{{here}}/{name}.py"],
         "extract": [{"regex": r"\A(?P<path>\S+):(?P<start>1)-(?P<end>\d+)"}],
     }
-    add_tool(name, capabilities={"search": [step]}, ready=False, **more)
+    add_tool(name, capabilities={"search": [step]}, ready=False, **settings)
 
 
 def test_a_tool_pays_for_its_opening_once_and_breaks_even(cli):
@@ -39,7 +40,9 @@ def test_a_tool_pays_for_its_opening_once_and_breaks_even(cli):
     )
     add_arm("ten", "return [Hit('big.py', 1, 10)]")
     opening = [{"run": ["echo", "read me " * 100]}]
-    head("same", 10), head("talkative", 10, opening=opening), head("brief", 5, opening=opening)
+    declare_head_tool("same", 10)
+    declare_head_tool("talkative", 10, opening=opening)
+    declare_head_tool("brief", 5, opening=opening)
     cli.sweep(
         "arm=ten,same,talkative,brief",
         "task=labelled",
@@ -52,24 +55,25 @@ def test_a_tool_pays_for_its_opening_once_and_breaks_even(cli):
     assert (same["saving"], same["break_even"]) == (0, None)
     assert talkative["saving"] == pytest.approx(-brief["fixed"] / (4 * ten["tokens"]))
     assert talkative["break_even"] is None and "never pays back" in talkative["reason"]
-    assert last["break_even"] == -(-brief["fixed"] // (ten["tokens"] - brief["tokens"])) > 4
+    saved_per_query = ten["tokens"] - brief["tokens"]
+    assert last["break_even"] == math.ceil(brief["fixed"] / saved_per_query) > 4
     assert last["saving"] < 0
     assert cli("export", "--out", "a.json").code == cli("verify", "a.json").code == cli("verify").code == 0
 
 
 @pytest.mark.parametrize("budget", [300, 500, 2000])
-def test_a_one_line_reply_is_cut_inside_and_earns_what_fits(budget):
+def test_a_one_line_reply_is_truncated_and_scores_only_what_fits(budget):
     corpus = snapshot_of({"a.py": LINES[: LINES.index("value_201")]}).corpus
-    ruler = TokenTruncator(
+    truncator = TokenTruncator(
         "Found one.\n" + json.dumps({"file": "a.py", "source": corpus["a.py"].text}), Chars4()
     )
-    cut = ruler.cut(budget)
-    assert ruler.tokens(cut) == min(budget, ruler.tokens(len(ruler.text)))
-    scores = evidence_scores(Item("", "", (Gold("a.py", 1, 200),), ""), corpus, [Hit("a.py")], ruler, cut)
-    assert scores["evidence"] == ruler.text[:cut].count("\\n") / 200 > 0
+    cut = truncator.cut(budget)
+    assert truncator.tokens(cut) == min(budget, truncator.tokens(len(truncator.text)))
+    scores = evidence_scores(Item("", "", (Gold("a.py", 1, 200),), ""), corpus, [Hit("a.py")], truncator, cut)
+    assert scores["evidence"] == truncator.text[:cut].count("\\n") / 200 > 0
 
 
-def test_failing_pays_nothing_back():
+def test_failed_queries_do_not_count_towards_break_even():
     def point(tokens, answered, fixed):
         scores = {"context_tokens": np.array(tokens) + fixed / len(tokens), "answered": np.array(answered)}
         return PointScores([{"fixed_tokens": fixed}], RETRIEVAL, [], [], scores)

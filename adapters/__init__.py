@@ -1,1 +1,1 @@
-"""The systems under test. They import runner.contract and each other, nothing else of ours."""
+"""The systems under test. They may import only runner.contract and each other."""

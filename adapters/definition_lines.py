@@ -1,4 +1,4 @@
-"""The patterns that a programmer greps for to find a definition. They need no parser."""
+"""Finds definitions without a parser, using the patterns that a programmer would grep for."""
 
 import re
 from collections.abc import Iterator
@@ -39,19 +39,22 @@ _PATTERNS = {
     **dict.fromkeys(("java", "c", "cpp", "csharp", "dart"), _pattern(_KEYWORD, _TYPED_FUNCTION)),
     "shell": _pattern(_KEYWORD, _METHOD),
 }
-_OTHER = _pattern(_KEYWORD)
+_DEFAULT_PATTERN = _pattern(_KEYWORD)
 
 
 def definition_lines(document: Document) -> Iterator[tuple[int, str]]:
-    """The line number and name of each match. Prose defines nothing."""
+    """Yields the line number and name of each definition. Plain text has none."""
     if document.language == "text":
         return
-    line, position = 1, 0
-    for match in _PATTERNS.get(document.language, _OTHER).finditer(document.text):
+    line = 1
+    position = 0
+    for match in _PATTERNS.get(document.language, _DEFAULT_PATTERN).finditer(document.text):
         line += document.text.count("\n", position, match.start())
         position = match.start()
         yield line, match[match.lastindex or 0]
 
 
 def is_definition(text: str, line_start: int, language: str) -> bool:
-    return language != "text" and _PATTERNS.get(language, _OTHER).match(text, line_start) is not None
+    return (
+        language != "text" and _PATTERNS.get(language, _DEFAULT_PATTERN).match(text, line_start) is not None
+    )

@@ -1,9 +1,9 @@
-"""Range checks for constructors. Each message starts with the setting's name."""
+"""Range checks for constructor settings. Each error message starts with the setting's name."""
 
 
-def at_least(name: str, value: object, least: int) -> int:
-    if not isinstance(value, int) or value < least:
-        raise ValueError(f"{name} must be a whole number, {least} or more, not {value!r}")
+def at_least(name: str, value: object, minimum: int) -> int:
+    if not isinstance(value, int) or value < minimum:
+        raise ValueError(f"{name} must be a whole number, {minimum} or more, not {value!r}")
     return value
 
 

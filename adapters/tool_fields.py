@@ -1,4 +1,4 @@
-"""The parts of a tool's document. Any other document is taken as one long description."""
+"""Splits a tool's document into its fields. Any other document is treated as one long description."""
 
 from dataclasses import dataclass
 

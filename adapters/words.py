@@ -1,4 +1,4 @@
-"""Identifiers, and the words in them."""
+"""Splits identifiers and queries into words and search terms."""
 
 import re
 import unicodedata
@@ -10,7 +10,7 @@ WORD = re.compile(r"\w+")
 _PART = re.compile(r"[A-Z]+(?![^\W\dA-Z_])|[A-Z]?[^\W\dA-Z_]+|\d+")
 # Chinese and Japanese are written without spaces.
 _UNSPACED = re.compile(r"([\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff]+)")
-# English function words: they say nothing about which code is meant.
+# Common English words that say nothing about which code is meant.
 STOP_WORDS = frozenset(
     re.split(
         r"\s+",
@@ -18,7 +18,7 @@ STOP_WORDS = frozenset(
         "was we what when where which who why with",
     )
 )
-# With the rest of them, for requests and conversations, which are written as people speak.
+# A longer list, for requests and conversations, which are written in everyday language.
 FUNCTION_WORDS = STOP_WORDS | frozenset(
     re.split(
         r"\s+",
@@ -32,61 +32,66 @@ FUNCTION_WORDS = STOP_WORDS | frozenset(
 
 
 @lru_cache(1 << 17)
-def parts(identifier: str) -> tuple[str, ...]:
-    """`getHTTPUser_2` gives get, http, user, 2."""
+def split_identifier(identifier: str) -> tuple[str, ...]:
+    """Splits `getHTTPUser_2` into get, http, user and 2."""
     return tuple(part.lower() for part in _PART.findall(identifier))
 
 
-def terms(identifier: str) -> tuple[str, ...]:
-    """The parts of an identifier and, if it has several, the whole of it."""
+def identifier_terms(identifier: str) -> tuple[str, ...]:
+    """Returns an identifier's parts and, if there are several, their concatenation."""
     if not identifier.isascii():
-        return _foreign_terms(identifier)
-    return _with_whole(parts(identifier))
+        return _non_ascii_terms(identifier)
+    return _with_concatenation(split_identifier(identifier))
 
 
-def _with_whole(found: tuple[str, ...]) -> tuple[str, ...]:
-    return (*found, "".join(found)) if len(found) > 1 else found
+def _with_concatenation(parts: tuple[str, ...]) -> tuple[str, ...]:
+    return (*parts, "".join(parts)) if len(parts) > 1 else parts
 
 
-def _foreign_terms(identifier: str) -> tuple[str, ...]:
-    """Each accented term also without its accents, and unspaced text as its characters and their pairs."""
+def _non_ascii_terms(identifier: str) -> tuple[str, ...]:
+    """Adds an unaccented copy of each accented term, and splits unspaced text into unigrams and bigrams."""
     pieces = _UNSPACED.split(identifier)
-    spaced = [term for piece in pieces[::2] for term in _with_whole(parts(piece))]
-    plain = [bare for term in spaced if (bare := unaccented(term)) != term]
-    pairs = [
-        run[at : at + size] for run in pieces[1::2] for size in (1, 2) for at in range(len(run) - size + 1)
-    ]
-    return (*spaced, *plain, *pairs)
+    spaced = [term for piece in pieces[::2] for term in _with_concatenation(split_identifier(piece))]
+    terms = list(spaced)
+    for term in spaced:
+        unaccented = strip_accents(term)
+        if unaccented != term:
+            terms.append(unaccented)
+    for run in pieces[1::2]:
+        for size in (1, 2):
+            terms += [run[start : start + size] for start in range(len(run) - size + 1)]
+    return tuple(terms)
 
 
-def unaccented(text: str) -> str:
-    kept = (letter for letter in unicodedata.normalize("NFKD", text) if not unicodedata.combining(letter))
-    return unicodedata.normalize("NFC", "".join(kept)).casefold()
+def strip_accents(text: str) -> str:
+    """Removes accents and folds case."""
+    letters = (letter for letter in unicodedata.normalize("NFKD", text) if not unicodedata.combining(letter))
+    return unicodedata.normalize("NFC", "".join(letters)).casefold()
 
 
-def query_terms(query: str, split: Callable[[str], Sequence[str]] = terms) -> Counter[str]:
-    """How often the query asks for each term."""
-    kept = set(query_words(query))
-    return Counter(term for word in WORD.findall(query) if word in kept for term in split(word))
+def query_terms(query: str, split: Callable[[str], Sequence[str]] = identifier_terms) -> Counter[str]:
+    """Counts how often each term occurs in the query."""
+    keywords = set(query_words(query))
+    return Counter(term for word in WORD.findall(query) if word in keywords for term in split(word))
 
 
-def letters(text: str) -> str:
-    """The same for `get_user`, `GetUser` and `get user`."""
+def spelling_key(text: str) -> str:
+    """Returns a key that is the same for `get_user`, `GetUser` and `get user`."""
     return "".join(WORD.findall(text)).replace("_", "").lower()
 
 
 def looks_like_code(word: str) -> bool:
-    """True for `get_user` and `GetUser`, which nobody writes in prose."""
-    return "_" in word or len([part for part in parts(word) if not part.isdigit()]) > 1
+    """True for words such as `get_user` and `GetUser`, which do not occur in prose."""
+    return "_" in word or len([part for part in split_identifier(word) if not part.isdigit()]) > 1
 
 
 def query_words(query: str) -> list[str]:
-    """The query's words in order, once each, without stop words unless there is nothing else."""
+    """Returns the query's distinct words in order. Stop words are dropped, unless nothing else is left."""
     words = list(dict.fromkeys(WORD.findall(query)))
     return [word for word in words if word.lower() not in STOP_WORDS] or words
 
 
 def content_words(text: str) -> list[str]:
-    """In order, with repeats, and without function words unless there is nothing else."""
+    """Returns the words in order, with repeats. Function words are dropped, unless nothing else is left."""
     words = WORD.findall(text)
     return [word for word in words if word.lower() not in FUNCTION_WORDS] or words

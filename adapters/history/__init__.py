@@ -1,1 +1,1 @@
-"""History policies: which earlier turns go into a request."""
+"""History policies, which choose the earlier messages that go into a request."""

@@ -1,22 +1,22 @@
-"""A pipeline: sensitivity, a firewall, near-duplicates, expiry, and then a budget for each phase."""
+"""A history pipeline: drops sensitive, duplicate and expired messages, then fills each phase's budget."""
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
 from runner.contract import Asking, Event, Selection, Services
 
-from ..memory.similar import stems_of
+from ..memory.similar import unique_stems
 from ..settings import at_least, between
 from ..words import WORD
 from .firewall import Firewall
-from .log import EventLog, Unit
-from .packing import Packing
+from .log import EventGroup, EventLog
+from .packing import BudgetPacker
 
 _PHASES = {"route": 0.75, "interpret": 1.0, "answer": 1.0}
-# How far back a duplicate or a word is looked for, which keeps the time per event constant.
-_REACH = 100
-_RELEVANT = 8
+# How many groups back to look for a duplicate or a word. The limit keeps the time per event constant.
+_LOOKBACK = 100
+_MAX_RELEVANT = 8
 
 
 class Budgeted:
@@ -29,89 +29,114 @@ class Budgeted:
         withhold: Sequence[str] = (),
         redact: Sequence[str] = (),
     ) -> None:
-        self._shares = {name: between(f"phases.{name}", phases.get(name, 1), 0, 1) for name in _PHASES}
-        self._alike = between("duplicate", duplicate, 0.1, 1)
-        self._lifetime = expire and at_least("expire", expire, 1)
-        self._firewall = Firewall(firewall and at_least("firewall", firewall, 1), withhold, redact)
+        self._phase_shares = {name: between(f"phases.{name}", phases.get(name, 1), 0, 1) for name in _PHASES}
+        self._duplicate_threshold = between("duplicate", duplicate, 0.1, 1)
+        if expire:
+            at_least("expire", expire, 1)
+        if firewall:
+            at_least("firewall", firewall, 1)
+        self._expire_turns = expire
+        self._firewall = Firewall(firewall, withhold, redact)
 
     def start(self, services: Services) -> None:
-        self._services, self._log = services, EventLog()
-        # The units still in play, oldest first; and the events of the rest, by why they are not.
-        self._live: dict[Unit, None] = {}
-        self._dropped: Counter[str] = Counter(sensitive=0, duplicate=0, expired=0)
-        self._reasons: dict[Unit, str] = {}
-        self._perishable: deque[Unit] = deque()
-        self._lately: deque[tuple[Unit, set[tuple[str, str]]]] = deque(maxlen=_REACH)
-        self._holders: dict[str, deque[Unit]] = defaultdict(lambda: deque(maxlen=_REACH))
-        self._unsorted: list[Unit] = []
+        self._services = services
+        self._log = EventLog()
+        # The groups that have not been dropped, oldest first. The dict serves as an ordered set.
+        self._live: dict[EventGroup, None] = {}
+        self._dropped_events: Counter[str] = Counter(sensitive=0, duplicate=0, expired=0)
+        self._drop_reasons: dict[EventGroup, str] = {}
+        self._expiry_queue: deque[EventGroup] = deque()
+        self._recent_bigrams: deque[tuple[EventGroup, set[tuple[str, str]]]] = deque(maxlen=_LOOKBACK)
+        self._groups_by_stem: dict[str, deque[EventGroup]] = defaultdict(lambda: deque(maxlen=_LOOKBACK))
+        self._unindexed: list[EventGroup] = []
 
     def add(self, event: Event) -> None:
-        passed = self._firewall.passed(event)
-        changed = None if passed == event.message else passed
-        unit = self._log.add(event, changed, self._services.count(changed) if changed else None)
-        if unit in self._reasons:
-            self._dropped[self._reasons[unit]] += 1
-        elif len(unit.events) == 1:
-            self._live[unit] = None
-            self._unsorted.append(unit)
-            if unit.is_talk and self._firewall.is_sensitive(event):
-                self._drop(unit, "sensitive")
+        filtered = self._firewall.filter(event)
+        if filtered == event.message:
+            group = self._log.add(event)
+        else:
+            group = self._log.add(event, filtered, self._services.count(filtered))
+        if group in self._drop_reasons:
+            self._dropped_events[self._drop_reasons[group]] += 1
+        elif len(group.events) == 1:
+            self._live[group] = None
+            self._unindexed.append(group)
+            if group.is_chat and self._firewall.is_sensitive(event):
+                self._drop(group, "sensitive")
 
     def read(self, handle: str) -> str:
         return self._firewall.stored.get(handle.strip(), f"error: nothing is stored as {handle[:40]}")
 
     def select(self, asking: Asking) -> Selection:
-        self._sort(asking.turn)
-        budget = asking.budget and int(asking.budget * self._shares[asking.phase])
-        packing = Packing(self._log, asking, self._services, budget)
-        present = [unit for unit in self._log.since(asking.turn) if unit in self._live]
-        packing.take(present[:1], 1)
-        packing.take_recent(present)
-        for unit in self._relevant(asking.query):
-            packing.take([unit], 0.125, "relevance")
-        for unit in reversed(self._live):
-            if not packing.take([unit], 0.25):
+        self._index_new_groups()
+        self._drop_expired(asking.turn)
+        budget = asking.budget
+        if budget:
+            budget = int(budget * self._phase_shares[asking.phase])
+        packer = BudgetPacker(self._log, asking, self._services, budget)
+        current_turn = [group for group in self._log.since(asking.turn) if group in self._live]
+        packer.take(current_turn[:1], max_share=1)
+        packer.take_recent(current_turn)
+        for group in self._most_relevant(asking.query):
+            packer.take([group], max_share=0.125, via="relevance")
+        for group in reversed(self._live):
+            if not packer.take([group], max_share=0.25):
                 break
-        return packing.selection(facts=self._facts(packing, asking))
+        return packer.selection(facts=self._statistics(packer, asking))
 
-    def _drop(self, unit: Unit, reason: str) -> None:
-        if unit in self._live:
-            del self._live[unit]
-            self._reasons[unit] = reason
-            self._dropped[reason] += len(unit.events)
+    def _drop(self, group: EventGroup, reason: str) -> None:
+        if group in self._live:
+            del self._live[group]
+            self._drop_reasons[group] = reason
+            self._dropped_events[reason] += len(group.events)
 
-    def _sort(self, turn: int) -> None:
-        """Only now have the new units all their results. Of near-duplicates, the newer stays."""
-        for unit in (unit for unit in self._unsorted if unit in self._live):
-            pairs = set(pairwise(["", *WORD.findall(unit.text.lower()), unit.first.message.role]))
-            for earlier, theirs in self._lately:
-                is_sized = min(len(pairs), len(theirs)) >= self._alike * max(len(pairs), len(theirs))
-                if is_sized and len(pairs & theirs) >= self._alike * len(pairs | theirs):
-                    self._drop(earlier, "duplicate")
-            self._lately.append((unit, pairs))
-            for stem in stems_of(unit.text):
-                self._holders[stem].append(unit)
-            self._perishable.extend([unit] * (not unit.is_talk))
-        self._unsorted.clear()
-        while self._lifetime and self._perishable and self._perishable[0].turn < turn - self._lifetime:
-            self._drop(self._perishable.popleft(), "expired")
+    def _index_new_groups(self) -> None:
+        """Runs at selection time, because only then do the new groups have all their tool results."""
+        for group in self._unindexed:
+            if group not in self._live:
+                continue
+            self._drop_older_duplicates(group)
+            for stem in unique_stems(group.text):
+                self._groups_by_stem[stem].append(group)
+            if not group.is_chat:
+                self._expiry_queue.append(group)
+        self._unindexed.clear()
 
-    def _relevant(self, query: str) -> Iterator[Unit]:
-        scores: dict[Unit, float] = defaultdict(float)
-        for holders in (self._holders.get(stem, ()) for stem in stems_of(query)):
-            for unit in (unit for unit in holders if unit in self._live):
-                scores[unit] += 1 / len(holders)
-        yield from sorted(scores, key=lambda unit: (-round(scores[unit], 9), -unit.number))[:_RELEVANT]
+    def _drop_older_duplicates(self, group: EventGroup) -> None:
+        """Compares groups by the Jaccard similarity of their word bigrams."""
+        threshold = self._duplicate_threshold
+        bigrams = set(pairwise(["", *WORD.findall(group.text.lower()), group.first.message.role]))
+        for older, others in self._recent_bigrams:
+            is_similar_size = min(len(bigrams), len(others)) >= threshold * max(len(bigrams), len(others))
+            if is_similar_size and len(bigrams & others) >= threshold * len(bigrams | others):
+                self._drop(older, "duplicate")
+        self._recent_bigrams.append((group, bigrams))
 
-    def _facts(self, packing: Packing, asking: Asking) -> dict[str, float]:
-        wall, dropped = self._firewall, self._dropped.copy()
-        # The user's latest message is sent whatever was made of it.
-        if reason := self._reasons.get(self._log.openers.get(asking.turn, Unit(-1))):
-            dropped[reason] -= 1
-        dropped["budget"] = self._log.size - packing.events - dropped.total()
-        return {f"dropped_{reason}": events for reason, events in dropped.items()} | {
-            "artifacts": len(wall.stored),
-            "raw_bytes": wall.raw_bytes,
-            "summary_bytes": wall.summary_bytes,
-            "redacted": wall.redacted,
+    def _drop_expired(self, turn: int) -> None:
+        if not self._expire_turns:
+            return
+        while self._expiry_queue and self._expiry_queue[0].turn < turn - self._expire_turns:
+            self._drop(self._expiry_queue.popleft(), "expired")
+
+    def _most_relevant(self, query: str) -> list[EventGroup]:
+        scores: dict[EventGroup, float] = defaultdict(float)
+        for stem in unique_stems(query):
+            groups = self._groups_by_stem.get(stem, ())
+            for group in groups:
+                if group in self._live:
+                    scores[group] += 1 / len(groups)
+        return sorted(scores, key=lambda group: (-round(scores[group], 9), -group.number))[:_MAX_RELEVANT]
+
+    def _statistics(self, packer: BudgetPacker, asking: Asking) -> dict[str, float]:
+        dropped = self._dropped_events.copy()
+        # The user's latest message is always sent, even if the pipeline dropped it.
+        latest = self._log.user_messages.get(asking.turn)
+        if latest in self._drop_reasons:
+            dropped[self._drop_reasons[latest]] -= 1
+        dropped["budget"] = self._log.event_count - packer.event_count - dropped.total()
+        return {f"dropped_{reason}": count for reason, count in dropped.items()} | {
+            "artifacts": len(self._firewall.stored),
+            "raw_bytes": self._firewall.raw_bytes,
+            "summary_bytes": self._firewall.summary_bytes,
+            "redacted": self._firewall.redactions,
         }

@@ -1,63 +1,75 @@
-"""Shortens a unit that is too long, keeping the start and the end of each text."""
+"""Shortens an event group that is too long, keeping the start and the end of each text."""
 
 import json
 from dataclasses import replace
 
-from runner.contract import Message, Services
+from runner.contract import Message, Services, ToolCall
 
-from .log import Unit
+from .log import EventGroup
 
-_MARK = "\n[...]\n"
-
-
-def shortened(unit: Unit, room: int, services: Services) -> Unit | None:
-    """None if it cannot be made to fit."""
-    if unit.tokens <= room:
-        return unit
-    if room not in unit.cuts:
-        unit.cuts[room] = _search(unit, room, services)
-    return unit.cuts[room]
+_ELLIPSIS = "\n[...]\n"
 
 
-def _search(unit: Unit, room: int, services: Services) -> Unit | None:
-    whole = unit.messages
-    lengths = [len(text) for m in whole for text in (m.text, *(call.arguments for call in m.calls))]
-    allowed, tokens = sum(lengths), unit.tokens
-    while allowed:
-        # A little less than its share, since tokens are not spread evenly.
-        allowed = int(allowed * 0.9 * room / tokens)
-        cut = [_cut(message, _longest(lengths, allowed)) for message in whole]
-        if (tokens := sum(map(services.count, cut))) <= room:
-            changed = {e.id: new for (_, e), new in zip(unit.events, cut, strict=True) if new != e.message}
-            return Unit(unit.number, unit.events, tokens, changed)
+def shorten_to_fit(group: EventGroup, max_tokens: int, services: Services) -> EventGroup | None:
+    """Returns the group or a shortened copy of it, or None if it cannot be made to fit."""
+    if group.tokens <= max_tokens:
+        return group
+    if max_tokens not in group.shortened:
+        group.shortened[max_tokens] = _shorten(group, max_tokens, services)
+    return group.shortened[max_tokens]
+
+
+def _shorten(group: EventGroup, max_tokens: int, services: Services) -> EventGroup | None:
+    messages = group.messages
+    lengths = []
+    for message in messages:
+        lengths.append(len(message.text))
+        lengths += [len(call.arguments) for call in message.calls]
+    total_characters = sum(lengths)
+    tokens = group.tokens
+    while total_characters:
+        # Aim a little low, because tokens are not spread evenly over the characters.
+        total_characters = int(total_characters * 0.9 * max_tokens / tokens)
+        limit = _limit_per_text(lengths, total_characters)
+        truncated = [_truncate_message(message, limit) for message in messages]
+        tokens = sum(map(services.count, truncated))
+        if tokens <= max_tokens:
+            replacements = {
+                event.id: message
+                for (_, event), message in zip(group.events, truncated, strict=True)
+                if message != event.message
+            }
+            return EventGroup(group.number, group.events, tokens, replacements)
     return None
 
 
-def _longest(lengths: list[int], allowed: int) -> int:
-    """The limit on each text that leaves short ones whole, and all within what is allowed."""
-    for shorter, length in enumerate(sorted(lengths)):
-        if length * (len(lengths) - shorter) > allowed:
-            return allowed // (len(lengths) - shorter)
-        allowed -= length
+def _limit_per_text(lengths: list[int], total_characters: int) -> int:
+    """Returns the length limit that keeps the texts within the total while leaving short ones whole."""
+    remaining = total_characters
+    for position, length in enumerate(sorted(lengths)):
+        texts_left = len(lengths) - position
+        if length * texts_left > remaining:
+            return remaining // texts_left
+        remaining -= length
     return max(lengths)
 
 
-def _cut(message: Message, most: int) -> Message:
-    # Arguments must stay a JSON object, or a provider refuses the request.
-    calls = [
-        call
-        if len(call.arguments) <= max(most, 12)
-        else replace(call, arguments=_cut_arguments(call.arguments, most))
-        for call in message.calls
-    ]
-    return replace(message, text=ends_of(message.text, most), calls=calls)
+def _truncate_message(message: Message, limit: int) -> Message:
+    calls = [_truncate_call(call, limit) for call in message.calls]
+    return replace(message, text=truncate_middle(message.text, limit), calls=calls)
 
 
-def _cut_arguments(arguments: str, most: int) -> str:
-    return json.dumps({"cut": ends_of(arguments, most)} if most else {}, ensure_ascii=False)
+def _truncate_call(call: ToolCall, limit: int) -> ToolCall:
+    if len(call.arguments) <= max(limit, 12):
+        return call
+    # The arguments must remain a JSON object, or the provider rejects the request.
+    arguments = {"cut": truncate_middle(call.arguments, limit)} if limit else {}
+    return replace(call, arguments=json.dumps(arguments, ensure_ascii=False))
 
 
-def ends_of(text: str, most: int) -> str:
-    if len(text) <= most + len(_MARK):
+def truncate_middle(text: str, limit: int) -> str:
+    """Keeps `limit` characters: three quarters from the start, and one quarter from the end."""
+    if len(text) <= limit + len(_ELLIPSIS):
         return text
-    return text[: most - most // 4] + _MARK + text[len(text) - most // 4 :]
+    tail = limit // 4
+    return text[: limit - tail] + _ELLIPSIS + text[len(text) - tail :]

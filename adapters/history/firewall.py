@@ -1,4 +1,4 @@
-"""What the budgeted pipeline does to an event as it arrives: hide secrets, and store large results."""
+"""Filters each event for the budgeted pipeline: redacts secrets, and swaps large results for summaries."""
 
 import re
 from collections.abc import Sequence
@@ -6,61 +6,67 @@ from dataclasses import replace
 
 from runner.contract import Event, Message
 
-from .cutting import ends_of
+from .cutting import truncate_middle
 
-_TROUBLE = re.compile(r"error|fail|exception|traceback|warning|denied|not found", re.IGNORECASE)
+_PROBLEM = re.compile(r"error|fail|exception|traceback|warning|denied|not found", re.IGNORECASE)
 _HANDLE = re.compile(r"\bstored-\d+\b")
-_FIRST_LINES, _TROUBLE_LINES, _LINE = 4, 3, 120
+_HEAD_LINES = 4
+_MAX_PROBLEM_LINES = 3
+_LINE_CHARACTERS = 120
 WITHHELD = "[withheld]"
 
 
 class Firewall:
-    def __init__(self, above: int | None, labels: Sequence[str], patterns: Sequence[str]) -> None:
-        self._above, self._labels = above, {str(label).lower() for label in labels}
+    def __init__(
+        self, max_result_tokens: int | None, sensitive_labels: Sequence[str], secret_patterns: Sequence[str]
+    ) -> None:
+        self._max_result_tokens = max_result_tokens
+        self._sensitive_labels = {str(label).lower() for label in sensitive_labels}
         try:
-            self._secrets = [re.compile(pattern) for pattern in patterns]
+            self._secrets = [re.compile(pattern) for pattern in secret_patterns]
         except (re.error, TypeError) as error:
-            raise ValueError(f"redact must list regular expressions: {error}") from error
+            raise ValueError(f"redact must be a list of valid regular expressions: {error}") from error
         self.stored: dict[str, str] = {}
-        self.raw_bytes = self.summary_bytes = self.redacted = 0
-        # Calls that name a handle. Storing their results again would keep them from the agent for ever.
-        self._reading: set[str] = set()
+        self.raw_bytes = 0
+        self.summary_bytes = 0
+        self.redactions = 0
+        # Calls that read a handle back. If their results were stored again, the agent could never see them.
+        self._read_back_calls: set[str] = set()
 
     def is_sensitive(self, event: Event) -> bool:
-        return event.sensitivity.lower() in self._labels
+        return event.sensitivity.lower() in self._sensitive_labels
 
-    def passed(self, event: Event) -> Message:
+    def filter(self, event: Event) -> Message:
+        """Returns the event's message as it may be sent to the model."""
         message = event.message
-        self._reading |= {call.id for call in message.calls if _HANDLE.search(call.arguments)}
+        self._read_back_calls |= {call.id for call in message.calls if _HANDLE.search(call.arguments)}
         if self.is_sensitive(event):
-            return replace(message, text=WITHHELD, calls=[replace(c, arguments="{}") for c in message.calls])
-        calls = [replace(call, arguments=self._hidden(call.arguments)) for call in message.calls]
-        text = self._hidden(message.text)
-        is_large = self._above is not None and event.tokens > self._above
-        if message.role == "tool" and is_large and message.call_id not in self._reading:
-            text = self._summary(text)
+            calls = [replace(call, arguments="{}") for call in message.calls]
+            return replace(message, text=WITHHELD, calls=calls)
+        calls = [replace(call, arguments=self._redact(call.arguments)) for call in message.calls]
+        text = self._redact(message.text)
+        is_large = self._max_result_tokens is not None and event.tokens > self._max_result_tokens
+        if message.role == "tool" and is_large and message.call_id not in self._read_back_calls:
+            text = self._store_and_summarise(text)
         return replace(message, text=text, calls=calls or message.calls)
 
-    def _hidden(self, text: str) -> str:
+    def _redact(self, text: str) -> str:
         for secret in self._secrets:
-            text, times = secret.subn(WITHHELD, text)
-            self.redacted += times
+            text, count = secret.subn(WITHHELD, text)
+            self.redactions += count
         return text
 
-    def _summary(self, text: str) -> str:
-        handle, lines = f"stored-{len(self.stored) + 1}", [line for line in text.split("\n") if line.strip()]
-        trouble = [line for line in lines[_FIRST_LINES:-1] if _TROUBLE.search(line)][:_TROUBLE_LINES]
-        shown = [*lines[:_FIRST_LINES], *trouble, *lines[_FIRST_LINES:][-1:]]
-        head = f"[{len(lines):,} lines; read them back by the handle {handle}]"
-        summary = "\n".join(
-            [
-                head,
-                *(
-                    ends_of(line.strip(), _LINE * _FIRST_LINES // min(len(shown), _FIRST_LINES))
-                    for line in shown
-                ),
-            ]
-        )
+    def _store_and_summarise(self, text: str) -> str:
+        """The summary has the first lines, a few that report problems, and the last line."""
+        handle = f"stored-{len(self.stored) + 1}"
+        lines = [line for line in text.split("\n") if line.strip()]
+        problems = [line for line in lines[_HEAD_LINES:-1] if _PROBLEM.search(line)][:_MAX_PROBLEM_LINES]
+        excerpt = [*lines[:_HEAD_LINES], *problems, *lines[_HEAD_LINES:][-1:]]
+        summary = f"[{len(lines):,} lines; read them back by the handle {handle}]"
+        for line in excerpt:
+            # With fewer lines, each may be longer.
+            limit = _LINE_CHARACTERS * _HEAD_LINES // min(len(excerpt), _HEAD_LINES)
+            summary += "\n" + truncate_middle(line.strip(), limit)
         if len(summary) >= len(text):
             return text
         self.stored[handle] = text

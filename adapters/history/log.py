@@ -1,4 +1,4 @@
-"""A conversation's events, in units that are kept or dropped whole: a message, with its calls' results."""
+"""Stores a conversation's events in groups, so that a tool call is never separated from its result."""
 
 from dataclasses import dataclass, field
 
@@ -6,15 +6,18 @@ from runner.contract import Event, Message
 
 
 @dataclass(eq=False)
-class Unit:
-    # Its number in the log, and each of its events with its place among all events.
+class EventGroup:
+    """A message and the results of its tool calls, which are kept or dropped together."""
+
+    # The group's index in the log.
     number: int
+    # Each event with its index among all of the log's events.
     events: list[tuple[int, Event]] = field(default_factory=list)
     tokens: int = 0
-    # What stands in for some of its events, by their ids.
-    stand_ins: dict[str, Message] = field(default_factory=dict)
-    # Shortened copies of it, by the tokens that they had to fit.
-    cuts: "dict[int, Unit | None]" = field(default_factory=dict)
+    # Messages to send in place of the originals, by event id.
+    replacements: dict[str, Message] = field(default_factory=dict)
+    # A cache of shortened copies, by token limit.
+    shortened: "dict[int, EventGroup | None]" = field(default_factory=dict)
 
     @property
     def first(self) -> Event:
@@ -25,60 +28,71 @@ class Unit:
         return self.first.turn
 
     @property
-    def is_talk(self) -> bool:
-        """False for calls and results."""
+    def is_chat(self) -> bool:
+        """True for a plain message; False for tool calls and their results."""
         return self.first.message.role != "tool" and not self.first.message.calls
 
     @property
     def messages(self) -> list[Message]:
-        return [self.stand_ins.get(event.id, event.message) for _, event in self.events]
+        return [self.replacements.get(event.id, event.message) for _, event in self.events]
 
     @property
     def text(self) -> str:
-        return "\n".join(
-            text
-            for m in self.messages
-            for text in (m.text, *(f"{c.name} {c.arguments}" for c in m.calls))
-            if text
-        )
+        texts = []
+        for message in self.messages:
+            if message.text:
+                texts.append(message.text)
+            for call in message.calls:
+                texts.append(f"{call.name} {call.arguments}")
+        return "\n".join(texts)
 
 
 class EventLog:
     def __init__(self) -> None:
-        self.units: list[Unit] = []
-        self.size = 0
-        # The user's message that starts each turn.
-        self.openers: dict[int, Unit] = {}
-        # And the assistant's last words in each.
-        self.closers: dict[int, Unit] = {}
-        # The first unit of the present conversation.
-        self.start = 0
-        self._callers: dict[str, Unit] = {}
+        self.groups: list[EventGroup] = []
+        self.event_count = 0
+        # By turn: the user's message that starts it, and the assistant's last plain message in it.
+        self.user_messages: dict[int, EventGroup] = {}
+        self._final_replies: dict[int, EventGroup] = {}
+        # The index of the current conversation's first group.
+        self._conversation_start = 0
+        self._pending_calls: dict[str, EventGroup] = {}
 
-    def fresh(self) -> None:
-        self.start, self._callers = len(self.units), {}
+    def start_conversation(self) -> None:
+        self._conversation_start = len(self.groups)
+        self._pending_calls = {}
 
-    def add(self, event: Event, stand_in: Message | None = None, tokens: int | None = None) -> Unit:
+    def add(self, event: Event, replacement: Message | None = None, tokens: int | None = None) -> EventGroup:
+        """Adds a tool result to the group of its call, and any other event to a new group."""
         message = event.message
-        unit = self._callers.pop(message.call_id or "", None) if message.role == "tool" else None
-        if unit is None:
-            self.units.append(unit := Unit(len(self.units)))
-        unit.events.append((self.size, event))
-        unit.tokens += event.tokens if tokens is None else tokens
-        unit.cuts.clear()
-        if stand_in:
-            unit.stand_ins[event.id] = stand_in
+        group = None
+        if message.role == "tool":
+            group = self._pending_calls.pop(message.call_id or "", None)
+        if group is None:
+            group = EventGroup(len(self.groups))
+            self.groups.append(group)
+        group.events.append((self.event_count, event))
+        group.tokens += event.tokens if tokens is None else tokens
+        group.shortened.clear()
+        if replacement:
+            group.replacements[event.id] = replacement
         if message.role == "user":
-            self.openers[event.turn] = unit
-        elif unit.is_talk:
-            self.closers[event.turn] = unit
-        self._callers |= {call.id: unit for call in message.calls}
-        self.size += 1
-        return unit
+            self.user_messages[event.turn] = group
+        elif group.is_chat:
+            self._final_replies[event.turn] = group
+        for call in message.calls:
+            self._pending_calls[call.id] = group
+        self.event_count += 1
+        return group
 
-    def since(self, turn: int) -> list[Unit]:
-        """Those of the present conversation from that turn on, newest first."""
-        first = len(self.units)
-        while first > self.start and self.units[first - 1].turn >= turn:
+    def request_and_reply(self, turn: int) -> list[EventGroup]:
+        """Returns the turn's user message and final reply, where it has them."""
+        groups = (self.user_messages.get(turn), self._final_replies.get(turn))
+        return [group for group in groups if group is not None]
+
+    def since(self, turn: int) -> list[EventGroup]:
+        """Returns the current conversation's groups from that turn on, newest first."""
+        first = len(self.groups)
+        while first > self._conversation_start and self.groups[first - 1].turn >= turn:
             first -= 1
-        return self.units[first:][::-1]
+        return self.groups[first:][::-1]

@@ -1,89 +1,105 @@
-"""Fills a budget with units, and hands them back in their first order."""
+"""Fills a token budget with event groups, and returns them in their original order."""
 
 import math
 from collections.abc import Iterable, Mapping
 
 from runner.contract import Asking, Kept, Selection, Services
 
-from .cutting import shortened
-from .log import EventLog, Unit
+from .cutting import shorten_to_fit
+from .log import EventGroup, EventLog
 
-# Of a message this short, little would be left to understand.
-_SHORT = 200
+# A group this small is not shortened if it fits the budget, because too little would be left to understand.
+_SMALL_GROUP_TOKENS = 200
 
 
-class Packing:
+class BudgetPacker:
     def __init__(self, log: EventLog, asking: Asking, services: Services, budget: int | None) -> None:
-        self._log, self._services, self._budget = log, services, budget
-        self._asking = asking
-        self.used = 0
-        self._taken: dict[int, tuple[Unit, str | None]] = {}
-        # It is sent anyway, and costs none of the budget.
-        self._free = log.openers.get(asking.turn)
+        self._log = log
+        self._turn = asking.turn
+        self._services = services
+        self._budget = budget
+        self._used_tokens = 0
+        # By group number: the group as it will be sent, and its `via` label.
+        self._taken: dict[int, tuple[EventGroup, str | None]] = {}
+        # The user's latest message is always sent, and does not count against the budget.
+        self._current_request = log.user_messages.get(asking.turn)
 
     @property
-    def room(self) -> float:
-        return math.inf if self._budget is None else self._budget - self.used
+    def _remaining_tokens(self) -> float:
+        return math.inf if self._budget is None else self._budget - self._used_tokens
 
-    def __contains__(self, unit: Unit) -> bool:
-        return unit.number in self._taken or unit is self._free
+    def __contains__(self, group: EventGroup) -> bool:
+        return group.number in self._taken or group is self._current_request
 
-    def fitted(self, unit: Unit, share: float) -> Unit | None:
-        """The unit, shortened if it is long and would take more than that share of the budget."""
-        if self._budget is None or unit.tokens <= min(self._budget, _SHORT):
-            return unit
-        return shortened(unit, int(self._budget * share), self._services)
+    def _fit(self, group: EventGroup, max_share: float) -> EventGroup | None:
+        """Shortens a long group that would take more than `max_share` of the budget."""
+        if self._budget is None or group.tokens <= min(self._budget, _SMALL_GROUP_TOKENS):
+            return group
+        return shorten_to_fit(group, int(self._budget * max_share), self._services)
 
-    def text_of(self, unit: Unit) -> str:
-        """As it will be sent, if it will."""
-        return self._taken[unit.number][0].text if unit.number in self._taken else unit.text * (unit in self)
+    def text_to_send(self, group: EventGroup) -> str:
+        """Returns the group's text as it will be sent, or an empty string if it will not be."""
+        if group.number in self._taken:
+            return self._taken[group.number][0].text
+        return group.text if group is self._current_request else ""
 
     def take(
-        self, units: Iterable[Unit], share: float = 0.5, via: str | None = None, spare: float = 0
+        self,
+        groups: Iterable[EventGroup],
+        max_share: float = 0.5,
+        via: str | None = None,
+        keep_free: float = 0,
     ) -> bool:
-        """All of them, if they leave `spare` tokens of room; or else none."""
-        wanted = [self.fitted(unit, share) for unit in dict.fromkeys(units) if unit not in self]
-        found = [unit for unit in wanted if unit]
-        tokens = sum(unit.tokens for unit in found)
-        if len(found) < len(wanted) or (found and tokens > self.room - spare):
+        """Takes all of the groups if that leaves `keep_free` tokens, and otherwise none of them."""
+        candidates = [self._fit(group, max_share) for group in dict.fromkeys(groups) if group not in self]
+        fitted = [group for group in candidates if group is not None]
+        if len(fitted) < len(candidates):
             return False
-        self._taken |= {unit.number: (unit, via) for unit in found}
-        self.used += tokens
+        tokens = sum(group.tokens for group in fitted)
+        if fitted and tokens > self._remaining_tokens - keep_free:
+            return False
+        for group in fitted:
+            self._taken[group.number] = (group, via)
+        self._used_tokens += tokens
         return True
 
-    def take_newest(self) -> None:
-        """The agent must see what it has just asked for, however long that is."""
-        for unit in self._log.since(self._asking.turn)[:1]:
-            self.take([unit], 1)
-
-    def take_recent(self, units: Iterable[Unit], spare: float = 0) -> None:
-        """Newest first, each with the user's message that led to it, until one does not fit."""
-        for unit in units:
-            opener = self._log.openers.get(unit.turn)
-            if (opener and not self.take([opener], 0.25, spare=spare)) or not self.take([unit], spare=spare):
+    def take_recent(self, groups: Iterable[EventGroup], keep_free: float = 0) -> None:
+        """Takes the groups, given newest first, each with its turn's user message, until one does not fit."""
+        for group in groups:
+            request = self._log.user_messages.get(group.turn)
+            if request and not self.take([request], max_share=0.25, keep_free=keep_free):
+                break
+            if not self.take([group], keep_free=keep_free):
                 break
 
-    def take_window(self, turns: int, leaving: float = 0) -> None:
-        """Earlier turns leave that share of the budget free, and the present turn half of it."""
-        spare = (self._budget or 0) * leaving
-        self.take_newest()
-        self.take_recent(self._log.since(self._asking.turn), spare / 2)
-        self.take_recent(self._log.since(self._asking.turn - turns), spare)
+    def take_window(self, turns: int, free_share: float = 0) -> None:
+        """Takes the current turn and up to `turns` earlier ones.
+
+        The earlier turns leave `free_share` of the budget unused, and the current turn leaves half as much.
+        """
+        keep_free = (self._budget or 0) * free_share
+        current_turn = self._log.since(self._turn)
+        # The agent must see the result that it just asked for, however long that is.
+        self.take(current_turn[:1], max_share=1)
+        self.take_recent(current_turn, keep_free / 2)
+        self.take_recent(self._log.since(self._turn - turns), keep_free)
 
     def reserve(self, tokens: int) -> bool:
-        """Room for notes, if there is that much."""
-        fits = tokens <= self.room
-        self.used += tokens * fits
-        return fits
+        """Sets tokens aside for notes. Returns False if too few are left."""
+        if tokens > self._remaining_tokens:
+            return False
+        self._used_tokens += tokens
+        return True
 
     @property
-    def events(self) -> int:
-        return sum(len(unit.events) for unit, _ in self._taken.values()) + (self._free is not None)
+    def event_count(self) -> int:
+        """The number of events that will be sent, including the user's latest message."""
+        count = sum(len(group.events) for group, _ in self._taken.values())
+        return count if self._current_request is None else count + 1
 
     def selection(self, notes: str = "", facts: Mapping[str, float] | None = None) -> Selection:
-        placed = [
-            (place, Kept(event.id, unit.stand_ins.get(event.id), via))
-            for unit, via in self._taken.values()
-            for place, event in unit.events
-        ]
-        return Selection([kept for _, kept in sorted(placed, key=lambda pair: pair[0])], notes, facts or {})
+        kept = {}
+        for group, via in self._taken.values():
+            for position, event in group.events:
+                kept[position] = Kept(event.id, group.replacements.get(event.id), via)
+        return Selection([kept[position] for position in sorted(kept)], notes, facts or {})

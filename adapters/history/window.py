@@ -1,10 +1,10 @@
-"""The present turn and the last few before it, newest first for as long as the budget lasts."""
+"""Sends the current turn and the last few before it, adding the newest first until the budget is full."""
 
 from runner.contract import Asking, Event, Selection, Services
 
 from ..settings import at_least
 from .log import EventLog
-from .packing import Packing
+from .packing import BudgetPacker
 
 
 class Window:
@@ -12,12 +12,13 @@ class Window:
         self._turns = at_least("turns", turns, 0)
 
     def start(self, services: Services) -> None:
-        self._services, self._log = services, EventLog()
+        self._services = services
+        self._log = EventLog()
 
     def add(self, event: Event) -> None:
         self._log.add(event)
 
     def select(self, asking: Asking) -> Selection:
-        packing = Packing(self._log, asking, self._services, asking.budget)
-        packing.take_window(self._turns)
-        return packing.selection()
+        packer = BudgetPacker(self._log, asking, self._services, asking.budget)
+        packer.take_window(self._turns)
+        return packer.selection()

@@ -1,1 +1,1 @@
-"""Memories of earlier tasks, each of which wraps any retriever."""
+"""Memories of earlier tasks. Each works on top of any retriever."""

@@ -1,4 +1,4 @@
-"""Merges what a memory speaks for into a retriever's hits."""
+"""Merges a memory's votes for documents into a retriever's hits."""
 
 from collections.abc import Mapping, Sequence
 
@@ -7,25 +7,28 @@ from runner.contract import Corpus, Hit
 from ..retrievers.windows import best_window
 from ..words import content_words
 
-_WINDOW = 40
+_WINDOW_LINES = 40
 
 
-def blended(
+def blend_hits(
     query: str, hits: Sequence[Hit], votes: Mapping[str, float], corpus: Corpus, k: int, via: str
 ) -> list[Hit]:
-    """A document scores 1 / its rank, plus its votes. Of equals, the retriever's order holds."""
-    ranked = list(dict.fromkeys(hit.document for hit in hits))
-    scores = {name: 1 / rank for rank, name in enumerate(ranked, 1)}
-    for name in sorted(name for name in votes if name in corpus):
-        if name in scores or votes[name] > 0:
-            scores[name] = scores.get(name, 0) + votes[name]
-    order = sorted(scores, key=lambda name: -round(scores[name], 9))
-    words = dict.fromkeys((word.lower() for word in content_words(query)), 1.0)
-    added = [best_window(corpus[name], words, _WINDOW, via) for name in order[:k] if name not in ranked]
-    # A second hit in a document keeps its place behind the first hits that it followed.
-    firsts = {hit.document: hit for hit in reversed([*hits, *added])}
-    merged = [firsts[name] for name in order if name in firsts]
-    for place, hit in enumerate(hits):
-        if hit is not firsts[hit.document]:
-            merged.insert(max(place, merged.index(firsts[hit.document]) + 1), hit)
+    """Scores each document as 1 / rank plus its votes. Ties keep the retriever's order."""
+    retrieved = list(dict.fromkeys(hit.document for hit in hits))
+    scores = {path: 1 / rank for rank, path in enumerate(retrieved, 1)}
+    for path in sorted(votes):
+        if path in corpus and (path in scores or votes[path] > 0):
+            scores[path] = scores.get(path, 0) + votes[path]
+    order = sorted(scores, key=lambda path: -round(scores[path], 9))
+    weights = {word.lower(): 1.0 for word in content_words(query)}
+    added = [
+        best_window(corpus[path], weights, _WINDOW_LINES, via) for path in order[:k] if path not in retrieved
+    ]
+    first_hits = {hit.document: hit for hit in reversed([*hits, *added])}
+    merged = [first_hits[path] for path in order if path in first_hits]
+    # A document's later hits keep their original positions, but never come before its first hit.
+    for position, hit in enumerate(hits):
+        first = first_hits[hit.document]
+        if hit is not first:
+            merged.insert(max(position, merged.index(first) + 1), hit)
     return merged[:k]

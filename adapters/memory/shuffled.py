@@ -1,4 +1,4 @@
-"""The placebo: the same episodes and documents, paired at random."""
+"""A placebo memory: it has the same episodes and documents, but pairs them at random."""
 
 import zlib
 from collections.abc import Sequence
@@ -16,11 +16,12 @@ class Shuffled(Episodes):
         self._seed = seed
 
     def learn(self, episodes: Sequence[Episode]) -> None:
-        """Each new episode trades documents with an earlier one, so none keeps its own."""
-        known = len(self._episodes)
+        """Swaps each new episode's documents with those of an earlier one, so that none keeps its own."""
+        first_new = len(self._episodes)
         super().learn(episodes)
-        for new in range(max(1, known), len(self._episodes)):
+        for new in range(max(1, first_new), len(self._episodes)):
             old = zlib.crc32(f"{self._seed} {new} {self._episodes[new].id}".encode()) % new
-            first, second = self._episodes[old], self._episodes[new]
-            self._episodes[old] = replace(first, documents=second.documents)
-            self._episodes[new] = replace(second, documents=first.documents)
+            old_episode = self._episodes[old]
+            new_episode = self._episodes[new]
+            self._episodes[old] = replace(old_episode, documents=new_episode.documents)
+            self._episodes[new] = replace(new_episode, documents=old_episode.documents)

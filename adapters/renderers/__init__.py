@@ -1,1 +1,1 @@
-"""Renderers: hits in, the text that an agent would read out."""
+"""Renderers, which turn hits into the text that an agent reads."""

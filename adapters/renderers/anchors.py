@@ -1,4 +1,4 @@
-"""Pointers only: `path:first-last symbol`. They locate, and deliver nothing."""
+"""Renders each hit as a pointer, `path:first-last symbol`, without any of its content."""
 
 from runner.contract import Corpus, Hit, Reply
 
@@ -9,5 +9,11 @@ class Anchors:
 
 
 def _anchor(hit: Hit) -> str:
-    span = "" if hit.start is None else f":{hit.start}" if hit.end is None else f":{hit.start}-{hit.end}"
-    return f"{hit.document}{span}{f' {hit.symbol}' if hit.symbol else ''}\n"
+    anchor = hit.document
+    if hit.start is not None:
+        anchor += f":{hit.start}"
+        if hit.end is not None:
+            anchor += f"-{hit.end}"
+    if hit.symbol:
+        anchor += f" {hit.symbol}"
+    return anchor + "\n"

@@ -1,4 +1,4 @@
-"""Each hit's whole document, once, under its path; or a tool's schema."""
+"""Renders each hit's whole document once, under its path. A tool is rendered as its schema."""
 
 from runner.contract import Corpus, Reply
 

@@ -1,4 +1,4 @@
-"""The numbered definition lines inside each hit, and those that enclose it."""
+"""Renders the numbered definition lines inside each hit, and the definitions that enclose it."""
 
 from collections import defaultdict
 
@@ -13,28 +13,29 @@ class Outline:
         self._definitions: dict[str, list[int]] = {}
 
     def render(self, reply: Reply, corpus: Corpus) -> str:
-        shown: dict[str, set[int]] = defaultdict(set)
+        numbers_by_path: dict[str, set[int]] = defaultdict(set)
         for hit in reply.hits:
             document = corpus[hit.document]
-            shown[hit.document].update(self._lines(document, line_range(hit, document)))
-        out = []
-        for name, numbers in shown.items():
-            out += [name, *(f"{number}: {corpus[name].lines[number - 1]}" for number in sorted(numbers))]
-        return "\n".join([*out, ""])
+            numbers_by_path[hit.document].update(self._outline_lines(document, line_range(hit, document)))
+        output = []
+        for path, numbers in numbers_by_path.items():
+            output.append(path)
+            output += [f"{number}: {corpus[path].lines[number - 1]}" for number in sorted(numbers)]
+        return "\n".join([*output, ""])
 
-    def _lines(self, document: Document, span: range) -> list[int]:
+    def _outline_lines(self, document: Document, span: range) -> list[int]:
         if not span:
             return []
         if document.id not in self._definitions:
             self._definitions[document.id] = [line for line, _ in definition_lines(document)]
         definitions = self._definitions[document.id]
-        found = [line for line in definitions if line in span]
+        outline = [line for line in definitions if line in span]
         depth = next((_indent(document, line) for line in span if document.lines[line - 1].strip()), 0)
         for line in reversed(definitions):
             if line < span.start and _indent(document, line) < depth:
-                found.append(line)
+                outline.append(line)
                 depth = _indent(document, line)
-        return found
+        return outline
 
 
 def _indent(document: Document, line: int) -> int:

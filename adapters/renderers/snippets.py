@@ -1,4 +1,4 @@
-"""Each hit's lines under a `path:first-last` heading, or a tool's schema. Nothing is sent twice."""
+"""Renders each hit's lines under a `path:first-last` heading, or a tool's schema, without repeats."""
 
 from collections import defaultdict
 from itertools import groupby
@@ -15,20 +15,19 @@ class Snippets:
 
     def render(self, reply: Reply, corpus: Corpus) -> str:
         sent: dict[str, set[int]] = defaultdict(set)
-        out = []
+        output = []
         for hit in reply.hits:
             document = corpus[hit.document]
             if document.schema:
-                out += [document.schema] * (hit.document not in sent)
-                sent[hit.document] = set()
+                if hit.document not in sent:
+                    output.append(document.schema)
+                    sent[hit.document] = set()
                 continue
             numbers = line_range(hit, document)[: self._max_lines]
             for was_sent, run in groupby(numbers, sent[hit.document].__contains__):
                 if not was_sent:
-                    fresh = list(run)
-                    out += [
-                        f"{hit.document}:{fresh[0]}-{fresh[-1]}",
-                        *document.lines[fresh[0] - 1 : fresh[-1]],
-                    ]
+                    unsent = list(run)
+                    output.append(f"{hit.document}:{unsent[0]}-{unsent[-1]}")
+                    output += document.lines[unsent[0] - 1 : unsent[-1]]
             sent[hit.document].update(numbers)
-        return "\n".join([*out, ""])
+        return "\n".join([*output, ""])

@@ -1,4 +1,4 @@
-"""A tool's own reply, untouched."""
+"""Renders a tool's own reply unchanged."""
 
 from runner.contract import Corpus, Reply
 

@@ -1,1 +1,1 @@
-"""Retrievers: a query in, ranked hits out."""
+"""Retrievers, which take a query and return ranked hits."""

@@ -1,4 +1,4 @@
-"""The control that ignores the query. If it scores well, the task is trivial."""
+"""A control that ignores the query. If it scores well, the task is trivial."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""contextweaver's own Router, with its default settings. Ties go as it orders them."""
+"""Wraps contextweaver's Router, with its default settings. Ties keep its own order."""
 
 import json
 from pathlib import Path
@@ -20,18 +20,20 @@ class Contextweaver:
             from contextweaver.types import SelectableItem
         except ImportError as error:
             raise Unavailable("contextweaver is not installed: pip install contextweaver") from error
-        items = [
-            SelectableItem(
+        items = []
+        for document in corpus:
+            fields = tool_fields(document)
+            schema = json.loads(document.schema)["inputSchema"] if document.schema else {}
+            item = SelectableItem(
                 document.id,
                 "tool",
-                (fields := tool_fields(document)).name,
+                fields.name,
                 fields.description,
                 fields.tags.split(),
                 fields.namespace,
-                json.loads(document.schema)["inputSchema"] if document.schema else {},
+                schema,
             )
-            for document in corpus
-        ]
+            items.append(item)
         self._router = Router(TreeBuilder().build(items), items, **self._settings)
 
     def search(self, query: str, k: int) -> list[Hit]:

@@ -6,15 +6,16 @@ import numpy as np
 
 from .postings import Scores
 
-# The usual 60 suits long lists; here only the first few places matter.
+# The usual constant of 60 suits long lists; here only the first few ranks matter.
 _DAMPING = 10
 
 
-def fused(rankings: Iterable[tuple[float, Scores]], size: int) -> Scores:
-    """From each ranking's weight and scores. Equal scores share a rank, and a score of 0 has none."""
+def fuse_rankings(rankings: Iterable[tuple[float, Scores]], size: int) -> Scores:
+    """Fuses (weight, scores) pairs. Equal scores share a rank, and a score of 0 is unranked."""
     total = np.zeros(size)
     for weight, scores in rankings:
-        ranked = np.flatnonzero(scores > 0)
-        falling = -scores[ranked]
-        total[ranked] += weight / (_DAMPING + np.searchsorted(np.sort(falling), falling))
+        rows = np.flatnonzero(scores > 0)
+        negated = -scores[rows]
+        ranks = np.searchsorted(np.sort(negated), negated)
+        total[rows] += weight / (_DAMPING + ranks)
     return total

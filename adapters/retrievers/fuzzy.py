@@ -1,6 +1,6 @@
-"""Approximate string matching: of the query with names, and of its words with the corpus's terms.
+"""Fuzzy matching of the query against defined names, and of its words against the corpus's terms.
 
-Equal scores go to the smaller id.
+Ties go to the smaller id.
 """
 
 from collections import defaultdict
@@ -12,62 +12,75 @@ from runner.contract import Corpus, Hit
 
 from ..definition_lines import definition_lines
 from ..settings import at_least, between
-from ..words import letters, parts, query_words
-from .lexical import Bm25Index, top
+from ..words import query_words, spelling_key, split_identifier
+from .lexical import Bm25Index, top_rows
 from .ordering import first_per_document
 from .saved import restore, save
-from .windows import window_for
+from .windows import query_window
 
-# A longer query is a question, not a name.
-_NAME_WORDS = 12
-_NEAR_TERMS = 3
-_MAX_TERMS = 64
-# Shorter words are a slip away from too many others.
-_MIN_LETTERS = 4
+# A query with more words than this is a question rather than a name.
+_MAX_NAME_WORDS = 12
+_MATCHES_PER_WORD = 3
+_MAX_QUERY_WORDS = 64
+# A shorter word is one typo away from too many others.
+_MIN_WORD_LENGTH = 4
 
 
 class Fuzzy:
     def __init__(self, cutoff: float = 80, window: int = 40) -> None:
-        self._cutoff, self._window = between("cutoff", cutoff, 1, 100), at_least("window", window, 1)
+        self._cutoff = between("cutoff", cutoff, 1, 100)
+        self._window = at_least("window", window, 1)
 
     def index(self, corpus: Corpus, folder: Path) -> None:
+        # The (path, line, name) of each definition, by spelling key.
         self._definitions: dict[str, list[tuple[str, int, str]]] = defaultdict(list)
         for document in corpus:
             for line, name in definition_lines(document):
-                self._definitions[letters(name)].append((document.id, line, name))
-        self._text = Bm25Index([f"{document.id}\n{document.text}" for document in corpus])
-        save(folder, (self._definitions, self._text))
-        self._use(corpus)
+                self._definitions[spelling_key(name)].append((document.id, line, name))
+        self._bm25 = Bm25Index([f"{document.id}\n{document.text}" for document in corpus])
+        save(folder, (self._definitions, self._bm25))
+        self._set_corpus(corpus)
 
     def load(self, corpus: Corpus, folder: Path) -> None:
-        self._definitions, self._text = restore(folder)
-        self._use(corpus)
+        self._definitions, self._bm25 = restore(folder)
+        self._set_corpus(corpus)
 
-    def _use(self, corpus: Corpus) -> None:
-        self._corpus, self._names, self._terms = corpus, sorted(self._definitions), self._text.vocabulary()
+    def _set_corpus(self, corpus: Corpus) -> None:
+        self._corpus = corpus
+        self._names = sorted(self._definitions)
+        self._terms = self._bm25.vocabulary()
 
     def search(self, query: str, k: int) -> list[Hit]:
-        named = self._named(query, k)
-        weights = self._text.weights(query)
-        words = (part for word in query_words(query) for part in parts(word) if len(part) >= _MIN_LETTERS)
-        for word in list(dict.fromkeys(words))[:_MAX_TERMS]:
-            for term, likeness in self._near(word, self._terms, _NEAR_TERMS):
-                # A rare misspelling must not outweigh the word that was asked for.
-                rarity = min(self._text.rarity(term), weights.get(word, float("inf")))
-                weights.setdefault(term, rarity * likeness**4 * (0.3 if word in weights else 1))
-        found = (self._corpus.documents[row] for row in top(self._text.scores(weights), k))
-        windows = [window_for(document, query, weights, self._window, "terms") for document in found]
-        return first_per_document([*named, *windows])[:k]
+        definitions = self._match_names(query, k)
+        weights = self._bm25.query_weights(query)
+        words = (
+            part
+            for word in query_words(query)
+            for part in split_identifier(word)
+            if len(part) >= _MIN_WORD_LENGTH
+        )
+        for word in list(dict.fromkeys(words))[:_MAX_QUERY_WORDS]:
+            for term, similarity in self._closest(word, self._terms, _MATCHES_PER_WORD):
+                # A rare misspelling must not outweigh the query's own word.
+                idf = min(self._bm25.idf(term), weights.get(word, float("inf")))
+                discount = 0.3 if word in weights else 1
+                weights.setdefault(term, idf * similarity**4 * discount)
+        documents = (self._corpus.documents[row] for row in top_rows(self._bm25.scores(weights), k))
+        windows = [query_window(document, query, weights, self._window, "terms") for document in documents]
+        return first_per_document([*definitions, *windows])[:k]
 
-    def _named(self, query: str, k: int) -> list[Hit]:
-        key = letters(query.strip().removesuffix("()").rpartition(".")[2])
-        near = self._near(key, self._names, k) if key and len(query.split()) <= _NAME_WORDS else []
-        return [
-            Hit(name, line, min(line + self._window - 1, len(self._corpus[name].lines)), symbol, "name")
-            for spelling, _ in near
-            for name, line, symbol in sorted(self._definitions[spelling], key=lambda found: found[2] != query)
-        ]
+    def _match_names(self, query: str, k: int) -> list[Hit]:
+        key = spelling_key(query.strip().removesuffix("()").rpartition(".")[2])
+        if not key or len(query.split()) > _MAX_NAME_WORDS:
+            return []
+        hits = []
+        for spelling, _ in self._closest(key, self._names, k):
+            exact_first = sorted(self._definitions[spelling], key=lambda entry: entry[2] != query)
+            for path, line, name in exact_first:
+                end = min(line + self._window - 1, len(self._corpus[path].lines))
+                hits.append(Hit(path, line, end, name, "name"))
+        return hits
 
-    def _near(self, word: str, choices: list[str], most: int) -> list[tuple[str, float]]:
-        found = process.extract(word, choices, scorer=fuzz.ratio, score_cutoff=self._cutoff, limit=most)
-        return [(choice, score / 100) for choice, score, _ in found]
+    def _closest(self, word: str, choices: list[str], limit: int) -> list[tuple[str, float]]:
+        matches = process.extract(word, choices, scorer=fuzz.ratio, score_cutoff=self._cutoff, limit=limit)
+        return [(choice, score / 100) for choice, score, _ in matches]

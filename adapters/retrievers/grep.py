@@ -1,4 +1,4 @@
-"""What a competent agent does with grep.
+"""Imitates a competent agent that uses grep.
 
 It searches for a definition first, in any spelling of the name, and stops if there is one. Otherwise
 it searches for the query's terms, and reads around the best match in the most promising files.
@@ -14,9 +14,9 @@ from runner.contract import Corpus, Document, Hit, Relation
 
 from ..definition_lines import definition_lines
 from ..settings import at_least
-from ..words import WORD, letters, looks_like_code, parts, query_words
+from ..words import WORD, looks_like_code, query_words, spelling_key, split_identifier
 from .grep_calls import callees, callers, enclosing_names
-from .ordering import first_per_document, spread
+from .ordering import first_per_document, spread_across_documents
 from .saved import restore, save
 from .windows import best_window
 
@@ -26,15 +26,18 @@ _MAX_TERMS = 24
 
 class Grep:
     def __init__(self, window: int = 40, fill: bool = False) -> None:
-        self._window, self._fill = at_least("window", window, 1), fill
+        self._window = at_least("window", window, 1)
+        self._fill = fill
 
     def index(self, corpus: Corpus, folder: Path) -> None:
+        # The (path, line, name) of each definition, by spelling key.
         self._definitions: dict[str, list[tuple[str, int, str]]] = defaultdict(list)
+        # Each document's distinct words, joined into one string.
         self._words: dict[str, str] = {}
         self._corpus = corpus
-        # Source before tests, then by path: the tie rule.
+        # This order breaks ties: source before tests, then by path.
         for document in sorted(corpus, key=lambda document: document.is_test):
-            self._add(document)
+            self._add_document(document)
         save(folder, (self._definitions, self._words))
 
     def load(self, corpus: Corpus, folder: Path) -> None:
@@ -42,76 +45,96 @@ class Grep:
         self._definitions, self._words = restore(folder)
 
     def update(self, corpus: Corpus, changed: Sequence[str]) -> None:
-        before, self._corpus, gone = self._corpus, corpus, set(changed)
-        keys = {
-            letters(n) or n for name in changed if name in before for _, n in definition_lines(before[name])
-        }
-        for key in keys:
-            self._definitions[key] = [entry for entry in self._definitions[key] if entry[0] not in gone]
-        for name in changed:
-            self._words.pop(name, None)
-        for key in {key for name in changed if name in corpus for key in self._add(corpus[name])}:
+        stale_keys: set[str] = set()
+        for path in changed:
+            self._words.pop(path, None)
+            if path in self._corpus:
+                stale_keys.update(
+                    spelling_key(name) or name for _, name in definition_lines(self._corpus[path])
+                )
+        changed_paths = set(changed)
+        for key in stale_keys:
+            self._definitions[key] = [
+                entry for entry in self._definitions[key] if entry[0] not in changed_paths
+            ]
+
+        self._corpus = corpus
+        added_keys = set()
+        for path in changed:
+            if path in corpus:
+                added_keys.update(self._add_document(corpus[path]))
+        for key in added_keys:
             self._definitions[key].sort(key=lambda entry: (corpus[entry[0]].is_test, entry))
 
-    def _add(self, document: Document) -> list[str]:
+    def _add_document(self, document: Document) -> list[str]:
+        """Indexes a document, and returns the keys of its definitions."""
         keys = []
         for line, name in definition_lines(document):
-            keys.append(letters(name) or name)
-            self._definitions[keys[-1]].append((document.id, line, name))
-        # A term is in a file exactly if it is in one of the file's distinct words.
+            key = spelling_key(name) or name
+            keys.append(key)
+            self._definitions[key].append((document.id, line, name))
+        # A term occurs in a file if and only if it occurs in one of the file's distinct words.
         self._words[document.id] = " ".join(set(WORD.findall(f"{document.id} {document.text}".lower())))
         return keys
 
     def related(self, target: Hit, relation: Relation) -> list[Hit]:
         if relation == "callees":
-            return list(callees(target, self._corpus, self._defining))
-        above = self._corpus[target.document].lines[max(0, (target.start or 1) - 2)]
-        is_property = above.strip().startswith("@") and above.strip().endswith("property")
-        hits = list(self._calling((target.symbol or "").rpartition(".")[2], is_property))
+            return list(callees(target, self._corpus, self._find_definitions))
+        line_above = self._corpus[target.document].lines[max(0, (target.start or 1) - 2)].strip()
+        is_property = line_above.startswith("@") and line_above.endswith("property")
+        hits = list(self._find_callers((target.symbol or "").rpartition(".")[2], is_property))
         if relation == "impact":
-            hits += [hit for name in enclosing_names(hits, self._corpus) for hit in self._calling(name)]
+            for name in enclosing_names(hits, self._corpus):
+                hits.extend(self._find_callers(name))
         return list(dict.fromkeys(hits))
 
-    def _calling(self, name: str, is_property: bool = False) -> Iterator[Hit]:
+    def _find_callers(self, name: str, is_property: bool = False) -> Iterator[Hit]:
         term = name.lower().strip("$")
-        holders = [document for document in self._corpus if term in self._words[document.id]] if name else []
-        return callers(name, sorted(holders, key=lambda document: document.is_test), is_property)
+        documents = (
+            [document for document in self._corpus if term in self._words[document.id]] if name else []
+        )
+        return callers(name, sorted(documents, key=lambda document: document.is_test), is_property)
 
     def search(self, query: str, k: int) -> list[Hit]:
-        hits = self._defining(query.strip())
-        if hits and not self._fill:
-            return spread(hits)[:k]
-        hits = hits or [
-            h for word in query_words(query) if looks_like_code(word) for h in self._defining(word)
-        ]
-        firsts = first_per_document(hits)
-        return (firsts + self._mentioning(query, k - len(firsts), {hit.document for hit in firsts}))[:k]
+        definitions = self._find_definitions(query.strip())
+        if definitions and not self._fill:
+            return spread_across_documents(definitions)[:k]
+        if not definitions:
+            for word in query_words(query):
+                if looks_like_code(word):
+                    definitions += self._find_definitions(word)
+        hits = first_per_document(definitions)
+        hits += self._find_mentions(query, k - len(hits), skip={hit.document for hit in hits})
+        return hits[:k]
 
-    def _defining(self, query: str) -> list[Hit]:
-        found = self._definitions.get(letters(query) or query)
-        if not found and " " not in query:
+    def _find_definitions(self, query: str) -> list[Hit]:
+        entries = self._definitions.get(spelling_key(query) or query, [])
+        if not entries and " " not in query:
             # For `Class.method`, grep for the last part.
             query = query.removesuffix("()").replace("::", ".").rpartition(".")[2]
-            found = self._definitions.get(letters(query))
-        exact = [entry for entry in found or () if entry[2] == query]
+            entries = self._definitions.get(spelling_key(query), [])
+        exact = [entry for entry in entries if entry[2] == query]
         return [
-            Hit(name, line, min(line + self._window - 1, len(self._corpus[name].lines)), symbol, "definition")
-            for name, line, symbol in exact or found or ()
+            Hit(path, line, min(line + self._window - 1, len(self._corpus[path].lines)), name, "definition")
+            for path, line, name in exact or entries
         ]
 
-    def _mentioning(self, query: str, k: int, skip: set[str]) -> list[Hit]:
+    def _find_mentions(self, query: str, k: int, skip: set[str]) -> list[Hit]:
         if k <= 0:
             return []
         words = query_words(query)
-        wanted = [word.lower() for word in words] + [p for word in words for p in parts(word) if len(p) > 2]
+        terms = [word.lower() for word in words]
+        terms += [part for word in words for part in split_identifier(word) if len(part) > 2]
         weights: dict[str, float] = {}
         scores: dict[str, float] = defaultdict(float)
-        for term in list(dict.fromkeys(wanted))[:_MAX_TERMS]:
-            holders = [name for name, held in self._words.items() if term in held]
-            if holders:
-                # A term that few files hold says more.
-                weights[term] = round(math.log(1 + len(self._words) / len(holders)), 6)
-            for name in holders:
-                scores[name] += weights[term] * (2 if term in name.lower() else 1)
-        ranked = sorted(scores.keys() - skip, key=lambda n: (-scores[n], self._corpus[n].is_test, n))
-        return [best_window(self._corpus[name], weights, self._window, "terms") for name in ranked[:k]]
+        for term in list(dict.fromkeys(terms))[:_MAX_TERMS]:
+            paths = [path for path, file_words in self._words.items() if term in file_words]
+            if paths:
+                # The fewer files contain a term, the more it counts.
+                weights[term] = round(math.log(1 + len(self._words) / len(paths)), 6)
+            for path in paths:
+                scores[path] += weights[term] * (2 if term in path.lower() else 1)
+        ranked = sorted(
+            scores.keys() - skip, key=lambda path: (-scores[path], self._corpus[path].is_test, path)
+        )
+        return [best_window(self._corpus[path], weights, self._window, "terms") for path in ranked[:k]]

@@ -1,4 +1,4 @@
-"""How an agent with only grep follows calls: by name, without types."""
+"""Follows calls as an agent with only grep would: by name, without type information."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -9,50 +9,58 @@ from ..definition_lines import definition_lines
 
 _CALLED = re.compile(r"([^\W\d][\w$]*)\s*\(")
 _COMMENT = re.compile(r"\s*(#|//|/?\*)")
-# Nobody greps for the definition of `append` or `get`, or reads on if a name has many.
+# Nobody greps for the definition of `append` or `get`, or follows a name that has many definitions.
 _BUILT_IN = {name for kind in (str, list, dict, set) for name in dir(kind)}
-_MAX_NAMESAKES = 3
+_MAX_DEFINITIONS = 3
 
 
 def callers(name: str, documents: Iterable[Document], is_property: bool = False) -> Iterator[Hit]:
-    pattern = re.compile(
-        rf"\.{re.escape(name)}\b"
-        if is_property
-        else rf"(?<![\w$]){re.escape(name)}\s*\(|@{re.escape(name)}\b"
-    )
+    escaped = re.escape(name)
+    if is_property:
+        pattern = re.compile(rf"\.{escaped}\b")
+    else:
+        pattern = re.compile(rf"(?<![\w$]){escaped}\s*\(|@{escaped}\b")
     for document in documents:
-        defining = {line for line, defined in definition_lines(document) if defined == name}
+        definitions = {line for line, defined in definition_lines(document) if defined == name}
         for number, line in enumerate(document.lines, 1):
-            if name in line and number not in defining and pattern.search(line) and not _COMMENT.match(line):
+            if (
+                name in line
+                and number not in definitions
+                and pattern.search(line)
+                and not _COMMENT.match(line)
+            ):
                 yield Hit(document.id, number, number, via="grep")
 
 
 def enclosing_names(hits: Iterable[Hit], corpus: Corpus) -> list[str]:
-    """For each line, the nearest definition above it that is indented less."""
-    names: dict[str, None] = {}
+    """Returns the name of the definition around each hit: the nearest one above it that is indented less."""
+    names = []
     definitions: dict[str, list[tuple[int, str]]] = {}
     for hit in hits:
-        document, at = corpus[hit.document], hit.start or 1
+        document = corpus[hit.document]
         if document.id not in definitions:
-            definitions[document.id] = list(definition_lines(document))[::-1]
-        depth = _indent(document, at)
-        above = (
-            name for line, name in definitions[document.id] if line < at and _indent(document, line) < depth
-        )
-        names[next(above, "")] = None
-    return [name for name in names if name and not name.startswith("__")]
+            definitions[document.id] = list(definition_lines(document))
+        hit_line = hit.start or 1
+        depth = _indent(document, hit_line)
+        for line, name in reversed(definitions[document.id]):
+            if line < hit_line and _indent(document, line) < depth:
+                names.append(name)
+                break
+    return [name for name in dict.fromkeys(names) if not name.startswith("__")]
 
 
-def callees(target: Hit, corpus: Corpus, defining: Callable[[str], list[Hit]]) -> Iterator[Hit]:
+def callees(target: Hit, corpus: Corpus, find_definitions: Callable[[str], list[Hit]]) -> Iterator[Hit]:
     body = corpus[target.document].lines[target.start or 0 : target.end]
-    for name in dict.fromkeys(
-        name for line in body if not _COMMENT.match(line) for name in _CALLED.findall(line)
-    ):
-        found = [hit for hit in defining(name) if hit.symbol == name and name not in _BUILT_IN]
-        near = [hit for hit in found if hit.document == target.document]
-        near = near or [hit for hit in found if not corpus[hit.document].is_test]
-        if len(near) <= _MAX_NAMESAKES:
-            yield from (Hit(hit.document, hit.start, hit.start, name, "grep") for hit in near)
+    called_names = [name for line in body if not _COMMENT.match(line) for name in _CALLED.findall(line)]
+    for name in dict.fromkeys(called_names):
+        if name in _BUILT_IN:
+            continue
+        definitions = [hit for hit in find_definitions(name) if hit.symbol == name]
+        likely = [hit for hit in definitions if hit.document == target.document]
+        if not likely:
+            likely = [hit for hit in definitions if not corpus[hit.document].is_test]
+        if len(likely) <= _MAX_DEFINITIONS:
+            yield from (Hit(hit.document, hit.start, hit.start, name, "grep") for hit in likely)
 
 
 def _indent(document: Document, line: int) -> int:

@@ -10,33 +10,34 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 
-from ..words import WORD, query_terms, terms
+from ..words import WORD, identifier_terms, query_terms
 
 Split = Callable[[str], Sequence[str]]
 
 
-def count_terms(texts: Sequence[str], split: Split = terms) -> tuple[Any, dict[str, int]]:
-    """A sparse matrix with a row for each text and a column for each term, and each term's column."""
+def count_terms(texts: Sequence[str], split: Split = identifier_terms) -> tuple[Any, dict[str, int]]:
+    """Returns a sparse text-by-term matrix of counts, and the column of each term."""
     # Counting identifiers and then splitting each distinct one is far cheaper than splitting
     # every occurrence. The extra identifier keeps the vocabulary from being empty.
-    by_identifier, identifiers = _counted(map(WORD.findall, [*texts, "x"]))
-    by_term, vocabulary = _counted(map(split, identifiers))
+    by_identifier, identifiers = _count_matrix(map(WORD.findall, [*texts, "x"]))
+    by_term, vocabulary = _count_matrix(map(split, identifiers))
     order = sorted(range(len(vocabulary)), key=vocabulary.__getitem__)
     counts = (by_identifier[:-1] @ by_term[:, order]).tocsc()
     return counts, {vocabulary[old]: new for new, old in enumerate(order)}
 
 
-def _counted(rows: Iterable[Sequence[str]]) -> tuple[Any, list[str]]:
-    """scikit-learn's vectorizer does the same, but takes longer to import than most corpora to index."""
-    numbers: dict[str, int] = defaultdict(count().__next__)
-    columns, starts = array("i"), [0]
+def _count_matrix(rows: Iterable[Sequence[str]]) -> tuple[Any, list[str]]:
+    """Replaces scikit-learn's CountVectorizer, whose import takes longer than indexing most corpora."""
+    vocabulary: dict[str, int] = defaultdict(count().__next__)
+    columns = array("i")
+    row_starts = [0]
     for words in rows:
-        columns.extend(map(numbers.__getitem__, words))
-        starts.append(len(columns))
-    shape = (len(starts) - 1, len(numbers))
-    matrix = csr_matrix((np.ones(len(columns), np.int32), np.array(columns, np.int32), starts), shape)
+        columns.extend(map(vocabulary.__getitem__, words))
+        row_starts.append(len(columns))
+    shape = (len(row_starts) - 1, len(vocabulary))
+    matrix = csr_matrix((np.ones(len(columns), np.int32), np.array(columns, np.int32), row_starts), shape)
     matrix.sum_duplicates()
-    return matrix, list(numbers)
+    return matrix, list(vocabulary)
 
 
 class Bm25Index:
@@ -44,24 +45,26 @@ class Bm25Index:
         counts, self._columns = count_terms(texts)
         lengths = np.asarray(counts.sum(axis=1)).ravel()
         damping = k1 * (1 - b + b * lengths / (lengths.mean() or 1))
-        holders = np.diff(counts.indptr)
+        document_frequency = np.diff(counts.indptr)
         # Rounded, because the last bit of a logarithm differs between machines.
-        self._idf = np.log1p((len(texts) - holders + 0.5) / (holders + 0.5)).round(6)
-        self._starts, self._rows = counts.indptr, counts.indices
-        self._saturation = (counts.data * (k1 + 1) / (counts.data + damping[counts.indices])).astype(
-            np.float32
-        )
+        self._idf = np.log1p((len(texts) - document_frequency + 0.5) / (document_frequency + 0.5)).round(6)
+        self._starts = counts.indptr
+        self._rows = counts.indices
+        saturation = counts.data * (k1 + 1) / (counts.data + damping[counts.indices])
+        self._saturation = saturation.astype(np.float32)
         self._size = len(texts)
 
-    def weights(self, query: str) -> dict[str, float]:
-        """Each known term of the query: its rarity, times how often it is asked for."""
-        asked = query_terms(query)
-        return {t: n * float(self._idf[self._columns[t]]) for t, n in asked.items() if t in self._columns}
+    def query_weights(self, query: str) -> dict[str, float]:
+        """Weights each known term of the query by its IDF times its count in the query."""
+        counts = query_terms(query)
+        return {
+            term: frequency * self.idf(term) for term, frequency in counts.items() if term in self._columns
+        }
 
     def vocabulary(self) -> list[str]:
         return sorted(self._columns)
 
-    def rarity(self, term: str) -> float:
+    def idf(self, term: str) -> float:
         return float(self._idf[self._columns[term]])
 
     def scores(self, weights: dict[str, float]) -> NDArray[np.float64]:
@@ -72,17 +75,17 @@ class Bm25Index:
         return scores
 
 
-def best_rows(scores: NDArray[np.float64], k: int) -> list[int]:
-    """In the order of the rows: those of the k best scores above zero, with all that tie with the last."""
+def top_rows_with_ties(scores: NDArray[np.float64], k: int) -> list[int]:
+    """Returns the rows of the k best positive scores, and any that tie with the last, in row order."""
     rows = np.flatnonzero(scores > 0)
     if len(rows) > k:
         rows = rows[scores[rows] >= np.partition(scores[rows], -k)[-k]]
-    found: list[int] = rows.tolist()
-    return found
+    best: list[int] = rows.tolist()
+    return best
 
 
-def top(scores: NDArray[np.float64], k: int) -> list[int]:
-    """The rows of the k best scores above zero. Of equal scores, the earlier row wins."""
-    rows = np.array(best_rows(scores, k), np.intp)
-    found: list[int] = rows[np.argsort(-scores[rows], kind="stable")][:k].tolist()
-    return found
+def top_rows(scores: NDArray[np.float64], k: int) -> list[int]:
+    """Returns the rows of the k best positive scores, best first. Ties go to the earlier row."""
+    rows = np.array(top_rows_with_ties(scores, k), np.intp)
+    best: list[int] = rows[np.argsort(-scores[rows], kind="stable")][:k].tolist()
+    return best

@@ -1,4 +1,4 @@
-"""Latent semantic analysis: TF-IDF reduced by a truncated SVD. Equal scores go to the smaller id."""
+"""Latent semantic analysis: TF-IDF reduced by a truncated SVD. Ties go to the smaller id."""
 
 from pathlib import Path
 
@@ -9,10 +9,10 @@ from sklearn.utils.extmath import randomized_svd
 from runner.contract import Corpus, Hit
 
 from ..settings import at_least
-from .lexical import top
+from .lexical import top_rows
 from .saved import restore, save
-from .term_weights import TermWeights
-from .windows import window_for
+from .term_weights import TfidfModel
+from .windows import query_window
 
 # Linear algebra libraries differ in their last digits, which must not decide a rank.
 _DIGITS = 5
@@ -25,24 +25,25 @@ class Lsa:
 
     def index(self, corpus: Corpus, folder: Path) -> None:
         self._corpus = corpus
-        self._weights = TermWeights([f"{document.id}\n{document.text}" for document in corpus])
-        matrix = self._weights.matrix
-        left, strengths, _ = randomized_svd(matrix, min(self._dimensions, *matrix.shape), random_state=0)
-        kept = strengths > 1e-8
+        self._model = TfidfModel([f"{document.id}\n{document.text}" for document in corpus])
+        matrix = self._model.matrix
+        left, singular_values, _ = randomized_svd(
+            matrix, min(self._dimensions, *matrix.shape), random_state=0
+        )
+        kept = singular_values > 1e-8
         # A query is folded in through the documents, so no vector is stored for each term.
-        self._folding = left[:, kept] / strengths[kept]
-        self._vectors = normalize(left[:, kept] * strengths[kept]) if kept.any() else self._folding
-        save(folder, (self._weights, self._folding, self._vectors))
+        self._folding = left[:, kept] / singular_values[kept]
+        self._vectors = normalize(left[:, kept] * singular_values[kept]) if kept.any() else self._folding
+        save(folder, (self._model, self._folding, self._vectors))
 
     def load(self, corpus: Corpus, folder: Path) -> None:
         self._corpus = corpus
-        self._weights, self._folding, self._vectors = restore(folder)
+        self._model, self._folding, self._vectors = restore(folder)
 
     def search(self, query: str, k: int) -> list[Hit]:
-        asked = self._weights.asked(query)
-        vector = self._weights.vector(asked)
-        folded = (self._weights.matrix[:, vector.indices] @ vector.data) @ self._folding
+        weights = self._model.query_weights(query)
+        vector = self._model.vector(weights)
+        folded = (self._model.matrix[:, vector.indices] @ vector.data) @ self._folding
         scores = (self._vectors @ folded / (np.linalg.norm(folded) or 1)).round(_DIGITS)
-        return [
-            window_for(self._corpus.documents[r], query, asked, self._window, "lsa") for r in top(scores, k)
-        ]
+        documents = [self._corpus.documents[row] for row in top_rows(scores, k)]
+        return [query_window(document, query, weights, self._window, "lsa") for document in documents]

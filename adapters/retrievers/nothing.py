@@ -1,4 +1,4 @@
-"""No retriever: for an arm that explores with its own tools, and for the closed-book control."""
+"""A retriever that returns nothing: for arms that explore with their own tools, and closed-book controls."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""Orders hits so that one file cannot take every place."""
+"""Reorders hits so that one file cannot fill the whole ranking."""
 
 from collections.abc import Sequence
 
@@ -12,6 +12,6 @@ def first_per_document(hits: Sequence[Hit]) -> list[Hit]:
     return list(firsts.values())
 
 
-def spread(hits: Sequence[Hit]) -> list[Hit]:
-    """One hit in each file before a second in any."""
+def spread_across_documents(hits: Sequence[Hit]) -> list[Hit]:
+    """Puts every document's first hit before any document's second."""
     return list(dict.fromkeys([*first_per_document(hits), *hits]))

@@ -1,4 +1,4 @@
-"""Keeps an index in its folder."""
+"""Saves an index to its folder, and loads it again."""
 
 import gc
 import pickle
@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-# Python itself freezes a few hundred at its start.
-_FEW_OBJECTS = 10_000
+# More frozen objects than this mean an earlier index: Python itself freezes only a few hundred at startup.
+_MAX_STARTUP_OBJECTS = 10_000
 
 
 def save(folder: Path, index: object) -> None:
@@ -23,10 +23,13 @@ def restore(folder: Path) -> Any:
 
 
 @contextmanager
-def without_collection() -> Iterator[None]:
-    """An index is millions of objects and no garbage; looking through it, now or later, only costs time."""
-    # An index that this one replaces must still be freed.
-    if gc.get_freeze_count() > _FEW_OBJECTS:
+def gc_paused() -> Iterator[None]:
+    """Pauses garbage collection, then freezes what was built.
+
+    An index is millions of objects and no garbage, so scanning it, now or later, only costs time.
+    """
+    # An earlier index that this one replaces must still be freed.
+    if gc.get_freeze_count() > _MAX_STARTUP_OBJECTS:
         gc.unfreeze()
         gc.collect()
     gc.disable()

@@ -11,22 +11,21 @@ from ..words import query_terms
 from .lexical import count_terms
 
 
-class TermWeights:
+class TfidfModel:
     def __init__(self, texts: Sequence[str]) -> None:
         counts, self._columns = count_terms(texts)
         transformer = TfidfTransformer(sublinear_tf=True)
-        # A row for each text, of length 1.
+        # One row of unit length for each text.
         self.matrix = transformer.fit_transform(counts).tocsc()
         self._idf = transformer.idf_
 
-    def asked(self, query: str) -> dict[str, float]:
-        counts = query_terms(query)
-        known = {term: times for term, times in counts.items() if term in self._columns}
-        return {
-            t: round(float((1 + np.log(times)) * self._idf[self._columns[t]]), 6)
-            for t, times in known.items()
-        }
+    def query_weights(self, query: str) -> dict[str, float]:
+        weights = {}
+        for term, count in query_terms(query).items():
+            if term in self._columns:
+                weights[term] = round(float((1 + np.log(count)) * self._idf[self._columns[term]]), 6)
+        return weights
 
-    def vector(self, asked: dict[str, float]) -> Any:
-        columns = [self._columns[term] for term in asked]
-        return csr_matrix((list(asked.values()), columns, [0, len(columns)]), (1, len(self._columns)))
+    def vector(self, weights: dict[str, float]) -> Any:
+        columns = [self._columns[term] for term in weights]
+        return csr_matrix((list(weights.values()), columns, [0, len(columns)]), (1, len(self._columns)))

@@ -1,14 +1,14 @@
-"""The cosine of TF-IDF vectors of whole documents. Equal scores go to the smaller id."""
+"""Ranks whole documents by the cosine similarity of their TF-IDF vectors. Ties go to the smaller id."""
 
 from pathlib import Path
 
 from runner.contract import Corpus, Hit
 
 from ..settings import at_least
-from .lexical import top
+from .lexical import top_rows
 from .saved import restore, save
-from .term_weights import TermWeights
-from .windows import window_for
+from .term_weights import TfidfModel
+from .windows import query_window
 
 
 class Tfidf:
@@ -17,16 +17,16 @@ class Tfidf:
 
     def index(self, corpus: Corpus, folder: Path) -> None:
         self._corpus = corpus
-        self._weights = TermWeights([f"{document.id}\n{document.text}" for document in corpus])
-        save(folder, self._weights)
+        self._model = TfidfModel([f"{document.id}\n{document.text}" for document in corpus])
+        save(folder, self._model)
 
     def load(self, corpus: Corpus, folder: Path) -> None:
-        self._corpus, self._weights = corpus, restore(folder)
+        self._corpus = corpus
+        self._model = restore(folder)
 
     def search(self, query: str, k: int) -> list[Hit]:
-        asked = self._weights.asked(query)
-        vector = self._weights.vector(asked)
-        scores = (self._weights.matrix[:, vector.indices] @ vector.data).round(9)
-        return [
-            window_for(self._corpus.documents[r], query, asked, self._window, "tfidf") for r in top(scores, k)
-        ]
+        weights = self._model.query_weights(query)
+        vector = self._model.vector(weights)
+        scores = (self._model.matrix[:, vector.indices] @ vector.data).round(9)
+        documents = [self._corpus.documents[row] for row in top_rows(scores, k)]
+        return [query_window(document, query, weights, self._window, "tfidf") for document in documents]

@@ -1,4 +1,4 @@
-"""Picks the lines of a document to read for some terms."""
+"""Picks the window of lines in a document that best matches some terms."""
 
 from collections.abc import Mapping
 
@@ -7,9 +7,9 @@ from runner.contract import Document, Hit
 from ..definition_lines import is_definition
 from ..words import query_words
 
-# Lines shown above a match that is no definition.
-_LEAD = 3
-# Matches looked at per term and document, as when piping grep through head.
+# Lines of context above a match that is not a definition.
+_LEADING_LINES = 3
+# Matches examined for each term and document, as when piping grep through head.
 _MAX_MATCHES = 100
 # A line that defines a term is worth more than one that uses it.
 _DEFINITION_BOOST = 1.5
@@ -18,32 +18,38 @@ _CANDIDATES = 25
 _WINDOW_TERMS = 12
 
 
-def window_for(document: Document, query: str, weights: Mapping[str, float], window: int, via: str) -> Hit:
-    """The best window for an index's terms. An index holds `getuser` where the text holds `get_user`."""
+def query_window(document: Document, query: str, weights: Mapping[str, float], window: int, via: str) -> Hit:
+    """Calls `best_window` with an index's terms, respelled as in the query: `getuser` becomes `get_user`."""
     spellings = {word.lower().replace("_", ""): word.lower() for word in query_words(query)}
     rarest = sorted(weights, key=lambda term: -weights[term])[:_WINDOW_TERMS]
     return best_window(document, {spellings.get(term, term): weights[term] for term in rarest}, window, via)
 
 
 def best_window(document: Document, weights: Mapping[str, float], window: int, via: str) -> Hit:
-    """The window at the line that holds the most weight of distinct lower-case terms."""
+    """Returns the window at the line whose distinct terms weigh most. The terms must be lower-case."""
     text = document.text.lower()
-    # Each line is known by the offset at which it starts.
+    # Keyed by the offset at which each line starts.
     scores: dict[int, float] = {}
     for term, weight in weights.items():
-        at = text.find(term)
+        position = text.find(term)
         for _ in range(_MAX_MATCHES):
-            if at < 0:
+            if position < 0:
                 break
-            start = text.rfind("\n", 0, at) + 1
-            scores[start] = scores.get(start, 0.0) + weight
-            at = text.find(term, text.find("\n", at) + 1 or len(text))
-    best, first = 0.0, 1
-    for start in sorted(scores, key=lambda start: (-scores[start], start))[:_CANDIDATES]:
-        if scores[start] * _DEFINITION_BOOST <= best:
+            line_start = text.rfind("\n", 0, position) + 1
+            scores[line_start] = scores.get(line_start, 0.0) + weight
+            next_line = text.find("\n", position) + 1 or len(text)
+            position = text.find(term, next_line)
+
+    best_score = 0.0
+    first = 1
+    for line_start in sorted(scores, key=lambda start: (-scores[start], start))[:_CANDIDATES]:
+        if scores[line_start] * _DEFINITION_BOOST <= best_score:
             break
-        defines = is_definition(text, start, document.language)
-        score = scores[start] * (_DEFINITION_BOOST if defines else 1)
-        if score > best:
-            best, first = score, max(1, text.count("\n", 0, start) + 1 - (0 if defines else _LEAD))
-    return Hit(document.id, first, max(first, min(first + window - 1, len(document.lines))), via=via)
+        is_defining = is_definition(text, line_start, document.language)
+        score = scores[line_start] * (_DEFINITION_BOOST if is_defining else 1)
+        if score > best_score:
+            best_score = score
+            line = text.count("\n", 0, line_start) + 1
+            first = line if is_defining else max(1, line - _LEADING_LINES)
+    last = min(first + window - 1, len(document.lines))
+    return Hit(document.id, first, max(first, last), via=via)

@@ -6,11 +6,11 @@ from runner.launcher.options import find_options
 from runner.targets import OUTSIDE_TOOL, instantiate
 
 NEURAL = ("dense", "hybrid_rerank", "chromadb")
-# Tools that are other programs are held to it in tests/adapters/bridge.
+# External tools are checked for conformance in tests/adapters/bridge.
 NAMES = [
-    n
-    for n, option in find_options()["retriever"].items()
-    if n != "oracle" and not option.body.get("metered") and option.body["_target_"] != OUTSIDE_TOOL
+    name
+    for name, option in find_options()["retriever"].items()
+    if name != "oracle" and not option.body.get("metered") and option.body["_target_"] != OUTSIDE_TOOL
 ]
 
 
@@ -30,7 +30,7 @@ class TestBuiltIn(RetrieverConformance):
         return instantiate(self.config)
 
 
-class Sound:
+class CorrectRetriever:
     def index(self, corpus, folder):
         self.corpus = corpus
 
@@ -44,37 +44,44 @@ class Sound:
 
 
 FAULTS = {
-    "over 1 hits": {"search": lambda self, query, k: Sound.search(self, query, 99)},
+    "over 1 hits": {"search": lambda self, query, k: CorrectRetriever.search(self, query, 99)},
     "not in the corpus": {"search": lambda self, query, k: [Hit("nowhere.py")]},
     "gave line 9999": {"search": lambda self, query, k: [Hit(self.corpus.documents[0].id, 9999)]},
     "feed_quokka is in": {"search": lambda self, query, k: []},
     "the updated index": {"update": lambda self, corpus, changed: None},
     "the loaded index": {"load": lambda self, corpus, folder: setattr(self, "corpus", corpus.documents[:1])},
     "outside its folder": {
-        "index": lambda self, corpus, folder: (Sound.index(self, corpus, folder), open("x", "w").close())
+        "index": lambda self, corpus, folder: (
+            CorrectRetriever.index(self, corpus, folder),
+            open("x", "w").close(),
+        )
     },
     "asked in reverse": {
-        "search": lambda self, query, k: Sound.search(self, vars(self).setdefault("first", query), k)
+        "search": lambda self, query, k: CorrectRetriever.search(
+            self, vars(self).setdefault("first", query), k
+        )
     },
 }
 
 
-def complaints(kind):
-    suite, found = RetrieverConformance(), []
-    suite.build = kind
+def failure_messages(retriever_class):
+    suite = RetrieverConformance()
+    suite.build = retriever_class
+    messages = []
     for name in dir(suite):
         try:
             if name.startswith("test_"):
                 getattr(suite, name)()
         except AssertionError as error:
-            found.append(str(error))
-    return found
+            messages.append(str(error))
+    return messages
 
 
-def test_a_sound_retriever_passes():
-    assert complaints(Sound) == []
+def test_a_correct_retriever_passes():
+    assert failure_messages(CorrectRetriever) == []
 
 
-@pytest.mark.parametrize("complaint", FAULTS)
-def test_each_fault_is_caught(complaint):
-    assert any(complaint in found for found in complaints(type("Faulty", (Sound,), FAULTS[complaint])))
+@pytest.mark.parametrize("expected", FAULTS)
+def test_each_fault_is_caught(expected):
+    faulty_class = type("Faulty", (CorrectRetriever,), FAULTS[expected])
+    assert any(expected in message for message in failure_messages(faulty_class))

@@ -11,7 +11,7 @@ from support import snapshot_of
 
 def edges(corpus, relation):
     linker = Linker({document.id: parse(document) for document in corpus})
-    names = [f"{node.document}:{node.qualified}" for node in linker.nodes]
+    names = [f"{node.document}:{node.qualified_name}" for node in linker.nodes]
     return {(names[edge.source], names[edge.target]) for edge in linker.edges() if edge.relation == relation}
 
 
@@ -47,7 +47,7 @@ def test_javascript_is_linked_too():
     }
 
 
-def test_cycles_of_imports_and_bases_end():
+def test_cyclic_imports_and_bases_terminate():
     files = {
         "a.py": "from b import *\nclass A(B):\n    def f(self): self.g(); h()\n",
         "b.py": "from a import *\nclass B(A): ...\n",
@@ -57,11 +57,11 @@ def test_cycles_of_imports_and_bases_end():
 
 def test_pagerank_equals_the_linear_systems_solution():
     links = [[(1, 0.5), (2, 0.5)], [(0, 1.0)], [(0, 0.25), (3, 0.75)], [(2, 1.0)]]
-    walk = np.zeros((4, 4))
-    for node, found in enumerate(links):
-        for neighbour, share in found:
-            walk[neighbour, node] = share
-    exact = np.linalg.solve(np.eye(4) - 0.7 * walk, [0.3, 0, 0, 0])
+    transitions = np.zeros((4, 4))
+    for node, neighbours in enumerate(links):
+        for neighbour, share in neighbours:
+            transitions[neighbour, node] = share
+    exact = np.linalg.solve(np.eye(4) - 0.7 * transitions, [0.3, 0, 0, 0])
     pushed = personalised_pagerank(links, {0: 5.0}, 0.3, tolerance=1e-9)
     assert [pushed[node] for node in range(4)] == pytest.approx(exact, abs=1e-6)
 

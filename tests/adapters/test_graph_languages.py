@@ -1,4 +1,4 @@
-"""In each language `entry` calls the right one of two namesakes, which no search by bare name could tell."""
+"""In each language, `entry` calls one of two definitions with the same name, and the graph must pick it."""
 
 import pytest
 
@@ -106,7 +106,7 @@ CASES = {
 }
 
 
-def built(files, folder, **settings):
+def build_graph(files, folder, **settings):
     graph = Graph(**settings)
     graph.index(snapshot_of(files).corpus, folder)
     return graph
@@ -119,7 +119,7 @@ def names(hits):
 @pytest.mark.parametrize("case", CASES)
 def test_callees_and_callers_agree(case, tmp_path):
     files, expected = CASES[case]
-    graph = built(files, tmp_path)
+    graph = build_graph(files, tmp_path)
     entry = graph.search("entry", 1)[0]
     callees = graph.related(entry, "callees")
     assert names(callees) == expected
@@ -128,22 +128,24 @@ def test_callees_and_callers_agree(case, tmp_path):
 
 
 def test_impact_goes_two_calls_up_and_no_further(tmp_path):
-    graph = built({"a.py": "def a(): ...\ndef b(): a()\ndef c(): b()\ndef d(): c()\na()\n"}, tmp_path)
+    graph = build_graph({"a.py": "def a(): ...\ndef b(): a()\ndef c(): b()\ndef d(): c()\na()\n"}, tmp_path)
     assert names(graph.related(Hit("a.py", 1, 1, "a"), "impact")) == {"a.py:b", "a.py:c", "a.py:None"}
 
 
 def test_a_guess_is_opt_in_and_labelled(tmp_path):
-    files, target = (
-        {"a.py": "class A:\n    def rare(self): ...\ndef f(x): x.rare()\n"},
-        Hit("a.py", 2, 2, "A.rare"),
-    )
-    assert built(files, tmp_path).related(target, "callers") == []
-    assert [hit.via for hit in built(files, tmp_path, guess=True).related(target, "callers")] == ["guess"]
+    files = {"a.py": "class A:\n    def rare(self): ...\ndef f(x): x.rare()\n"}
+    target = Hit("a.py", 2, 2, "A.rare")
+    assert build_graph(files, tmp_path).related(target, "callers") == []
+    assert [hit.via for hit in build_graph(files, tmp_path, guess=True).related(target, "callers")] == [
+        "guess"
+    ]
 
 
 def test_qualified_absent_and_plain_words(tmp_path):
     both = "class A:\n    def save(self): ...\nclass B:\n    def save(self): ...\n"
-    graph = built({"a.py": both, "b.py": "def save(): ...\n", "c.md": "a safe place"}, tmp_path, neighbours=0)
+    graph = build_graph(
+        {"a.py": both, "b.py": "def save(): ...\n", "c.md": "a safe place"}, tmp_path, neighbours=0
+    )
     assert names(graph.search("B.save", 9)) == {"a.py:B.save"}
     assert names(graph.search("b.save", 9)) == {"b.py:save"}
     assert graph.search("save_everything", 9) == []

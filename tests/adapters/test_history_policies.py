@@ -1,6 +1,7 @@
-"""The policies in this process, behind the real keeper."""
+"""Tests the history policies in this process, behind the real HistoryManager."""
 
 import json
+import math
 import tempfile
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from hypothesis import strategies as st
 from runner.adapters.history import recall
 from runner.adapters.history.budgeted import Budgeted
 from runner.adapters.history.graph.policy import GraphMemory
-from runner.adapters.history.graph.statements import Triple, read
+from runner.adapters.history.graph.statements import Triple, parse_sentences
 from runner.adapters.history.recall import RecallPolicy
 from runner.adapters.history.window import Window
 from runner.adapters.retrievers.bm25 import Bm25
@@ -27,21 +28,24 @@ from support import ROOT
 
 
 def count(text):
-    return -(-len(text) // 4)
+    return math.ceil(len(text) / 4)
 
 
-class Near:
-    """A policy's slot and its meter, without a process between."""
+class InProcessPolicy:
+    """Stands in for the worker process: it holds a policy's slot, and provides the policy's services."""
 
     def __init__(self, build, replies=()):
-        self.replies, self.indexed, self._told = list(replies), 0, 0
+        self.replies = list(replies)
+        self.indexed = 0
+        self._events_sent = 0
         self.slot = HistorySlot(build, lambda call: call(), self, self.index)
 
     def count(self, message):
         return output_tokens(message, count)
 
     def extract(self, messages):
-        if isinstance(reply := self.replies.pop(0), Exception):
+        reply = self.replies.pop(0)
+        if isinstance(reply, Exception):
             raise reply
         return reply
 
@@ -56,31 +60,32 @@ class Near:
         return retriever.search
 
     def select(self, item, log, asking):
-        news, self._told = log[self._told :], len(log)
-        return self.slot.select("c", news, asking)
+        new_events = log[self._events_sent :]
+        self._events_sent = len(log)
+        return self.slot.select("c", new_events, asking)
 
 
-def told(build, messages, budget=4000, replies=()):
-    keeper = HistoryManager(count, budget, Near(build, replies))
+def manager_with(build, messages, budget=4000, replies=()):
+    manager = HistoryManager(count, budget, InProcessPolicy(build, replies))
     for message in messages:
-        keeper.add(entry(message))
-    return keeper
+        manager.add(entry(message))
+    return manager
 
 
-def ask(keeper, query):
-    prompt = keeper.prompt("item", "answer", entry(Message("user", query)))
-    return "\n".join(said.message.text for said in prompt.entries), prompt.selection
+def ask(manager, query):
+    prompt = manager.prompt("item", "answer", entry(Message("user", query)))
+    return "\n".join(sent.message.text for sent in prompt.entries), prompt.selection
 
 
-def talk(*texts):
+def chat_turns(*texts):
     return [message for text in texts for message in (Message("user", text), Message("assistant", "Fine."))]
 
 
-def work(name, result):
+def tool_exchange(name, result):
     return [Message("assistant", calls=[ToolCall(name, "read", "{}")]), Message("tool", result, call_id=name)]
 
 
-FILLER = talk(*(f"Why might chore {'x' * n} fail?" for n in range(1, 9)))
+FILLER = chat_turns(*(f"Why might chore {'x' * n} fail?" for n in range(1, 9)))
 SHIPPED = {
     name: {key: 10 if value == "${k}" else value for key, value in option.body.items() if key != "metered"}
     for name, option in find_options()["history"].items()
@@ -110,31 +115,36 @@ STEPS = st.lists(st.tuples(st.sampled_from("uuaccttt"), TEXTS, st.integers(0, 2)
 @pytest.mark.parametrize("name", SHIPPED)
 @settings(max_examples=80)
 @given(steps=STEPS, budget=st.sampled_from([1, 12, 60, 400, 4000]))
-def test_no_policy_exceeds_its_budget_reorders_or_parts_a_call_from_its_result(name, steps, budget):
-    keeper, waiting, messages = told(lambda: instantiate(SHIPPED[name]), [], budget), [], []
-    for number, (kind, text, some) in enumerate(steps):
+def test_policies_keep_the_budget_the_order_and_each_call_with_its_result(name, steps, budget):
+    manager = manager_with(lambda: instantiate(SHIPPED[name]), [], budget)
+    waiting = []
+    messages = []
+    for number, (kind, text, choice) in enumerate(steps):
         if kind == "c":
-            calls = [ToolCall(f"{number}.{n}", "run", json.dumps({"x": text})) for n in range(some + 1)]
-            message, waiting = Message("assistant", calls=calls), waiting + [call.id for call in calls]
+            calls = [ToolCall(f"{number}.{n}", "run", json.dumps({"x": text})) for n in range(choice + 1)]
+            message = Message("assistant", calls=calls)
+            waiting += [call.id for call in calls]
         elif kind == "t":
             # Results come late, out of order, or never; and some answer nothing.
-            message = Message("tool", text, call_id=waiting.pop(some % len(waiting)) if waiting else "stray")
+            message = Message(
+                "tool", text, call_id=waiting.pop(choice % len(waiting)) if waiting else "stray"
+            )
         else:
             message = Message("user" if kind == "u" else "assistant", text)
         messages.append(message)
-        keeper.add(entry(message), str(number))
+        manager.add(entry(message), str(number))
         for probe in (None, entry(Message("user", "Which port?"))):
-            chosen = keeper.prompt("item", "answer" if probe else "interpret", probe).selection
-            places = [int(kept.id) for kept in chosen.kept]
-            assert places == sorted(set(places))
-            sent = [kept.message or messages[int(kept.id)] for kept in chosen.kept]
-            assert sum(output_tokens(message, count) for message in sent) + count(chosen.notes) <= budget
-            called, answered = (
-                {c.id for m in sent for c in m.calls},
-                {m.call_id for m in sent} - {None, "stray"},
-            )
+            selection = manager.prompt("item", "answer" if probe else "interpret", probe).selection
+            positions = [int(kept.id) for kept in selection.kept]
+            assert positions == sorted(set(positions))
+            sent = [kept.message or messages[int(kept.id)] for kept in selection.kept]
+            assert sum(output_tokens(message, count) for message in sent) + count(selection.notes) <= budget
+            called = {call.id for message in sent for call in message.calls}
+            answered = {message.call_id for message in sent} - {None, "stray"}
             assert answered == called - set(waiting)
-            assert all(isinstance(json.loads(c.arguments), dict) for m in sent for c in m.calls)
+            assert all(
+                isinstance(json.loads(call.arguments), dict) for message in sent for call in message.calls
+            )
 
 
 @pytest.mark.parametrize(
@@ -147,59 +157,75 @@ def test_no_policy_exceeds_its_budget_reorders_or_parts_a_call_from_its_result(n
     ],
 )
 def test_a_users_policy_is_held_to_the_same_rules(kept, rule):
-    class Lawless(Window):
+    class RuleBreaker(Window):
         def select(self, asking):
             return Selection([Kept(name) for name in kept])
 
-    keeper = told(Lawless, [Message("user", "Go."), *work("c", "y" * 400), Message("assistant", "Done.")], 50)
+    manager = manager_with(
+        RuleBreaker,
+        [Message("user", "Go."), *tool_exchange("c", "y" * 400), Message("assistant", "Done.")],
+        50,
+    )
     with pytest.raises(CallFailed, match=rule):
-        ask(keeper, "And?")
+        ask(manager, "And?")
 
 
 def test_a_window_is_the_last_turns_and_shortens_what_would_not_fit():
-    text, _ = ask(told(lambda: Window(2), talk("one", "two", "three")), "q")
+    text, _ = ask(manager_with(lambda: Window(2), chat_turns("one", "two", "three")), "q")
     assert text.split("\n") == ["two", "Fine.", "three", "Fine.", "q"]
-    keeper = told(Window, [Message("user", "Go."), *work("c", f"first {'y' * 9000} last")], 100)
-    shown = keeper.prompt("item", "interpret").entries[-1].message.text
+    manager = manager_with(
+        Window, [Message("user", "Go."), *tool_exchange("c", f"first {'y' * 9000} last")], 100
+    )
+    shown = manager.prompt("item", "interpret").entries[-1].message.text
     assert (shown[:5], shown[-4:], "[...]" in shown) == ("first", "last", True)
 
 
 def test_the_pipeline_accounts_for_every_event():
-    log, again = (
-        "\n".join(f"line {n} of the log" for n in range(400)),
-        "the build is red on the main branch again today",
-    )
-    messages = [Message("user", "Start."), *work("old", "stale"), *FILLER, *talk(again, again.upper() + "!")]
-    keeper = told(lambda: Budgeted(expire=5, withhold=["secret"], redact=[r"sk-\w+"]), messages)
-    keeper.add(entry(Message("user", "The password is swordfish.")), sensitivity="Secret")
-    for message in (Message("user", "My key is sk-abc."), *work("new", f"{log}\nERROR disk full\nthe end")):
-        keeper.add(entry(message))
-    text, chosen = ask(keeper, "What happened?")
-    facts = chosen.facts
+    log = "\n".join(f"line {n} of the log" for n in range(400))
+    repeated = "the build is red on the main branch again today"
+    messages = [
+        Message("user", "Start."),
+        *tool_exchange("old", "stale"),
+        *FILLER,
+        *chat_turns(repeated, repeated.upper() + "!"),
+    ]
+    manager = manager_with(lambda: Budgeted(expire=5, withhold=["secret"], redact=[r"sk-\w+"]), messages)
+    manager.add(entry(Message("user", "The password is swordfish.")), sensitivity="Secret")
+    for message in (
+        Message("user", "My key is sk-abc."),
+        *tool_exchange("new", f"{log}\nERROR disk full\nthe end"),
+    ):
+        manager.add(entry(message))
+    text, selection = ask(manager, "What happened?")
+    facts = selection.facts
     assert not any(word in text for word in ("swordfish", "sk-abc", "stale", "line 200"))
-    assert (text.lower().count(again), "ERROR disk full" in text, "stored-1" in text) == (1, True, True)
-    assert keeper.policy.slot.read("c", "stored-1").startswith(log)
+    assert (text.lower().count(repeated), "ERROR disk full" in text, "stored-1" in text) == (1, True, True)
+    assert manager.policy.slot.read("c", "stored-1").startswith(log)
     assert (facts["dropped_sensitive"], facts["dropped_expired"], facts["artifacts"]) == (1, 2, 1)
-    assert len(chosen.kept) + sum(n for name, n in facts.items() if "dropped" in name) == len(keeper.events)
+    assert len(selection.kept) + sum(n for name, n in facts.items() if "dropped" in name) == len(
+        manager.events
+    )
     assert facts["raw_bytes"] == len(log) + len("\nERROR disk full\nthe end")
 
 
 def test_each_phase_has_its_own_budget():
-    keeper = told(lambda: Budgeted({"route": 0.25}), talk(*(f"note {n} " * 5 for n in range(99))), 400)
-    used = [keeper.prompt("item", phase).history_tokens for phase in ("route", "answer")]
+    manager = manager_with(
+        lambda: Budgeted({"route": 0.25}), chat_turns(*(f"note {n} " * 5 for n in range(99))), 400
+    )
+    used = [manager.prompt("item", phase).history_tokens for phase in ("route", "answer")]
     assert 80 < used[0] <= 100 < 380 < used[1]
 
 
-def test_recall_finds_an_old_turn_and_does_not_index_everything_for_each(monkeypatch):
+def test_recall_finds_an_old_turn_without_reindexing_everything(monkeypatch):
     monkeypatch.setattr(recall, "_SEGMENT_TOKENS", 20)
-    keeper = told(RecallPolicy, talk("The quokka lives in pen 7."))
+    manager = manager_with(RecallPolicy, chat_turns("The quokka lives in pen 7."))
     for message in FILLER * 32:
-        keeper.add(entry(message))
-        keeper.prompt("item", "route")
-    text, chosen = ask(keeper, "Where is the quokka?")
-    assert ("pen 7" in text, chosen.kept[0].via) == (True, "recall")
-    # Anew for each turn would be 128 times its length.
-    assert keeper.policy.indexed < 10 * len(keeper.events)
+        manager.add(entry(message))
+        manager.prompt("item", "route")
+    text, selection = ask(manager, "Where is the quokka?")
+    assert ("pen 7" in text, selection.kept[0].via) == (True, "recall")
+    # Rebuilding the index on every turn would index 128 times as many documents as there are events.
+    assert manager.policy.indexed < 10 * len(manager.events)
 
 
 @pytest.mark.parametrize(
@@ -212,29 +238,31 @@ def test_recall_finds_an_old_turn_and_does_not_index_everything_for_each(monkeyp
     ],
 )
 def test_rules_extract_what_is_stated_and_not_what_is_mentioned(text, triples):
-    assert [triple for sentence in read(text) for triple in sentence.triples] == triples
+    assert [triple for sentence in parse_sentences(text) for triple in sentence.triples] == triples
 
 
 def test_the_graph_brings_a_fact_with_its_revision_and_marks_the_old_one():
-    said = talk(
+    messages = chat_turns(
         "The ferry leaves at 07:15.",
         "Lunch is at 12:30.",
         "Actually the ferry leaves at 08:40.",
         "Scrap 08:40, it is 09:05.",
     )
-    text, chosen = ask(told(lambda: GraphMemory(k=1), [*said, *FILLER]), "When does the ferry leave?")
+    text, selection = ask(
+        manager_with(lambda: GraphMemory(k=1), [*messages, *FILLER]), "When does the ferry leave?"
+    )
     assert "09:05" in text
-    assert chosen.notes.count("Revoked") == chosen.facts["revoked"] == 1
-    assert chosen.notes.index("07:15") < chosen.notes.index("08:40")
-    assert 1 < chosen.facts["communities"] < chosen.facts["terms"]
+    assert selection.notes.count("Revoked") == selection.facts["revoked"] == 1
+    assert selection.notes.index("07:15") < selection.notes.index("08:40")
+    assert 1 < selection.facts["communities"] < selection.facts["terms"]
 
 
 @pytest.mark.parametrize("budget", range(4, 60, 5))
 def test_the_graph_never_sends_an_old_value_alone(budget):
-    said = talk(
+    messages = chat_turns(
         "The ferry leaves at 07:15.", "Forget 07:15, since the harbour master insists on a start at 08:40."
     )
-    text, _ = ask(told(GraphMemory, [*said, *FILLER], budget), "When does the ferry leave?")
+    text, _ = ask(manager_with(GraphMemory, [*messages, *FILLER], budget), "When does the ferry leave?")
     assert "08:40" in text or "07:15" not in text
 
 
@@ -242,31 +270,31 @@ def test_a_failed_extraction_is_quarantined_and_counted():
     triple = {"subject": "vessel", "predicate": "is", "object": "Tern", "source": 1}
     good = f"```json\n{json.dumps({'summary': 'A name.', 'triples': [triple]})}\n```"
     replies = [good, "Sorry!", '{"summary": "", "triples": [1]}', Refused("too long")]
-    keeper = told(
-        lambda: GraphMemory(0, extract="model"), talk("Call her Tern.", "b", "c", "d"), replies=replies
+    manager = manager_with(
+        lambda: GraphMemory(0, extract="model"), chat_turns("Call her Tern.", "b", "c", "d"), replies=replies
     )
-    text, chosen = ask(keeper, "Which vessel?")
-    assert ("Tern" in text, chosen.facts["triples"], chosen.facts["quarantined"]) == (True, 1, 3)
+    text, selection = ask(manager, "Which vessel?")
+    assert ("Tern" in text, selection.facts["triples"], selection.facts["quarantined"]) == (True, 1, 3)
 
 
 @pytest.mark.parametrize("embeds", [False, True])
 def test_embeddings_find_a_turn_that_shares_no_word(embeds):
     messages = [Message("user", "?"), Message("assistant", "we took her boat"), *FILLER]
-    assert ("boat" in ask(told(lambda: GraphMemory(embed=embeds), messages), "vessel")[0]) == embeds
+    assert ("boat" in ask(manager_with(lambda: GraphMemory(embed=embeds), messages), "vessel")[0]) == embeds
 
 
 @pytest.mark.parametrize(
-    ("build", "knows"),
+    ("build", "remembers"),
     [(GraphMemory, True), (lambda: GraphMemory(carry=False), False), (RecallPolicy, False)],
 )
-def test_only_a_graph_is_carried_into_a_fresh_conversation(build, knows):
-    keeper = told(build, talk("The ferry leaves at 07:15."))
-    keeper.start_conversation()
-    keeper.add(entry(Message("user", "Hello.")))
-    assert ("07:15" in ask(keeper, "When does the ferry leave?")[0]) == knows
+def test_only_a_graph_is_carried_into_a_fresh_conversation(build, remembers):
+    manager = manager_with(build, chat_turns("The ferry leaves at 07:15."))
+    manager.start_conversation()
+    manager.add(entry(Message("user", "Hello.")))
+    assert ("07:15" in ask(manager, "When does the ferry leave?")[0]) == remembers
 
 
-def test_no_policy_holds_a_phrase_of_the_generator():
+def test_no_policy_contains_a_phrase_from_the_conversation_templates():
     source = " ".join(path.read_text().lower() for path in (ROOT / "adapters/history").rglob("*.py"))
     lines = [line.lower().split() for kind in templates()["lines"].values() for line in kind]
     phrases = {" ".join(words[n : n + 4]) for words in lines for n in range(len(words) - 3)}

@@ -3,13 +3,13 @@ import pytest
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from runner.adapters.passages import passage_spans
-from runner.adapters.retrievers.fusion import fused
+from runner.adapters.retrievers.fusion import fuse_rankings
 from runner.adapters.retrievers.fuzzy import Fuzzy
 from runner.adapters.retrievers.grep import Grep
 from runner.adapters.retrievers.hybrid.retriever import Hybrid
 from runner.adapters.retrievers.lexical import Bm25Index
 from runner.adapters.retrievers.lsa import Lsa
-from runner.adapters.retrievers.postings import Bm25Scale, Postings
+from runner.adapters.retrievers.postings import Bm25Scorer, Postings
 from runner.adapters.retrievers.repomap import Repomap
 from runner.adapters.retrievers.tfidf import Tfidf
 from runner.contract import Hit
@@ -44,7 +44,7 @@ def test_lsa_finds_a_document_through_the_words_that_it_shares_with_others(tmp_p
     assert sorted(ranked(indexed(Lsa(dimensions=2), files, tmp_path), "car")) == ["a", "b"]
 
 
-def test_fuzzy_gets_past_a_slip_in_a_name_or_a_word(tmp_path):
+def test_fuzzy_tolerates_a_typo_in_a_name_or_a_word(tmp_path):
     fuzzy = indexed(
         Fuzzy(), {"a.py": "x = 1\ndef load_user(): ...\n", "b.md": "the signature is checked"}, tmp_path
     )
@@ -64,15 +64,16 @@ def test_the_repomap_shows_what_matching_files_use_and_no_bodies(tmp_path):
 
 def test_both_bm25_indexes_agree():
     corpus = Toy().load().corpus
-    fixed, live = Bm25Index([d.text for d in corpus]), Postings(corpus, lambda document: [document.text])
-    rows, counts = live.holders("loan")
-    weights = Bm25Scale(live.lengths, live.is_live).weights(rows, counts)
+    fixed = Bm25Index([document.text for document in corpus])
+    live = Postings(corpus, lambda document: [document.text])
+    rows, counts = live.lookup("loan")
+    weights = Bm25Scorer(live.lengths, live.is_live).weights(rows, counts)
     assert len(rows) > 3
-    assert weights == pytest.approx(fixed.scores(fixed.weights("loan"))[rows], rel=1e-5)
+    assert weights == pytest.approx(fixed.scores(fixed.query_weights("loan"))[rows], rel=1e-5)
 
 
-def test_fusion_shares_a_rank_between_equals_and_gives_none_to_zero():
-    scores = fused([(1, np.array([5.0, 5, 1, 0])), (2, np.array([0.0, 0, 9, 0]))], 4)
+def test_fusion_gives_ties_one_rank_and_ignores_zero_scores():
+    scores = fuse_rankings([(1, np.array([5.0, 5, 1, 0])), (2, np.array([0.0, 0, 9, 0]))], 4)
     assert list(scores) == pytest.approx([1 / 10, 1 / 10, 1 / 12 + 2 / 10, 0])
 
 

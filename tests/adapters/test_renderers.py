@@ -31,7 +31,7 @@ def test_an_outline_has_enclosing_definitions_and_no_bodies():
     assert render(Outline(), Hit("a.py", 4, 5)) == "a.py\n1: class A:\n4:     def g(self):\n"
 
 
-def test_anchors_only_point():
+def test_anchors_have_no_content():
     assert render(Anchors(), Hit("a.py", 2, 3, "A.f"), Hit("b.txt")) == "a.py:2-3 A.f\nb.txt\n"
 
 

@@ -8,7 +8,7 @@ from runner.adapters.definition_lines import definition_lines
 from runner.adapters.retrievers.bm25 import Bm25
 from runner.adapters.retrievers.grep import Grep
 from runner.adapters.retrievers.lexical import Bm25Index
-from runner.adapters.words import parts
+from runner.adapters.words import split_identifier
 from runner.contract import Document
 from runner.corpora.toy import Toy
 from runner.launcher.options import find_options
@@ -38,7 +38,9 @@ def build(request):
 
 
 def test_hits_are_valid_and_a_loaded_index_gives_the_same(build, tmp_path):
-    corpus, built, loaded = Toy().load().corpus, build(), build()
+    corpus = Toy().load().corpus
+    built = build()
+    loaded = build()
     built.index(corpus, tmp_path)
     loaded.load(corpus, tmp_path)
     assert built.search(QUERIES[0], 4)
@@ -49,7 +51,7 @@ def test_hits_are_valid_and_a_loaded_index_gives_the_same(build, tmp_path):
         assert all(h.start is None or 1 <= h.start <= h.end <= len(corpus[h.document].lines) for h in hits)
 
 
-def test_odd_corpora_do_no_harm(build, tmp_path):
+def test_unusual_files_do_not_break_search(build, tmp_path):
     files = {"_.py": "", "b.py": "def (:\n", "c.js": "(" * 5000, "d.py": " " * 1_000_000, "e.md": "İ needle"}
     assert {hit.document for hit in indexed(build(), files, tmp_path).search("needle", 10)} >= {"e.md"}
 
@@ -66,15 +68,15 @@ def test_equal_scores_go_to_the_smaller_path(name, paths, tmp_path):
 def test_grep_stops_at_a_definition_and_grep_files_goes_on(tmp_path):
     files = {"a.py": "load_user()\n" * 9, "b.py": "x = 1\ndef load_user():\n    pass\n", "c.py": "nothing\n"}
     for query in ("load_user", "load user", "Db.load_user"):
-        assert [(h.document, h.start) for h in indexed(Grep(), files, tmp_path).search(query, 9)] == [
-            ("b.py", 2)
-        ]
+        hits = indexed(Grep(), files, tmp_path).search(query, 9)
+        assert [(hit.document, hit.start) for hit in hits] == [("b.py", 2)]
     filled = indexed(Grep(fill=True), files, tmp_path).search("load_user", 9)
     assert [hit.document for hit in filled] == ["b.py", "a.py"]
 
 
 def test_greps_prefilter_loses_no_file(tmp_path):
-    corpus, grep = Toy().load().corpus, Grep()
+    corpus = Toy().load().corpus
+    grep = Grep()
     grep.index(corpus, tmp_path)
     for term in ("verdu", "isbn", "ournal"):
         scanned = {d.id for d in corpus if re.search(term, f"{d.id} {d.text}", re.IGNORECASE)}
@@ -83,13 +85,14 @@ def test_greps_prefilter_loses_no_file(tmp_path):
 
 def test_bm25_scores_follow_the_formula():
     texts = ["red fish blue fish", "red car", "green tree tall tree old tree"]
-    index, mean = Bm25Index(texts), 4
+    index = Bm25Index(texts)
+    mean = 4
     expected = []
     for counts in (Counter(text.split()) for text in texts):
         damping = 1.2 * (0.25 + 0.75 * counts.total() / mean)
         idf = {"red": math.log(1 + 1.5 / 2.5), "fish": math.log(1 + 2.5 / 1.5)}
         expected.append(sum(idf[term] * counts[term] * 2.2 / (counts[term] + damping) for term in idf))
-    assert list(index.scores(index.weights("the red fish"))) == pytest.approx(expected, abs=1e-5)
+    assert list(index.scores(index.query_weights("the red fish"))) == pytest.approx(expected, abs=1e-5)
 
 
 def test_bm25_reads_at_the_definition_rather_than_a_use(tmp_path):
@@ -98,7 +101,7 @@ def test_bm25_reads_at_the_definition_rather_than_a_use(tmp_path):
 
 
 def test_identifiers_split():
-    assert parts("getHTTPUser_2") == ("get", "http", "user", "2")
+    assert split_identifier("getHTTPUser_2") == ("get", "http", "user", "2")
 
 
 @pytest.mark.parametrize(

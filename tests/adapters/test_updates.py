@@ -1,4 +1,4 @@
-"""After any sequence of edits, an updated index answers as a rebuilt one does."""
+"""After any sequence of edits, an updated index gives the same answers as a rebuilt one."""
 
 import pytest
 from hypothesis import given, settings
@@ -34,34 +34,40 @@ QUERIES = (*NAMES, "beta two", "alpah", "Gamma.alpha", "where is alpha or Delta 
 
 @st.composite
 def edits(draw):
-    path, name = draw(st.sampled_from(PATHS)), st.sampled_from(NAMES)
+    path = draw(st.sampled_from(PATHS))
+    name = st.sampled_from(NAMES)
     module = st.sampled_from(("a", "b", "p", "p.a", "p.q.b"))
     block = st.builds(str.format, st.sampled_from(FORMS[path.rpartition(".")[2]]), name, name, name, module)
     return path, draw(st.none() | st.lists(block, max_size=5).map("\n".join))
 
 
 def answers(retriever, corpus):
-    found = [retriever.search(query, 10) for query in QUERIES]
-    targets = {hit for hits in found for hit in hits if hit.symbol and hasattr(retriever, "related")}
-    relations = ("callers", "callees", "impact")
-    return found, {(target, r): retriever.related(target, r) for target in targets for r in relations}
+    results = [retriever.search(query, 10) for query in QUERIES]
+    related = {}
+    if hasattr(retriever, "related"):
+        for target in {hit for hits in results for hit in hits if hit.symbol}:
+            for relation in ("callers", "callees", "impact"):
+                related[target, relation] = retriever.related(target, relation)
+    return results, related
 
 
-@pytest.mark.parametrize("kind", [Graph, Hybrid, Grep])
+@pytest.mark.parametrize("retriever_class", [Graph, Hybrid, Grep])
 @settings(max_examples=60)
 @given(
     steps=st.lists(st.lists(edits(), min_size=1, max_size=4), min_size=2, max_size=6),
-    few=st.sampled_from((3, 50)),
+    min_patches=st.sampled_from((3, 50)),
 )
-def test_updating_equals_rebuilding(kind, steps, few, tmp_path, monkeypatch):
-    # With few, the text index is now patched and now built anew.
-    monkeypatch.setattr(postings, "_FEW", few)
-    files, updated = {"keep.py": "def alpha():\n    beta_two()\n"}, kind()
+def test_updating_equals_rebuilding(retriever_class, steps, min_patches, tmp_path, monkeypatch):
+    # With a low limit, the text index is sometimes patched and sometimes rebuilt.
+    monkeypatch.setattr(postings, "_MIN_PATCHES", min_patches)
+    files = {"keep.py": "def alpha():\n    beta_two()\n"}
+    updated = retriever_class()
     before = snapshot_of(files).corpus
     updated.index(before, tmp_path)
     for step in steps:
         files = {path: text for path, text in (files | dict(step)).items() if text is not None}
-        after, rebuilt = snapshot_of(files).corpus, kind()
+        after = snapshot_of(files).corpus
+        rebuilt = retriever_class()
         updated.update(after, changed_ids(before, after))
         rebuilt.index(after, tmp_path)
         assert answers(updated, after) == answers(rebuilt, after)
@@ -71,7 +77,8 @@ def test_updating_equals_rebuilding(kind, steps, few, tmp_path, monkeypatch):
 def test_a_removed_file_leaves_nothing_in_the_graph(tmp_path):
     kept = {"a.py": "def alpha(): ...\n"}
     gone = {"p/q/b.py": "from a import alpha as x\ndef f(): x()\n", "c.go": "func (t T) g() { h() }\n"}
-    updated, rebuilt = Graph(), Graph()
+    updated = Graph()
+    rebuilt = Graph()
     updated.index(snapshot_of(kept | gone).corpus, tmp_path)
     assert updated.related(Hit("a.py", 1, 1, "alpha"), "callers")
     updated.update(snapshot_of(kept).corpus, list(gone))

@@ -1,1 +1,1 @@
-"""Graph memory: what each turn stated, how its terms hang together, and what has been revised since."""
+"""Graph memory: records what each turn stated, how its terms are related, and what was revised later."""

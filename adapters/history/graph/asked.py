@@ -1,12 +1,12 @@
-"""Extraction by a model: one request for each turn."""
+"""Extracts triples with a model, in one request for each turn."""
 
 import json
 from collections.abc import Sequence
 
 from runner.contract import Message, Refused, Services
 
-from ..cutting import ends_of
-from ..log import Unit
+from ..cutting import truncate_middle
+from ..log import EventGroup
 from .statements import Triple
 
 _INSTRUCTIONS = (
@@ -14,35 +14,46 @@ _INSTRUCTIONS = (
     ' {"summary": "one sentence", "triples": [{"subject": "", "predicate": "", "object": "", "source": 1}]}.'
     " source is the number of the message that states it. Give a value exactly as it is written."
 )
-_TALK, _WORK, _WHOLE = 3000, 600, 8000
-_MOST = 40
-_PARTS = ("subject", "predicate", "object")
+_MAX_CHAT_CHARACTERS = 3000
+_MAX_TOOL_CHARACTERS = 600
+_MAX_TURN_CHARACTERS = 8000
+_MAX_TRIPLES = 40
 
 
-def extract(units: Sequence[Unit], services: Services) -> tuple[str, list[tuple[Unit, Triple]]] | None:
-    """The turn's summary, and its triples with their sources. None if the reply is of no use."""
-    shown = (
-        f"[{n}] {unit.first.message.role}: {ends_of(unit.text, _TALK if unit.is_talk else _WORK)}"
-        for n, unit in enumerate(units, 1)
-    )
+def extract_with_model(
+    groups: Sequence[EventGroup], services: Services
+) -> tuple[str, list[tuple[EventGroup, Triple]]] | None:
+    """Returns the turn's summary and its triples, each with its source. None if the reply is unusable."""
+    lines = []
+    for number, group in enumerate(groups, 1):
+        limit = _MAX_CHAT_CHARACTERS if group.is_chat else _MAX_TOOL_CHARACTERS
+        lines.append(f"[{number}] {group.first.message.role}: {truncate_middle(group.text, limit)}")
+    transcript = truncate_middle("\n".join(lines), _MAX_TURN_CHARACTERS)
     try:
-        text = services.extract(
-            [Message("system", _INSTRUCTIONS), Message("user", ends_of("\n".join(shown), _WHOLE))]
-        )
-        # Models wrap JSON in fences and courtesies.
-        found = json.JSONDecoder().raw_decode(text, text.index("{"))[0]
-        if not isinstance(found["summary"], str) or not isinstance(found["triples"], list):
+        text = services.extract([Message("system", _INSTRUCTIONS), Message("user", transcript)])
+        # Models often wrap JSON in code fences or prose.
+        reply = json.JSONDecoder().raw_decode(text, text.index("{"))[0]
+        if not isinstance(reply["summary"], str) or not isinstance(reply["triples"], list):
             return None
-        triples = [
-            (t.get("source"), Triple(*(str(t[part]) for part in _PARTS))) for t in found["triples"][:_MOST]
+        cited_triples = [
+            (
+                entry.get("source"),
+                Triple(str(entry["subject"]), str(entry["predicate"]), str(entry["object"])),
+            )
+            for entry in reply["triples"][:_MAX_TRIPLES]
         ]
     except (Refused, ValueError, LookupError, TypeError, AttributeError, RecursionError):
         return None
-    return found["summary"][:400], [(_source(number, triple, units), triple) for number, triple in triples]
+    triples = [(_find_source(cited, triple, groups), triple) for cited, triple in cited_triples]
+    return reply["summary"][:400], triples
 
 
-def _source(number: object, triple: Triple, units: Sequence[Unit]) -> Unit:
-    """The message that the model names, unless only another holds the value."""
-    named = [units[number - 1]] if type(number) is int and 1 <= number <= len(units) else []
-    holders = (unit for unit in (*named, *units) if triple.object.lower() in unit.text.lower())
-    return next(holders, [*named, *units][0])
+def _find_source(cited: object, triple: Triple, groups: Sequence[EventGroup]) -> EventGroup:
+    """Returns the message that the model cited, unless the value appears only in another one."""
+    candidates = list(groups)
+    if type(cited) is int and 1 <= cited <= len(groups):
+        candidates.insert(0, groups[cited - 1])
+    for group in candidates:
+        if triple.object.lower() in group.text.lower():
+            return group
+    return candidates[0]

@@ -1,4 +1,4 @@
-"""What the graph makes of each finished turn, and which statements it finds for a query."""
+"""Turns each finished turn into statements in the graph, and ranks the statements for a query."""
 
 import math
 from collections import Counter, defaultdict, deque
@@ -7,80 +7,113 @@ from collections.abc import Sequence
 from runner.contract import Refused, Services
 
 from ...retrievers.graph.pagerank import personalised_pagerank
-from ..log import Unit
-from .asked import extract
-from .network import Network, Node, Statement
-from .revising import link
-from .statements import Sentence, Triple, read, sentences, settings, summary_of, terms_of, values_of
+from ..log import EventGroup
+from .asked import extract_with_model
+from .network import Node, Statement, StatementGraph
+from .revising import link_revisions
+from .statements import (
+    Sentence,
+    Triple,
+    extract_terms,
+    extract_values,
+    parse_sentences,
+    parse_tool_result,
+    split_sentences,
+    summarise_turn,
+)
 
-# What the user says binds; the assistant reports; a tool mostly passes text on.
-_WEIGHTS = {"user": 1.0, "assistant": 0.7, "tool": 0.5}
-# Beside the share of the query's terms that a statement holds.
-_PAGERANK, _COMMUNITY, _MEANING = 0.4, 0.05, 0.6
-_RESTART, _TOLERANCE = 0.4, 5e-3
+# The user's statements are binding, the assistant's are reports, and a tool mostly relays text.
+_ROLE_WEIGHTS = {"user": 1.0, "assistant": 0.7, "tool": 0.5}
+# Bonuses added to the base score, which is the share of the query's terms that a statement contains.
+_PAGERANK_WEIGHT = 0.4
+_COMMUNITY_WEIGHT = 0.05
+_EMBEDDING_WEIGHT = 0.6
+_PAGERANK_RESTART = 0.4
+_PAGERANK_TOLERANCE = 5e-3
 # A statement without a value is seldom the answer.
-_VALUELESS = 0.6
-_STANDING, _TELLING_TERMS = 300, 3
-_TERMS_OF_A_TRIPLE = 8
+_NO_VALUE_FACTOR = 0.6
+_MAX_RECENT_FACTS = 300
+# A fact's prior score depends on this many of its rarest terms.
+_PRIOR_TERMS = 3
+_MAX_TERMS_PER_TRIPLE = 8
 
 
 class FactStore:
-    def __init__(self, services: Services, asks_model: bool, embeds: bool) -> None:
-        self._services, self._asks_model, self._embeds = services, asks_model, embeds
-        self.network = Network()
+    def __init__(self, services: Services, use_model: bool, use_embeddings: bool) -> None:
+        self._services = services
+        self._use_model = use_model
+        self._use_embeddings = use_embeddings
+        self.graph = StatementGraph()
         self.summaries: dict[int, str] = {}
         self.counts: Counter[str] = Counter(revoked=0, quarantined=0)
-        self._facts: deque[tuple[Statement, float]] = deque(maxlen=_STANDING)
-        self.of_unit: dict[Unit, list[Statement]] = defaultdict(list)
-        self._vectors: list[tuple[Sequence[float], list[Statement]]] = []
+        self.statements_by_group: dict[EventGroup, list[Statement]] = defaultdict(list)
+        # Each with the confidence that it really is a fact.
+        self._recent_facts: deque[tuple[Statement, float]] = deque(maxlen=_MAX_RECENT_FACTS)
+        # The embedding of each turn's summary, with the turn's chat statements.
+        self._turn_vectors: list[tuple[Sequence[float], list[Statement]]] = []
 
-    def learn(self, units: Sequence[Unit]) -> None:
-        """One whole turn."""
-        summary, given = summary_of(units[0].text, units[-1].text), None
-        if self._asks_model:
-            # A quarantined turn adds no triple, though its words can still be found.
-            summary, given = (found := extract(units, self._services)) or ("", [])
-            self.counts["quarantined"] += found is None
-        first = len(self.network.statements)
-        for unit in units:
-            own = None if given is None else [triple for source, triple in given if source is unit]
-            for sentence in _sentences(unit, own):
-                self._add(unit, sentence)
-        made = self.network.statements[first:]
-        triples = (triple for statement in made for triple in statement.sentence.triples)
-        self.network.connect(terms_of(f"{t.object} {t.subject}")[:_TERMS_OF_A_TRIPLE] for t in triples)
+    def add_turn(self, groups: Sequence[EventGroup]) -> None:
+        summary = summarise_turn(groups[0].text, groups[-1].text)
+        model_triples = None
+        if self._use_model:
+            extraction = extract_with_model(groups, self._services)
+            if extraction is None:
+                # A quarantined turn adds no triples, but it can still be found by its words.
+                self.counts["quarantined"] += 1
+                extraction = ("", [])
+            summary, model_triples = extraction
+
+        first_new = len(self.graph.statements)
+        for group in groups:
+            if model_triples is None:
+                sentences = _sentences_from_rules(group)
+            else:
+                triples = [triple for source, triple in model_triples if source is group]
+                sentences = _sentences_from_model(group, triples)
+            for sentence in sentences:
+                self._add_statement(group, sentence)
+        added = self.graph.statements[first_new:]
+        self.graph.add_triples(
+            extract_terms(f"{triple.object} {triple.subject}")[:_MAX_TERMS_PER_TRIPLE]
+            for statement in added
+            for triple in statement.sentence.triples
+        )
         if summary:
-            self.summaries[units[0].turn] = summary
-            if self._embeds and (vector := self._vector(summary)):
-                self._vectors.append((vector, [statement for statement in made if statement.unit.is_talk]))
+            self.summaries[groups[0].turn] = summary
+            if self._use_embeddings and (vector := self._embed(summary)):
+                self._turn_vectors.append(
+                    (vector, [statement for statement in added if statement.group.is_chat])
+                )
 
-    def _add(self, unit: Unit, sentence: Sentence) -> None:
-        role = unit.first.message.role if unit.is_talk else "tool"
-        stated = [triple.object.lower() for triple in sentence.triples]
-        values = [] if sentence.is_bulk else list(dict.fromkeys([*stated, *values_of(sentence.text)]))
-        number, terms = len(self.network.statements), terms_of(sentence.text)
-        statement = Statement(number, unit, sentence, terms, values, _WEIGHTS.get(role, 1))
-        is_fact = bool(stated or (values and role == "user")) or (unit.is_talk and sentence.revises)
+    def _add_statement(self, group: EventGroup, sentence: Sentence) -> None:
+        role = group.first.message.role if group.is_chat else "tool"
+        objects = [triple.object.lower() for triple in sentence.triples]
+        values = [] if sentence.is_bulk else list(dict.fromkeys([*objects, *extract_values(sentence.text)]))
+        terms = extract_terms(sentence.text)
+        number = len(self.graph.statements)
+        statement = Statement(number, group, sentence, terms, values, _ROLE_WEIGHTS.get(role, 1))
+        is_fact = bool(objects or (values and role == "user")) or (
+            group.is_chat and sentence.has_revision_cue
+        )
+        # The rules miss facts in plain words, so all of the user's sentences count: they are few and binding.
         if terms and (is_fact or role == "user"):
-            self.counts["revoked"] += link(statement, self.network)
-        self.network.add(statement)
-        self.of_unit[unit].append(statement)
-        # Rules miss facts in plain words, and the user's are few and binding.
-        if terms and (is_fact or role == "user"):
-            self._facts.append((statement, 1 if is_fact else _VALUELESS / 2))
+            self.counts["revoked"] += link_revisions(statement, self.graph)
+            self._recent_facts.append((statement, 1 if is_fact else _NO_VALUE_FACTOR / 2))
+        self.graph.add(statement)
+        self.statements_by_group[group].append(statement)
 
-    def standing(self) -> dict[Statement, float]:
-        """For a query that shares no word with its answer: how much each fact tells, from 0 to 1."""
-        most = _TELLING_TERMS * self.network.rarity("")
+    def prior_scores(self) -> dict[Statement, float]:
+        """Rates how informative each fact is, from 0 to 1, for queries that share no word with the answer."""
+        max_rarity = _PRIOR_TERMS * self.graph.rarity("")
+        scores = {}
+        for fact, confidence in self._recent_facts:
+            if not fact.revoked_by:
+                rarest = sorted(map(self.graph.rarity, fact.terms))[-_PRIOR_TERMS:]
+                scores[fact] = confidence * fact.weight * (sum(rarest) / max_rarity) ** 2
+        return scores
 
-        def rarity(fact: Statement) -> float:
-            return sum(sorted(map(self.network.rarity, fact.terms))[-_TELLING_TERMS:]) / most
-
-        return {
-            fact: sure * fact.weight * rarity(fact) ** 2 for fact, sure in self._facts if not fact.revoked_by
-        }
-
-    def _vector(self, text: str) -> list[float] | None:
+    def _embed(self, text: str) -> list[float] | None:
+        """Returns a unit vector, or None if the model refuses the text."""
         try:
             (vector,) = self._services.embed([text[:2000]])
         except Refused:
@@ -88,51 +121,66 @@ class FactStore:
         length = math.hypot(*vector) or 1
         return [value / length for value in vector]
 
-    def find(self, query: str) -> list[tuple[Statement, float]]:
-        """Best first."""
-        network = self.network
-        asked = {term: network.rarity(term) for term in terms_of(query) if term in network.holders}
+    def search(self, query: str) -> list[tuple[Statement, float]]:
+        """Returns the matching statements with their scores, best first."""
+        graph = self.graph
+        rarities = {term: graph.rarity(term) for term in extract_terms(query) if term in graph.by_term}
+        total_rarity = sum(rarities.values())
         scores: dict[Statement, float] = defaultdict(float)
-        whole = sum(asked.values())
-        for term, rarity in asked.items():
-            for statement in network.holders[term]:
-                scores[statement] += rarity / whole
-        if asked:
-            seeds: dict[Node, float] = {term: rarity**2 for term, rarity in asked.items()}
-            ranks = personalised_pagerank(network, seeds, _RESTART, _TOLERANCE)
-            reached = {node: rank for node, rank in ranks.items() if isinstance(node, Statement)}
-            top, near = (
-                max(reached.values(), default=1),
-                {network.labels.get(term) for term in asked} - {None},
-            )
-            for statement, rank in (pair for pair in reached.items() if not pair[0].sentence.is_bulk):
-                together = sum(network.labels.get(term) in near for term in statement.terms) / len(
-                    statement.terms
-                )
-                scores[statement] += _PAGERANK * rank / top + _COMMUNITY * together
-        self._add_meaning(query, scores)
-        weighed = [
-            (found, round(score * found.weight * (1 if found.values else _VALUELESS), 9))
-            for found, score in scores.items()
+        for term, rarity in rarities.items():
+            for statement in graph.by_term[term]:
+                scores[statement] += rarity / total_rarity
+        if rarities:
+            self._add_graph_scores(rarities, scores)
+        self._add_embedding_scores(query, scores)
+        weighted = []
+        for statement, score in scores.items():
+            value_factor = 1 if statement.values else _NO_VALUE_FACTOR
+            weighted.append((statement, round(score * statement.weight * value_factor, 9)))
+        return sorted(weighted, key=lambda pair: (-pair[1], -pair[0].number))
+
+    def _add_graph_scores(self, query_rarities: dict[str, float], scores: dict[Statement, float]) -> None:
+        communities = self.graph.communities
+        seeds: dict[Node, float] = {term: rarity**2 for term, rarity in query_rarities.items()}
+        ranks = personalised_pagerank(self.graph, seeds, _PAGERANK_RESTART, _PAGERANK_TOLERANCE)
+        statement_ranks = {node: rank for node, rank in ranks.items() if isinstance(node, Statement)}
+        top_rank = max(statement_ranks.values(), default=1)
+        query_communities = {communities[term] for term in query_rarities if term in communities}
+        for statement, rank in statement_ranks.items():
+            if statement.sentence.is_bulk:
+                continue
+            nearby_terms = sum(communities.get(term) in query_communities for term in statement.terms)
+            nearby_share = nearby_terms / len(statement.terms)
+            scores[statement] += _PAGERANK_WEIGHT * rank / top_rank + _COMMUNITY_WEIGHT * nearby_share
+
+    def _add_embedding_scores(self, query: str, scores: dict[Statement, float]) -> None:
+        if not self._turn_vectors or not query.strip():
+            return
+        query_vector = self._embed(query)
+        if not query_vector:
+            return
+        similarities = [
+            sum(a * b for a, b in zip(query_vector, vector, strict=False)) for vector, _ in self._turn_vectors
         ]
-        return sorted(weighed, key=lambda pair: (-pair[1], -pair[0].number))
-
-    def _add_meaning(self, query: str, scores: dict[Statement, float]) -> None:
-        if self._vectors and query.strip() and (asked := self._vector(query)):
-            likeness = [sum(a * b for a, b in zip(asked, v, strict=False)) for v, _ in self._vectors]
-            for rank, place in enumerate(sorted(range(len(likeness)), key=lambda n: -likeness[n])[:3], 1):
-                for statement in self._vectors[place][1]:
-                    scores[statement] += _MEANING / rank
+        nearest = sorted(range(len(similarities)), key=lambda index: -similarities[index])[:3]
+        for rank, index in enumerate(nearest, 1):
+            for statement in self._turn_vectors[index][1]:
+                scores[statement] += _EMBEDDING_WEIGHT / rank
 
 
-def _sentences(unit: Unit, given: Sequence[Triple] | None) -> list[Sentence]:
-    """With the model's triples, where it was asked, in place of the rules'."""
-    if given is None:
-        return read(unit.text) if unit.is_talk else [*settings(unit.text), Sentence(unit.text, (), True)]
-    stated = [Sentence(f"{t.subject} {t.predicate} {t.object}", (t,)) for t in given]
-    plain = (
-        [Sentence(text, ()) for text in sentences(unit.text)]
-        if unit.is_talk
-        else [Sentence(unit.text, (), True)]
-    )
-    return [*stated, *plain]
+def _sentences_from_rules(group: EventGroup) -> list[Sentence]:
+    if group.is_chat:
+        return parse_sentences(group.text)
+    return [*parse_tool_result(group.text), Sentence(group.text, (), is_bulk=True)]
+
+
+def _sentences_from_model(group: EventGroup, triples: Sequence[Triple]) -> list[Sentence]:
+    """Returns a sentence for each of the model's triples, followed by the text itself without triples."""
+    sentences = [
+        Sentence(f"{triple.subject} {triple.predicate} {triple.object}", (triple,)) for triple in triples
+    ]
+    if group.is_chat:
+        sentences += [Sentence(text, ()) for text in split_sentences(group.text)]
+    else:
+        sentences.append(Sentence(group.text, (), is_bulk=True))
+    return sentences

@@ -1,34 +1,34 @@
-"""The graph: statements joined to their terms, and the terms' communities. Adding takes constant time."""
+"""A graph that links statements to terms, and groups terms into communities. Adding takes constant time."""
 
 import math
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from ..log import Unit
+from ..log import EventGroup
 from .statements import Sentence
 
-# A common term leads only to its newest statements. A rare one, which finds an old fact, leads to all.
-_REACH = 64
-_SWEEPS = 2
-# A source of more tokens is sent only on good grounds.
-SMALL = 400
-# A value in more statements than this is a name in common use, and ties none to another.
-_GIVERS = 4
+# A common term links only to its newest statements. A rare term, which can find an old fact, links to all.
+_MAX_LINKS = 64
+_PROPAGATION_ROUNDS = 2
+# A source with more tokens than this is sent only on strong evidence.
+SMALL_SOURCE_TOKENS = 400
+# A value that occurs in more statements than this is a common name, and does not link them.
+_MAX_STATEMENTS_PER_VALUE = 4
 
 
 @dataclass(eq=False)
 class Statement:
-    """A sentence, with the message that it comes from."""
+    """A sentence, with the event group that it comes from."""
 
     number: int
-    unit: Unit
+    group: EventGroup
     sentence: Sentence
     terms: Sequence[str]
     values: Sequence[str]
-    # How far its speaker is to be believed to state facts, rather than to pass text on.
+    # How far its author is trusted to state facts rather than relay text. The user's weight is 1.
     weight: float
-    # Later statements that may revise it, and the one that surely does.
+    # Later statements that may revise it, and the one that definitely replaces it.
     revisions: "list[Statement]" = field(default_factory=list)
     revoked_by: "Statement | None" = None
 
@@ -36,69 +36,81 @@ class Statement:
 Node = Statement | str
 
 
-class Network:
+class StatementGraph:
     def __init__(self) -> None:
         self.statements: list[Statement] = []
-        self.holders: dict[str, deque[Statement]] = defaultdict(lambda: deque(maxlen=_REACH))
-        self.givers: dict[str, deque[Statement]] = defaultdict(lambda: deque(maxlen=_GIVERS + 1))
-        # The triples' terms, each with its community's label.
-        self.labels: dict[str, str] = {}
-        self.sizes: Counter[str] = Counter()
-        self.triples = 0
-        # In how many messages each term occurs, and the last of them.
-        self._spread: Counter[str] = Counter()
-        self._last: dict[str, int] = {}
-        self._units = 0
-        self._beside: dict[str, deque[str]] = defaultdict(lambda: deque(maxlen=_REACH))
+        self.by_term: dict[str, deque[Statement]] = defaultdict(lambda: deque(maxlen=_MAX_LINKS))
+        self._by_value: dict[str, deque[Statement]] = defaultdict(
+            lambda: deque(maxlen=_MAX_STATEMENTS_PER_VALUE + 1)
+        )
+        # The community label of each term that occurs in a triple.
+        self.communities: dict[str, str] = {}
+        self.community_sizes: Counter[str] = Counter()
+        self.triple_count = 0
+        # For each term: how many event groups contain it, and the number of the latest one.
+        self._group_frequency: Counter[str] = Counter()
+        self._latest_group: dict[str, int] = {}
+        self._group_count = 0
+        self._co_occurring: dict[str, deque[str]] = defaultdict(lambda: deque(maxlen=_MAX_LINKS))
 
     def add(self, statement: Statement) -> None:
-        unit = statement.unit
-        self._units += not self.statements or self.statements[-1].unit is not unit
+        group = statement.group
+        if not self.statements or self.statements[-1].group is not group:
+            self._group_count += 1
         self.statements.append(statement)
         for value in statement.values:
-            self.givers[value].append(statement)
+            self._by_value[value].append(statement)
         for term in statement.terms:
-            self.holders[term].append(statement)
-            self._spread[term] += self._last.get(term) != unit.number
-            self._last[term] = unit.number
+            self.by_term[term].append(statement)
+            if self._latest_group.get(term) != group.number:
+                self._group_frequency[term] += 1
+                self._latest_group[term] = group.number
 
-    def naming(self, value: str) -> Sequence[Statement]:
-        found = self.givers.get(value, ())
-        return found if len(found) <= _GIVERS else ()
+    def statements_with_value(self, value: str) -> Sequence[Statement]:
+        """Returns the statements that contain the value, or none if the value is too common."""
+        statements = self._by_value.get(value, ())
+        return statements if len(statements) <= _MAX_STATEMENTS_PER_VALUE else ()
 
     def rarity(self, term: str) -> float:
-        return math.log(1 + (self._units + 1) / (self._spread.get(term, 0) + 0.5))
+        """Returns the term's inverse document frequency over event groups."""
+        return math.log(1 + (self._group_count + 1) / (self._group_frequency.get(term, 0) + 0.5))
 
-    def connect(self, groups: Iterable[Sequence[str]]) -> None:
-        """Joins each triple's terms, and propagates labels among those that it touched."""
+    def add_triples(self, terms_by_triple: Iterable[Sequence[str]]) -> None:
+        """Links the terms of each triple, then runs label propagation over those terms."""
         touched: dict[str, None] = {}
-        for terms in groups:
-            self.triples += 1
+        for terms in terms_by_triple:
+            self.triple_count += 1
             touched |= dict.fromkeys(terms)
             for term in terms:
-                self._beside[term].extend(other for other in terms if other != term)
-        for term in (term for term in touched if term not in self.labels):
-            self._label(term, term)
-        for term in (term for term in [*touched] * _SWEEPS if self._beside[term]):
-            votes: dict[str, float] = defaultdict(float)
-            for other in self._beside[term]:
-                # A hub would otherwise draw every term into one community.
-                votes[self.labels[other]] += 1 / len(self._beside[other])
-            self._label(term, min(votes, key=lambda label: (-round(votes[label], 9), label)))
+                self._co_occurring[term].extend(other for other in terms if other != term)
+        for term in touched:
+            if term not in self.communities:
+                self._set_community(term, term)
+        for _ in range(_PROPAGATION_ROUNDS):
+            for term in touched:
+                if self._co_occurring[term]:
+                    self._set_community(term, self._most_voted_community(term))
 
-    def _label(self, term: str, label: str) -> None:
-        if old := self.labels.get(term):
-            self.sizes[old] -= 1
-            if not self.sizes[old]:
-                del self.sizes[old]
-        self.labels[term] = label
-        self.sizes[label] += 1
+    def _most_voted_community(self, term: str) -> str:
+        votes: dict[str, float] = defaultdict(float)
+        for other in self._co_occurring[term]:
+            # Votes are divided by degree, or a hub would pull every term into one community.
+            votes[self.communities[other]] += 1 / len(self._co_occurring[other])
+        return min(votes, key=lambda label: (-round(votes[label], 9), label))
+
+    def _set_community(self, term: str, label: str) -> None:
+        if previous := self.communities.get(term):
+            self.community_sizes[previous] -= 1
+            if not self.community_sizes[previous]:
+                del self.community_sizes[previous]
+        self.communities[term] = label
+        self.community_sizes[label] += 1
 
     def __getitem__(self, node: Node) -> list[tuple[Node, float]]:
-        """For PageRank: a node's neighbours, and each one's share."""
+        """Returns a node's neighbours for PageRank, each with its share of the node's rank."""
         weighted: list[tuple[Node, float]]
         if isinstance(node, str):
-            weighted = [(statement, statement.weight) for statement in self.holders.get(node, ())]
+            weighted = [(statement, statement.weight) for statement in self.by_term.get(node, ())]
         else:
             weighted = [(term, self.rarity(term) ** 2) for term in node.terms if not node.sentence.is_bulk]
         total = sum(weight for _, weight in weighted)

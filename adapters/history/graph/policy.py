@@ -1,4 +1,4 @@
-"""A window, and the sources of the statements that the graph finds, each with whatever revised it."""
+"""Sends a window of recent turns, plus the older messages that the graph finds and their revisions."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -8,13 +8,16 @@ from runner.contract import Asking, Event, Message, Selection, Services
 
 from ...settings import at_least, between
 from ..log import EventLog
-from ..packing import Packing
+from ..packing import BudgetPacker
 from .memory import FactStore
 from .network import Statement
-from .sources import sources
+from .sources import rank_sources
 
-# The share of the budget that the best source may take, any other, and the notes.
-_BEST, _OTHER, _NOTES = 0.4, 0.15, 0.05
+# The largest share of the budget for the best source, for any other source, and for the notes.
+_BEST_SOURCE_SHARE = 0.4
+_OTHER_SOURCE_SHARE = 0.15
+_NOTES_SHARE = 0.05
+_MAX_NOTES = 4
 _HEADING = "From memory:"
 
 
@@ -30,20 +33,26 @@ class GraphMemory:
     ) -> None:
         if extract not in ("rules", "model"):
             raise ValueError(f"extract must be rules or model, not {extract!r}")
-        self._turns, self._k = at_least("turns", turns, 0), at_least("k", k, 1)
-        self._share, self._asks_model = between("share", share, 0, 1), extract == "model"
-        self._embeds, self._carries = embed, carry
+        self._turns = at_least("turns", turns, 0)
+        self._k = at_least("k", k, 1)
+        self._share = between("share", share, 0, 1)
+        self._use_model = extract == "model"
+        self._use_embeddings = embed
+        self._carry_over = carry
 
     def start(self, services: Services) -> None:
-        self._services, self._log = services, EventLog()
-        self._memory = FactStore(services, self._asks_model, self._embeds)
-        self._learnt = 0
-        self._found: tuple[object, list[list[Statement]]] = None, []
-        self._count = lru_cache(64)(lambda text: services.count(Message("user", text)))
+        self._services = services
+        self._log = EventLog()
+        self._store = FactStore(services, self._use_model, self._use_embeddings)
+        self._stored_groups = 0
+        # The latest search is cached, because a turn can make several requests.
+        self._search_key: tuple[int, str, int] | None = None
+        self._chains: list[list[Statement]] = []
+        self._count_tokens = lru_cache(64)(lambda text: services.count(Message("user", text)))
 
     def fresh(self) -> None:
-        if self._carries:
-            self._log.fresh()
+        if self._carry_over:
+            self._log.start_conversation()
         else:
             self.start(self._services)
 
@@ -51,47 +60,68 @@ class GraphMemory:
         self._log.add(event)
 
     def select(self, asking: Asking) -> Selection:
-        if self._found[0] != (key := (asking.turn, asking.query, self._learn(asking.turn))):
-            self._found = key, sources(asking.query, self._k, self._memory, self._log)
-        packing = Packing(self._log, asking, self._services, asking.budget)
-        packing.take_window(self._turns, self._share)
-        spare, taken, missed = (asking.budget or 0) * _NOTES, list[Statement](), list[Statement]()
-        for rank, chain in enumerate(self._found[1]):
-            # Newest first: a revision can do without what it revised, but not the reverse.
+        self._store_finished_turns(asking.turn)
+        search_key = (asking.turn, asking.query, self._stored_groups)
+        if search_key != self._search_key:
+            self._chains = rank_sources(asking.query, self._k, self._store, self._log)
+            self._search_key = search_key
+        packer = BudgetPacker(self._log, asking, self._services, asking.budget)
+        packer.take_window(self._turns, self._share)
+        included, omitted = self._take_sources(packer, keep_free=(asking.budget or 0) * _NOTES_SHARE)
+        notes = self._write_notes(included, omitted, packer)
+        packer.take_window(self._turns)
+        graph = self._store.graph
+        statistics = {
+            "triples": graph.triple_count,
+            "terms": len(graph.communities),
+            "communities": len(graph.community_sizes),
+            "summaries": len(self._store.summaries),
+            **self._store.counts,
+        }
+        return packer.selection(notes, statistics)
+
+    def _store_finished_turns(self, current_turn: int) -> None:
+        finished = [group for group in self._log.groups[self._stored_groups :] if group.turn < current_turn]
+        for _, groups in groupby(finished, lambda group: group.turn):
+            self._store.add_turn(list(groups))
+        self._stored_groups += len(finished)
+
+    def _take_sources(
+        self, packer: BudgetPacker, keep_free: float
+    ) -> tuple[list[Statement], list[Statement]]:
+        """Returns the statements that were included, and the unrevised ones that did not fit."""
+        included = []
+        omitted = []
+        for rank, chain in enumerate(self._chains):
+            max_share = _BEST_SOURCE_SHARE if rank == 0 else _OTHER_SOURCE_SHARE
+            # Newest first: a revision is safe to send without the original, but not the other way round.
             for statement in reversed(chain):
-                if not packing.take([statement.unit], _OTHER if rank else _BEST, "graph", spare):
-                    missed += chain[:1] * (len(chain) == 1)
+                group = statement.group
+                if not packer.take([group], max_share, "graph", keep_free):
+                    if len(chain) == 1:
+                        omitted.append(statement)
                     break
-                if statement.unit.cuts and statement.sentence.text not in packing.text_of(statement.unit):
+                if group.shortened and statement.sentence.text not in packer.text_to_send(group):
                     break
-                taken.append(statement)
-        notes = self._notes(taken, missed, packing)
-        packing.take_window(self._turns)
-        network = self._memory.network
-        sizes = {"triples": network.triples, "terms": len(network.labels), "communities": len(network.sizes)}
-        return packing.selection(
-            notes, {**sizes, "summaries": len(self._memory.summaries), **self._memory.counts}
-        )
+                included.append(statement)
+        return included, omitted
 
-    def _learn(self, turn: int) -> int:
-        finished = [unit for unit in self._log.units[self._learnt :] if unit.turn < turn]
-        for _, units in groupby(finished, lambda unit: unit.turn):
-            self._memory.learn(list(units))
-        self._learnt += len(finished)
-        return self._learnt
-
-    def _notes(self, taken: Sequence[Statement], missed: Sequence[Statement], packing: Packing) -> str:
+    def _write_notes(
+        self, included: Sequence[Statement], omitted: Sequence[Statement], packer: BudgetPacker
+    ) -> str:
+        """Flags revoked statements and summarises the best omitted turn, as far as the budget allows."""
         lines = [
             f'- Revoked: "{old.sentence.text[:120]}" Since then: "{old.revoked_by.sentence.text[:120]}"'
-            for old in taken
-            if old.revoked_by and old.revoked_by.unit in packing
+            for old in included
+            if old.revoked_by and old.revoked_by.group in packer
         ]
-        summaries = self._memory.summaries
-        lines += [
-            f"- Turn {s.unit.turn}: {summaries[s.unit.turn]}" for s in missed[:1] if s.unit.turn in summaries
-        ]
-        lines = list(dict.fromkeys(lines))[:4]
+        if omitted:
+            turn = omitted[0].group.turn
+            if turn in self._store.summaries:
+                lines.append(f"- Turn {turn}: {self._store.summaries[turn]}")
+        lines = list(dict.fromkeys(lines))[:_MAX_NOTES]
         for count in range(len(lines), 0, -1):
-            if packing.reserve(self._count(text := "\n".join([_HEADING, *lines[:count]]))):
+            text = "\n".join([_HEADING, *lines[:count]])
+            if packer.reserve(self._count_tokens(text)):
                 return text
         return ""

@@ -1,60 +1,84 @@
-"""Which earlier statements a new one may revise.
+"""Finds the earlier statements that a new one may revise.
 
-A link only makes the newer statement travel with the older, so a wrong one costs tokens and no truth. The
-older is called revoked on stronger grounds.
+A link only causes the newer statement to be sent with the older one, so a wrong link costs tokens but
+misleads nobody. Marking the older statement as revoked needs stronger evidence.
 """
 
 import re
 from collections import defaultdict
 from itertools import product
 
-from .network import SMALL, Network, Statement
-from .statements import terms_of
+from .network import SMALL_SOURCE_TOKENS, Statement, StatementGraph
+from .statements import extract_terms
 
-# Shares of the shorter statement's terms, by rarity, that the other has too.
-_RELATED, _RELATED_AND_CUED, _SAME_SUBJECT = 0.4, 0.2, 0.6
-_MOST = 3
-_STATING = ("is", "are", "be", "=", ":")
+# The share of the shorter statement's terms, weighted by rarity, that the other must also contain.
+_MIN_OVERLAP = 0.4
+_MIN_OVERLAP_WITH_CUE = 0.2
+# The Jaccard similarity at which two subjects count as the same. Without a cue they must be identical.
+_MIN_SUBJECT_OVERLAP_WITH_CUE = 0.6
+_MAX_RELATED = 3
+_ASSIGNING_PREDICATES = ("is", "are", "be", "=", ":")
 
 
-def link(new: Statement, network: Network) -> int:
-    """Returns how many statements it revokes."""
-    shared: dict[Statement, float] = defaultdict(float)
-    for term in new.terms:
-        rarity = network.rarity(term)
-        for old in network.holders.get(term, ()):
-            if old.unit is not new.unit and (old.values or old.weight == 1):
-                shared[old] += rarity
-    is_cued, revoked, whole = new.sentence.revises, 0, sum(map(network.rarity, new.terms))
-    likest = sorted(shared, key=lambda old: (-round(shared[old], 9), -old.number))[:_MOST]
-    least = _RELATED_AND_CUED if is_cued else _RELATED
-    related = [
-        old for old in likest if shared[old] >= least * min(whole, sum(map(network.rarity, old.terms)))
-    ]
-    named = [old for value in new.values for old in network.naming(value) if old.unit is not new.unit]
-    for old in dict.fromkeys([*related, *named]):
-        # An echo revises nothing. The user, though, may take a fact back in any words.
-        is_news = is_cued or new.weight == 1 or any(value not in old.values for value in new.values)
-        is_revoked = is_news and not old.revoked_by and _revokes(new, old, is_cued)
-        if is_revoked or (is_news and (new.unit.is_talk or new.unit.tokens <= SMALL)):
+def link_revisions(new: Statement, graph: StatementGraph) -> int:
+    """Links `new` to the statements that it may revise, and returns how many of them it revokes."""
+    has_cue = new.sentence.has_revision_cue
+    candidates = _related_by_terms(new, graph, has_cue)
+    for value in new.values:
+        candidates += [old for old in graph.statements_with_value(value) if old.group is not new.group]
+    revoked = 0
+    for old in dict.fromkeys(candidates):
+        # A repetition revises nothing. The user, however, may take a fact back in any words.
+        is_news = has_cue or new.weight == 1 or any(value not in old.values for value in new.values)
+        if not is_news:
+            continue
+        if not old.revoked_by and _revokes(new, old, has_cue):
             old.revisions.append(new)
-        if is_revoked:
-            old.revoked_by, revoked = new, revoked + 1
+            old.revoked_by = new
+            revoked += 1
+        elif new.group.is_chat or new.group.tokens <= SMALL_SOURCE_TOKENS:
+            old.revisions.append(new)
     return revoked
 
 
-def _revokes(new: Statement, old: Statement, is_cued: bool) -> bool:
-    """The same subject has another value of the same kind. Two results of tools may well differ."""
-    if new.unit.turn == old.unit.turn or not (is_cued or new.unit.is_talk or old.unit.is_talk):
+def _related_by_terms(new: Statement, graph: StatementGraph, has_cue: bool) -> list[Statement]:
+    overlap: dict[Statement, float] = defaultdict(float)
+    for term in new.terms:
+        rarity = graph.rarity(term)
+        for old in graph.by_term.get(term, ()):
+            if old.group is not new.group and (old.values or old.weight == 1):
+                overlap[old] += rarity
+    closest = sorted(overlap, key=lambda old: (-round(overlap[old], 9), -old.number))[:_MAX_RELATED]
+    min_overlap = _MIN_OVERLAP_WITH_CUE if has_cue else _MIN_OVERLAP
+    new_rarity = sum(map(graph.rarity, new.terms))
+    related = []
+    for old in closest:
+        old_rarity = sum(map(graph.rarity, old.terms))
+        if overlap[old] >= min_overlap * min(new_rarity, old_rarity):
+            related.append(old)
+    return related
+
+
+def _revokes(new: Statement, old: Statement, has_cue: bool) -> bool:
+    """True if `new` gives the same subject a different value of the same kind."""
+    if new.group.turn == old.group.turn:
         return False
+    # Two tool results can differ without either being out of date.
+    if not (has_cue or new.group.is_chat or old.group.is_chat):
+        return False
+    min_overlap = _MIN_SUBJECT_OVERLAP_WITH_CUE if has_cue else 1
     for before, after in product(old.sentence.triples, new.sentence.triples):
-        theirs, ours = set(terms_of(before.subject)), set(terms_of(after.subject))
-        is_same = len(theirs & ours) / max(1, len(theirs | ours)) >= (_SAME_SUBJECT if is_cued else 1)
-        is_other = after.object.lower() not in old.values and _kind(before.object) == _kind(after.object)
-        if is_same and is_other and (is_cued or after.predicate in _STATING):
+        old_terms = set(extract_terms(before.subject))
+        new_terms = set(extract_terms(after.subject))
+        is_same_subject = len(old_terms & new_terms) / max(1, len(old_terms | new_terms)) >= min_overlap
+        is_new_value = after.object.lower() not in old.values
+        is_same_kind = _value_kind(before.object) == _value_kind(after.object)
+        is_assignment = has_cue or after.predicate in _ASSIGNING_PREDICATES
+        if is_same_subject and is_new_value and is_same_kind and is_assignment:
             return True
     return False
 
 
-def _kind(value: str) -> tuple[bool, bool]:
+def _value_kind(value: str) -> tuple[bool, bool]:
+    """Returns whether the value looks like a number, and whether it looks like a path."""
     return bool(re.match(r"\W?\d", value)), "/" in value

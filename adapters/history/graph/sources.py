@@ -1,66 +1,83 @@
-"""Which messages to bring back for a query, best first, each with whatever revised it."""
+"""Ranks the earlier messages to bring back for a query, each together with its revisions."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 
-from ..log import EventLog, Unit
+from ..log import EventGroup, EventLog
 from .memory import FactStore
-from .network import SMALL, Statement
-from .statements import terms_of
+from .network import SMALL_SOURCE_TOKENS, Statement
+from .statements import extract_terms
 
-# Matches that are sent before all else, and sources in all for each of k.
-_SURE, _SOURCES = 3, 4
-# What the other end of a match's turn is worth, beside the match.
-_BESIDE = 0.1
-# Added to each source's tokens, or the shortest would always come first.
-_TOKENS_OF_ANY = 50
-_REVISIONS = 4
+# This many of the best matches are sent before anything else.
+_TOP_MATCHES = 3
+_SOURCES_PER_K = 4
+# The score of the request and the final reply in a match's turn, relative to the match's own score.
+_SAME_TURN_FACTOR = 0.1
+# Added to each source's token count, or the shortest source would always rank first.
+_TOKEN_SMOOTHING = 50
+_MAX_REVISIONS = 4
 
-Found = Mapping[Unit, Sequence[Statement]]
+StatementsByGroup = Mapping[EventGroup, Sequence[Statement]]
 
 
-def sources(query: str, k: int, memory: FactStore, log: EventLog) -> list[list[Statement]]:
-    """The best matches, then whatever tells most for its tokens. Each list is oldest first."""
-    ranked, worth = memory.find(query), memory.standing()
-    matches: dict[Unit, list[Statement]] = {}
+def rank_sources(query: str, k: int, store: FactStore, log: EventLog) -> list[list[Statement]]:
+    """Returns the best matches, then the sources with the best score per token.
+
+    Each entry is a chain of statements and their revisions, oldest first.
+    """
+    ranked = store.search(query)
+    scores = store.prior_scores()
+    matches: dict[EventGroup, list[Statement]] = {}
     for statement, score in ranked:
-        if statement.unit in matches or len(matches) < k:
-            matches.setdefault(statement.unit, []).append(statement)
-            worth[statement] = worth.get(statement, 0) + score / (ranked[0][1] or 1)
-    for unit, (best, *_) in matches.items():
-        # An answer seldom repeats its question's words.
-        for end in filter(None, (log.openers.get(unit.turn), log.closers.get(unit.turn))):
-            for other in memory.of_unit[end][: end not in matches]:
-                worth[other] = max(worth.get(other, 0), _BESIDE * worth[best])
-    chosen = [*_sure(query, matches), *islice(_densest(worth, matches), _SOURCES * k)]
-    return list(map(_with_revisions, chosen))
+        if statement.group in matches or len(matches) < k:
+            matches.setdefault(statement.group, []).append(statement)
+            top_score = ranked[0][1] or 1
+            scores[statement] = scores.get(statement, 0) + score / top_score
+    for group, (best, *_) in matches.items():
+        # An answer seldom repeats the words of its question, so both ends of the turn get some credit.
+        for neighbour in log.request_and_reply(group.turn):
+            statements = store.statements_by_group[neighbour]
+            if statements and neighbour not in matches:
+                first = statements[0]
+                scores[first] = max(scores.get(first, 0), _SAME_TURN_FACTOR * scores[best])
+    chosen = [
+        *_top_matches(query, matches),
+        *islice(_by_score_per_token(scores, matches), _SOURCES_PER_K * k),
+    ]
+    return [_with_revisions(statements) for statements in chosen]
 
 
-def _sure(query: str, matches: Found) -> Iterator[Sequence[Statement]]:
-    asked = set(terms_of(query))
-    for unit, found in islice(matches.items(), _SURE):
-        # A long result holds a word or two of any query.
-        if unit.tokens <= SMALL or any(2 * len(asked.intersection(s.terms)) >= len(asked) for s in found):
-            yield found[:2]
+def _top_matches(query: str, matches: StatementsByGroup) -> Iterator[Sequence[Statement]]:
+    terms = set(extract_terms(query))
+    for group, statements in islice(matches.items(), _TOP_MATCHES):
+        # A long result contains a word or two of any query, so it must match at least half of the terms.
+        if group.tokens <= SMALL_SOURCE_TOKENS or any(
+            2 * len(terms.intersection(statement.terms)) >= len(terms) for statement in statements
+        ):
+            yield statements[:2]
 
 
-def _densest(worth: Mapping[Statement, float], matches: Found) -> Iterator[Sequence[Statement]]:
-    found: dict[Unit, list[Statement]] = {}
-    for statement in sorted(worth, key=lambda s: (-round(worth[s], 9), -s.number)):
-        if statement.unit.tokens <= SMALL or statement.unit in matches:
-            found.setdefault(statement.unit, []).append(statement)
+def _by_score_per_token(
+    scores: Mapping[Statement, float], matches: StatementsByGroup
+) -> Iterator[Sequence[Statement]]:
+    by_group: dict[EventGroup, list[Statement]] = {}
+    for statement in sorted(scores, key=lambda statement: (-round(scores[statement], 9), -statement.number)):
+        if statement.group.tokens <= SMALL_SOURCE_TOKENS or statement.group in matches:
+            by_group.setdefault(statement.group, []).append(statement)
 
-    def density(unit: Unit) -> float:
-        return round(sum(worth[s] for s in found[unit][:2]) / (unit.tokens + _TOKENS_OF_ANY), 12)
+    def score_per_token(group: EventGroup) -> float:
+        score = sum(scores[statement] for statement in by_group[group][:2])
+        return round(score / (group.tokens + _TOKEN_SMOOTHING), 12)
 
-    return (found[unit][:3] for unit in sorted(found, key=density, reverse=True))
+    return (by_group[group][:3] for group in sorted(by_group, key=score_per_token, reverse=True))
 
 
 def _with_revisions(statements: Sequence[Statement]) -> list[Statement]:
-    later: dict[Statement, None] = {}
+    revisions: set[Statement] = set()
     pending = list(statements)
-    while pending and len(later) < 2 * _REVISIONS:
-        for found in (s for s in pending.pop(0).revisions[-_REVISIONS:] if s not in later):
-            later[found] = None
-            pending.append(found)
-    return sorted({*statements, *later}, key=lambda statement: statement.number)
+    while pending and len(revisions) < 2 * _MAX_REVISIONS:
+        for revision in pending.pop(0).revisions[-_MAX_REVISIONS:]:
+            if revision not in revisions:
+                revisions.add(revision)
+                pending.append(revision)
+    return sorted({*statements, *revisions}, key=lambda statement: statement.number)

@@ -1,4 +1,4 @@
-"""Rule-based extraction: a text's sentences, and their triples. The rules know English, and no topic."""
+"""Extracts sentences and triples with rules. The rules assume English, but no particular topic."""
 
 import re
 from collections.abc import Iterator
@@ -12,22 +12,22 @@ _SENTENCE = re.compile(r"(?<=[.!?])\s+(?=\S)|(?<=[\u3002\uff01\uff1f])|\n+")
 _CLAUSE = re.compile(r";\s|,\s+(?:and|but|so|which|since|because|unless)\s|\s[-\u2013\u2014]+\s")
 _VALUE = re.compile(
     r"""`[^`]{1,80}`|"[^"]{1,80}"|(?<!\w)'[^']{1,80}'(?!\w)"""
-    # A word with a digit or a mark inside, or one in capitals or camel case; then a name within a sentence.
+    # A word with a digit or punctuation inside, or in camel case; then a capitalised name in mid-sentence.
     r"""|(?<![^\s(\[=])(?=[^\s]{0,80}?(?:\d|\w[_/@]|[/@#$_]\w|\w\.\w\w|[a-z][A-Z]))[^\s,;()\[\]=]{1,200}"""
     r"""|(?<=[a-z,:] )[A-Z][A-Za-z]+(?: [A-Z][A-Za-z]+)*"""
 )
 _RELATION = re.compile(
     r"\s(?:is|are|be|becomes?|stays?|means|equals?|uses?|needs?)\s|\s*(?:=|:(?=\s)|->)\s*", re.I
 )
-# A value that is given to something follows one of these words, or comes before one of the next. Any other is
-# only mentioned, as a file is in a report of work on it.
-_GIVES = re.compile(
+# A value is assigned to something if it follows the first pattern or precedes the second. Any other value
+# is only mentioned, like a file name in a progress report.
+_ASSIGNMENT_BEFORE = re.compile(
     r"(?:\b(is|are|be|'s|becomes?|stays?|equals?|to|as|at|on|with|use[sd]?|using|called|named|now|of)|([=:]|->))"
     r"\s+(?:just |only |about )?\W?$",
     re.IGNORECASE,
 )
-_GIVEN = re.compile(r"\W?\s(?:\w+ ){0,3}?(as|for) (?:the|our|its)\b", re.IGNORECASE)
-# How English says that something no longer holds.
+_ASSIGNMENT_AFTER = re.compile(r"\W?\s(?:\w+ ){0,3}?(as|for) (?:the|our|its)\b", re.IGNORECASE)
+# Cue phrases which signal that something no longer holds.
 _REVISION = re.compile(
     r"\b(?:instead|actually|after all|any ?more|no longer|never ?mind|second thoughts?|rather than|from now"
     r"|scrap\w*|scratch|forget|ignore|disregard|cancel+ed|cancel|withdr[ae]w\w*|revok\w+|revert\w*|undo|retract\w*"
@@ -36,7 +36,7 @@ _REVISION = re.compile(
     r"|postpon\w+|resched\w+|now|make (?:it|that))\b",
     re.IGNORECASE,
 )
-# Talk about talking, which says nothing of what is talked about.
+# Conversational filler, which says nothing about the topic.
 _FILLERS = FUNCTION_WORDS | frozenset(
     re.split(
         r"\s+",
@@ -44,7 +44,10 @@ _FILLERS = FUNCTION_WORDS | frozenset(
     )
 )
 _CODE = re.compile(r"^\s|\w[(\[]|:\d+:|::|[{};]$")
-_LONGEST, _MOST, _LINE, _WORDS_OF_A_VALUE = 400, 80, 160, 3
+_MAX_SENTENCE_CHARACTERS = 400
+_MAX_SENTENCES = 80
+_MAX_LINE_CHARACTERS = 160
+_MAX_VALUE_TERMS = 3
 
 
 @dataclass(frozen=True)
@@ -58,64 +61,76 @@ class Triple:
 class Sentence:
     text: str
     triples: tuple[Triple, ...]
-    # True for a whole call with its results, which can be found by its words and states nothing.
+    # True for the whole text of a tool call and its results, which is searchable but states no fact.
     is_bulk: bool = False
 
     @property
-    def revises(self) -> bool:
+    def has_revision_cue(self) -> bool:
         return _REVISION.search(self.text) is not None
 
 
-def terms_of(text: str) -> list[str]:
-    """Normalised: split, lower-cased, stemmed, and once each."""
+def extract_terms(text: str) -> list[str]:
+    """Returns the text's distinct terms: split, lower-cased and stemmed."""
     words = (word for word in dict.fromkeys(WORD.findall(text)) if word.lower() not in _FILLERS)
     return list(dict.fromkeys(term for word in words for term in stems(word)))
 
 
-def _value(match: re.Match[str]) -> str:
-    plain = match[0].strip("`\"'.:!?*").lower()
-    return "" if plain in _FILLERS else plain
+def _normalise_value(match: re.Match[str]) -> str:
+    value = match[0].strip("`\"'.:!?*").lower()
+    return "" if value in _FILLERS else value
 
 
-def values_of(text: str) -> list[str]:
-    return list(dict.fromkeys(filter(None, map(_value, _VALUE.finditer(text)))))
+def extract_values(text: str) -> list[str]:
+    values = map(_normalise_value, _VALUE.finditer(text))
+    return list(dict.fromkeys(value for value in values if value))
 
 
-def sentences(text: str) -> list[str]:
-    """Of a very long text, those at its start and its end."""
-    found = [part.strip()[:_LONGEST] for part in _SENTENCE.split(text) if WORD.search(part)]
-    return found if len(found) <= _MOST else [*found[: _MOST * 3 // 4], *found[-_MOST // 4 :]]
-
-
-def read(text: str) -> list[Sentence]:
-    return [
-        Sentence(found, tuple(t for c in _CLAUSE.split(found) for t in _triples(c)))
-        for found in sentences(text)
+def split_sentences(text: str) -> list[str]:
+    """Splits a text into sentences. For a very long text, only the first and last ones are returned."""
+    sentences = [
+        part.strip()[:_MAX_SENTENCE_CHARACTERS] for part in _SENTENCE.split(text) if WORD.search(part)
     ]
+    if len(sentences) <= _MAX_SENTENCES:
+        return sentences
+    return sentences[: _MAX_SENTENCES * 3 // 4] + sentences[-_MAX_SENTENCES // 4 :]
 
 
-def _triples(clause: str) -> Iterator[Triple]:
+def parse_sentences(text: str) -> list[Sentence]:
+    parsed = []
+    for sentence in split_sentences(text):
+        triples = tuple(triple for clause in _CLAUSE.split(sentence) for triple in _extract_triples(clause))
+        parsed.append(Sentence(sentence, triples))
+    return parsed
+
+
+def _extract_triples(clause: str) -> Iterator[Triple]:
     if clause.endswith("?"):
         return
-    found = [match for match in _VALUE.finditer(clause) if _value(match)][:4]
-    for match in found:
-        before = clause[max(0, match.start() - 20) : match.start()]
-        if frame := _GIVES.search(before) or _GIVEN.match(clause, match.end()):
+    value_matches = [match for match in _VALUE.finditer(clause) if _normalise_value(match)][:4]
+    for match in value_matches:
+        preceding = clause[max(0, match.start() - 20) : match.start()]
+        assignment = _ASSIGNMENT_BEFORE.search(preceding) or _ASSIGNMENT_AFTER.match(clause, match.end())
+        if assignment:
             words = WORD.findall(_REVISION.sub(" ", clause[: match.start()] + clause[match.end() :]))
             subject = " ".join(word for word in words if word.lower() not in _FILLERS)
-            yield Triple(subject, frame[frame.lastindex or 0].lower(), _value(match))
-    if not found and (relation := _RELATION.search(clause)):
-        subject, stated = clause[: relation.start()].strip(), clause[relation.end() :].strip(" .")
-        # Beyond a few words it is a remark, and no value.
-        if terms_of(subject) and 0 < len(terms_of(stated)) <= _WORDS_OF_A_VALUE:
-            yield Triple(subject, relation[0].strip(), stated)
+            predicate = assignment[assignment.lastindex or 0].lower()
+            yield Triple(subject, predicate, _normalise_value(match))
+    if not value_matches and (relation := _RELATION.search(clause)):
+        subject = clause[: relation.start()].strip()
+        value = clause[relation.end() :].strip(" .")
+        # Anything longer than a few words is a remark rather than a value.
+        if extract_terms(subject) and 0 < len(extract_terms(value)) <= _MAX_VALUE_TERMS:
+            yield Triple(subject, relation[0].strip(), value)
 
 
-def settings(text: str) -> list[Sentence]:
-    """The lines of a tool's result that state something. Code is full of values, and states none."""
-    lines = (line for line in text.split("\n") if len(line) < _LINE and not _CODE.search(line))
-    return [sentence for line in islice(dict.fromkeys(lines), _MOST) for sentence in read(line)]
+def parse_tool_result(text: str) -> list[Sentence]:
+    """Parses the lines that are not code. Code is full of values, but states no facts."""
+    lines = (line for line in text.split("\n") if len(line) < _MAX_LINE_CHARACTERS and not _CODE.search(line))
+    distinct_lines = islice(dict.fromkeys(lines), _MAX_SENTENCES)
+    return [sentence for line in distinct_lines for sentence in parse_sentences(line)]
 
 
-def summary_of(asked: str, answered: str) -> str:
-    return " ".join(found[0][:160] for text in (asked, answered) if (found := sentences(text)))
+def summarise_turn(request: str, reply: str) -> str:
+    """Joins the first sentence of the request and the first sentence of the reply."""
+    first_sentences = split_sentences(request)[:1] + split_sentences(reply)[:1]
+    return " ".join(sentence[:160] for sentence in first_sentences)

@@ -1,4 +1,4 @@
-; C++ is read with these patterns too. A name is dug out of its declarator by the parser.
+; These patterns are also used for C++. parsing.py extracts the name from each @declarator.
 (function_definition declarator: (_) @declarator) @function
 (struct_specifier name: (_) @name body: (_)) @class
 (union_specifier name: (_) @name body: (_)) @class

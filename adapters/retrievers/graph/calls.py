@@ -1,64 +1,70 @@
-"""Answers `related()` from the graph's edges."""
+"""Answers `related()` queries from the graph's edges."""
 
 from collections.abc import Iterable
 
 from runner.contract import Hit, Relation
 
-from .codebase import Codebase, Place
-from .edges import Edges, Use
+from .codebase import Codebase, NodeId
+from .edges import EdgeResolver, Use
 from .facts import MODULE
 
 
-def related(code: Codebase, edges: Edges, target: Hit, relation: Relation) -> list[Hit]:
-    """A caller comes with the line of its first call, and a callee with its own first line."""
-    place = _find(code, target)
-    if place is None:
+def related(code: Codebase, edges: EdgeResolver, target: Hit, relation: Relation) -> list[Hit]:
+    """Returns callers at the line of their first call, and callees at their own first line."""
+    node = _find_node(code, target)
+    if node is None:
         return []
     if relation == "callees":
-        uses = _calls(use for inner in _within(code, place) for use in edges.leaving(inner))
-        return _once(code, ((use.target, code.definition(use.target).start, use.relation) for use in uses))
-    uses = _calls(edges.arriving(place))
+        uses = _only_calls(use for inner in _with_nested(code, node) for use in edges.outgoing(inner))
+        return _unique_hits(
+            code, ((use.target, code.definition(use.target).start, use.relation) for use in uses)
+        )
+    uses = _only_calls(edges.incoming(node))
     if relation == "impact":
         callers = dict.fromkeys(use.source for use in uses if use.source[1] != MODULE)
-        uses += _calls(use for c in callers if not code.definition(c).is_class for use in edges.arriving(c))
-    return _once(code, ((use.source, use.line, use.relation) for use in uses))
+        functions = [caller for caller in callers if not code.definition(caller).is_class]
+        uses += _only_calls(use for function in functions for use in edges.incoming(function))
+    return _unique_hits(code, ((use.source, use.line, use.relation) for use in uses))
 
 
-def _find(code: Codebase, target: Hit) -> Place | None:
+def _find_node(code: Codebase, target: Hit) -> NodeId | None:
     facts = code.files.get(target.document)
-    name = (target.symbol or "").rpartition(".")[2]
     if facts is None:
         return None
-    named = [number for number, definition in enumerate(facts.definitions) if definition.name == name]
-    if not named:
-        scope = MODULE if name or target.start is None else facts.scope_at(target.start)
+    name = (target.symbol or "").rpartition(".")[2]
+    candidates = [number for number, definition in enumerate(facts.definitions) if definition.name == name]
+    if not candidates:
+        if name or target.start is None:
+            return None
+        scope = facts.scope_at(target.start)
         return None if scope == MODULE else (target.document, scope)
 
     def distance(number: int) -> int:
         if target.start is None:
-            return facts.qualified(number) != target.symbol
+            return 0 if facts.qualified_name(number) == target.symbol else 1
         return abs(facts.definitions[number].start - target.start)
 
-    return target.document, min(named, key=distance)
+    return target.document, min(candidates, key=distance)
 
 
-def _within(code: Codebase, place: Place) -> list[Place]:
-    """A definition and those inside it, whose calls are its calls too."""
-    places = [place]
-    for document, number in places:
+def _with_nested(code: Codebase, node: NodeId) -> list[NodeId]:
+    """Returns a definition and all those nested in it, whose calls count as its own."""
+    nodes = [node]
+    # The loop also visits the nodes that it appends.
+    for document, number in nodes:
         children = code.files[document].members.get(number, {}).values()
-        places += [(document, child) for same_name in children for child in same_name]
-    return places
+        nodes += [(document, child) for same_name in children for child in same_name]
+    return nodes
 
 
-def _calls(uses: Iterable[Use]) -> list[Use]:
-    return sorted(
-        (use for use in uses if use.relation != "inherits"), key=lambda use: use.relation == "guess"
-    )
+def _only_calls(uses: Iterable[Use]) -> list[Use]:
+    """Drops inheritance edges, and puts guessed calls last."""
+    calls = [use for use in uses if use.relation != "inherits"]
+    return sorted(calls, key=lambda use: use.relation == "guess")
 
 
-def _once(code: Codebase, found: Iterable[tuple[Place, int, str]]) -> list[Hit]:
-    hits: dict[Place, Hit] = {}
-    for place, line, via in found:
-        hits.setdefault(place, Hit(place[0], line, line, code.qualified(place) or None, via))
+def _unique_hits(code: Codebase, entries: Iterable[tuple[NodeId, int, str]]) -> list[Hit]:
+    hits: dict[NodeId, Hit] = {}
+    for node, line, via in entries:
+        hits.setdefault(node, Hit(node[0], line, line, code.qualified_name(node) or None, via))
     return list(hits.values())

@@ -1,36 +1,37 @@
-"""Every file's facts, indexed by name. Nothing here links two files, so removing one leaves no orphan."""
+"""Indexes every file's facts by name. It stores no links between files, so removals leave nothing stale."""
 
 import posixpath
 from collections.abc import Iterator
 from typing import Any
 
-from .facts import MODULE, Facts, ParsedDefinition
+from .facts import MODULE, FileFacts, ParsedDefinition
 from .imports import module_path
 
-# A document and the number of a definition in it, or MODULE for the whole file.
-Place = tuple[str, int]
+# A document id and the index of a definition in it, or MODULE for the whole file.
+NodeId = tuple[str, int]
 
 
 class Codebase:
     def __init__(self) -> None:
-        self.files: dict[str, Facts] = {}
-        self.named: dict[str, set[Place]] = {}
-        # Definitions written outside their type, by `Type.name`.
-        self.attached: dict[str, set[Place]] = {}
-        # The files that refer to each name, and the other names under which it is imported.
+        self.files: dict[str, FileFacts] = {}
+        self.by_name: dict[str, set[NodeId]] = {}
+        # Definitions that are written outside their type, such as Go methods, by `Type.name`.
+        self.attached: dict[str, set[NodeId]] = {}
+        # For each name: the files that refer to it, and each (alias, file) under which it is imported.
         self.mentions: dict[str, set[str]] = {}
         self.aliases: dict[str, set[tuple[str, str]]] = {}
-        # The files of each module, and those at or under each path.
+        # The files of each module, and the files at or under each path.
         self.modules: dict[str, set[str]] = {}
         self.folders: dict[str, set[str]] = {}
-        self.by_last_step: dict[str, set[str]] = {}
+        # The keys of `folders`, by their last segment.
+        self.by_last_segment: dict[str, set[str]] = {}
 
-    def put(self, document: str, facts: Facts) -> None:
+    def put(self, document: str, facts: FileFacts) -> None:
         self.remove(document)
         self.files[document] = facts
         for index, key, entry in self._entries(document, facts):
             if index is self.folders and key not in index:
-                self.by_last_step.setdefault(last_step(key), set()).add(key)
+                self.by_last_segment.setdefault(last_segment(key), set()).add(key)
             index.setdefault(key, set()).add(entry)
 
     def remove(self, document: str) -> None:
@@ -38,11 +39,12 @@ class Codebase:
             return
         for index, key, entry in self._entries(document, self.files.pop(document)):
             if _discard(index, key, entry) and index is self.folders:
-                _discard(self.by_last_step, last_step(key), key)
+                _discard(self.by_last_segment, last_segment(key), key)
 
-    def _entries(self, document: str, facts: Facts) -> Iterator[tuple[dict[str, set[Any]], str, object]]:
+    def _entries(self, document: str, facts: FileFacts) -> Iterator[tuple[dict[str, set[Any]], str, object]]:
+        """Yields the index, key and entry of everything that the file adds to the indexes."""
         for number, definition in enumerate(facts.definitions):
-            yield self.named, definition.name, (document, number)
+            yield self.by_name, definition.name, (document, number)
             if definition.owner:
                 yield self.attached, f"{definition.owner}.{definition.name}", (document, number)
         for name in facts.references:
@@ -57,24 +59,29 @@ class Codebase:
                 yield self.folders, path, document
                 path = posixpath.dirname(path)
 
-    def definition(self, place: Place) -> ParsedDefinition:
-        return self.files[place[0]].definitions[place[1]]
+    def definition(self, node: NodeId) -> ParsedDefinition:
+        return self.files[node[0]].definitions[node[1]]
 
-    def qualified(self, place: Place) -> str:
-        return self.files[place[0]].qualified(place[1])
+    def qualified_name(self, node: NodeId) -> str:
+        return self.files[node[0]].qualified_name(node[1])
 
-    def is_method(self, place: Place) -> bool:
-        definition = self.definition(place)
-        is_inside = definition.parent != MODULE and self.definition((place[0], definition.parent)).is_class
-        return not definition.is_class and (is_inside or bool(definition.owner))
+    def is_method(self, node: NodeId) -> bool:
+        definition = self.definition(node)
+        is_in_class = definition.parent != MODULE and self.definition((node[0], definition.parent)).is_class
+        return not definition.is_class and (is_in_class or bool(definition.owner))
 
 
-def last_step(path: str) -> str:
+def last_segment(path: str) -> str:
     # Rust imports the folder `a-b` as `a_b`.
     return posixpath.basename(path).replace("-", "_")
 
 
 def _discard(index: dict[str, set[Any]], key: str, entry: object) -> bool:
-    """Returns whether the key is gone with it."""
-    index.get(key, set()).discard(entry)
-    return not index.get(key) and index.pop(key, None) is not None
+    """Removes an entry. Returns True if it was the key's last, in which case the key is removed too."""
+    if key not in index:
+        return False
+    index[key].discard(entry)
+    if index[key]:
+        return False
+    del index[key]
+    return True

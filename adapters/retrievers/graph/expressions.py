@@ -1,9 +1,9 @@
-"""Reads expressions and type annotations, in any of the languages, as chains of names."""
+"""Parses expressions and type annotations, in any supported language, into chains of names."""
 
 import re
 from functools import lru_cache
 
-# In a chain, the step that calls what came before.
+# The step in a chain that calls the result of the previous steps.
 CALL = "()"
 Chain = tuple[str, ...]
 
@@ -14,9 +14,9 @@ _PREFIX = re.compile(r"^(?:[&*\s]|(?:await|new|mut)\s)+")
 _STEP = re.compile(r"\s*(?:(?:\.|::|->|\?\.|!\.)\s*([\w$#]+)|(\(\)|\{\})|\?|$)")
 _HEAD = re.compile(r"(?!\d)[\w$]+")
 _ALTERNATIVES = re.compile(r"\s(?:if\s.*?\selse|or|\|\||\?\?)\s", re.DOTALL)
-# Steps after which a value still has its type.
+# Methods that are treated as returning the value that they are called on.
 _TRANSPARENT = {"unwrap", "expect", "clone", "as_ref", "as_mut", "await"}
-# Types that stand for the type inside them.
+# Generic types that are treated as the type inside them.
 _WRAPPER = re.compile(
     r"\b(?:\w+(?:\.|::))*(?:Optional|Union|Annotated|Final|ClassVar|Promise|Readonly|Option|Result|Box|Rc|Arc"
     r"|unique_ptr|shared_ptr)\s*[\[<]"
@@ -27,49 +27,65 @@ _TYPE_WORDS = re.compile(
 _DOTTED = re.compile(r"[\w$]+(?:(?:\.|::)[\w$]+)*")
 
 
-def _hollowed(text: str) -> str:
-    """With everything inside brackets taken out."""
-    text, kept, depth, at = _STRING.sub('""', text), [], 0, 0
+def _empty_brackets(text: str) -> str:
+    """Removes everything inside strings and brackets. Returns "" if the brackets are unbalanced."""
+    text = _STRING.sub('""', text)
+    pieces = []
+    depth = 0
+    position = 0
     for bracket in _BRACKET.finditer(text):
         if bracket[0] in "([{":
-            kept += [text[at : bracket.end()]] if depth == 0 else []
+            if depth == 0:
+                pieces.append(text[position : bracket.end()])
             depth += 1
         else:
-            depth, at = depth - 1, bracket.start()
-    return "".join(kept) + text[at:] if depth == 0 else ""
+            depth -= 1
+            position = bracket.start()
+    if depth != 0:
+        return ""
+    return "".join(pieces) + text[position:]
 
 
 @lru_cache(1 << 16)
-def chains(text: str) -> tuple[Chain, ...]:
-    """`a.b(x).c or d` gives (a, b, CALL, c) and (d). What is no plain chain gives none."""
+def expression_chains(text: str) -> tuple[Chain, ...]:
+    """Parses `a.b(x).c or d` into (a, b, CALL, c) and (d). Anything but a plain chain is left out."""
     if text.replace(".", "_").isidentifier():
         return (tuple(text.split(".")),)
-    return tuple(chain for part in _ALTERNATIVES.split(_hollowed(text)) if (chain := _chain(part)))
+    chains = map(_parse_chain, _ALTERNATIVES.split(_empty_brackets(text)))
+    return tuple(chain for chain in chains if chain)
 
 
-def _chain(text: str) -> Chain:
+def _parse_chain(text: str) -> Chain:
+    # Two passes remove generics that are nested two deep.
     text = _PREFIX.sub("", _GENERICS.sub("", _GENERICS.sub("", text)))
-    if not (head := _HEAD.match(text)):
+    head = _HEAD.match(text)
+    if not head:
         return ()
-    steps, at = [head[0]], head.end()
-    while at < len(text):
-        if not (step := _STEP.match(text, at)):
+    steps = [head[0]]
+    position = head.end()
+    while position < len(text):
+        step = _STEP.match(text, position)
+        if not step:
             return ()
-        at = step.end()
-        if step[2] and len(steps) > 1 and steps[-1] in _TRANSPARENT:
+        position = step.end()
+        member, call = step.groups()
+        if call and len(steps) > 1 and steps[-1] in _TRANSPARENT:
             steps.pop()
-        elif step[2] or (step[1] and step[1] != "await"):
-            steps.append(step[1] or CALL)
+        elif call:
+            steps.append(CALL)
+        elif member and member != "await":
+            steps.append(member)
     return tuple(steps)
 
 
 @lru_cache(1 << 14)
 def type_chains(text: str) -> tuple[Chain, ...]:
-    """`Optional[a.B] | C` gives (a, B) and (C). A list of B is no B."""
+    """Parses `Optional[a.B] | C` into (a, B) and (C). A list of B gives the list type, not B."""
     text = _TYPE_WORDS.sub("", _WRAPPER.sub("", text))
     if text.startswith("("):
-        # Go's several results; the first is the one that is kept.
-        text = (text.strip("()").partition(",")[0].split() or [""])[-1]
+        # Of a Go function's multiple results, only the first is used.
+        words = text.strip("()").partition(",")[0].split()
+        text = words[-1] if words else ""
     if text.startswith("[") or text.endswith("[]"):
         return (("list",),)
     outer = re.split(r"[\[<(]", text)[0]
@@ -77,6 +93,6 @@ def type_chains(text: str) -> tuple[Chain, ...]:
 
 
 def type_name(text: str) -> str:
-    """The bare name in `*pkg.Tree[T]` or `Tree.prototype`."""
-    found = type_chains(text.removesuffix(".prototype"))
-    return found[0][-1] if found else ""
+    """Returns the bare name, such as `Tree` for `*pkg.Tree[T]` or `Tree.prototype`."""
+    chains = type_chains(text.removesuffix(".prototype"))
+    return chains[0][-1] if chains else ""

@@ -1,13 +1,13 @@
-"""What one file says, before any name in it is resolved."""
+"""The definitions, references, bindings and imports of one file, before any name is resolved."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-# The number of a file's own scope, outside every definition.
+# A scope is the index of a definition in its file. This one is the top level, outside every definition.
 MODULE = -1
-# The name under which a function's results are bound.
+# A function's return values are stored as bindings of this name.
 RETURN = "return"
 
 
@@ -18,57 +18,57 @@ class ParsedDefinition(NamedTuple):
     end: int
     # The number of the enclosing definition in this file, or MODULE.
     parent: int
-    # The type that it belongs to although it is written outside it, as with a Go method.
+    # The type that it belongs to, if it is written outside that type, as a Go method is.
     owner: str = ""
     is_property: bool = False
 
 
 class Import(NamedTuple):
-    # The name it binds here; `*` for all of the module's.
+    # The name that it binds in the importing file; `*` for all of the module's names.
     alias: str
-    # A path without its ending. A leading `/` means from the corpus root; else any folder may be the root.
+    # A path without its extension. With a leading `/` it starts at the corpus root; otherwise at any folder.
     module: str
-    # What it takes from the module; empty for the module itself.
+    # The name that it takes from the module; empty for the module itself.
     name: str
     line: int = 0
 
 
-# There are a million of these in a large corpus, so they are plain tuples.
-# A line, an expression, and whether that is a `call`, a `base` or a plain `member`.
+# A large corpus has a million references and bindings, so they are plain tuples.
+# (line, expression, kind), where kind is "call", "base" or "member".
 Reference = tuple[int, str, str]
-# A name (`.name` for a field), a line, and the expression of its value or, if the flag is set, of its type.
+# (name, line, expression, is_type). A field's name starts with a dot. The expression is a value or a type.
 Binding = tuple[str, int, str, bool]
 
 
 @dataclass
-class Facts:
+class FileFacts:
     language: str = "text"
     definitions: list[ParsedDefinition] = field(default_factory=list)
-    # By the last name in each expression.
+    # Keyed by the last name in each expression.
     references: dict[str, list[Reference]] = field(default_factory=dict)
     bindings: list[Binding] = field(default_factory=list)
     imports: list[Import] = field(default_factory=list)
-    # Each base class's line and expression, in the order written.
-    written_bases: list[tuple[int, str]] = field(default_factory=list)
+    # The line and expression of each base class, in source order.
+    base_expressions: list[tuple[int, str]] = field(default_factory=list)
 
     def scope_at(self, line: int) -> int:
-        return self._scopes[line] if line < len(self._scopes) else MODULE
+        return self._scope_by_line[line] if line < len(self._scope_by_line) else MODULE
 
-    def class_around(self, scope: int) -> int:
+    def enclosing_class(self, scope: int) -> int:
         while scope != MODULE and not self.definitions[scope].is_class:
             scope = self.definitions[scope].parent
         return scope
 
-    def qualified(self, scope: int) -> str:
-        steps = []
+    def qualified_name(self, scope: int) -> str:
+        names = []
         while scope != MODULE:
             definition = self.definitions[scope]
-            steps += [definition.name, definition.owner]
+            names += [definition.name, definition.owner]
             scope = definition.parent
-        return ".".join(filter(None, reversed(steps)))
+        return ".".join(filter(None, reversed(names)))
 
     @cached_property
-    def _scopes(self) -> list[int]:
+    def _scope_by_line(self) -> list[int]:
         scopes = [MODULE] * (1 + max((definition.end for definition in self.definitions), default=0))
         for number, definition in enumerate(self.definitions):
             scopes[definition.start : definition.end + 1] = [number] * (definition.end + 1 - definition.start)
@@ -93,27 +93,33 @@ class Facts:
     @cached_property
     def bases(self) -> dict[int, list[str]]:
         bases: dict[int, list[str]] = defaultdict(list)
-        for line, text in self.written_bases:
-            bases[self.class_around(self.scope_at(line))].append(text)
+        for line, text in self.base_expressions:
+            bases[self.enclosing_class(self.scope_at(line))].append(text)
         return dict(bases)
 
     @cached_property
-    def bound(self) -> dict[tuple[int, str], list[Binding | Import]]:
-        """What each name in each scope is set to. A field is filed under its class."""
-        bound: dict[tuple[int, str], list[Binding | Import]] = defaultdict(list)
+    def bindings_by_name(self) -> dict[tuple[int, str], list[Binding | Import]]:
+        """The bindings and imports of each (scope, name). A field belongs to the scope of its class."""
+        by_name: dict[tuple[int, str], list[Binding | Import]] = defaultdict(list)
         for statement in self.imports:
-            bound[self.scope_at(statement.line), statement.alias].append(statement)
+            by_name[self.scope_at(statement.line), statement.alias].append(statement)
         for binding in self.bindings:
-            name, scope = binding[0], self.scope_at(binding[1])
-            bound[self.class_around(scope) if name[0] == "." else scope, name].append(binding)
-        return dict(bound)
+            name, line, _, _ = binding
+            scope = self.scope_at(line)
+            if name[0] == ".":
+                scope = self.enclosing_class(scope)
+            by_name[scope, name].append(binding)
+        return dict(by_name)
 
     @cached_property
-    def uses(self) -> dict[int, list[tuple[str, Reference]]]:
-        """Each scope's references, in order. A base is filed under its class."""
-        uses: dict[int, list[tuple[str, Reference]]] = defaultdict(list)
+    def references_by_scope(self) -> dict[int, list[tuple[str, Reference]]]:
+        """Each scope's (name, reference) pairs, by line. A base class belongs to its subclass's scope."""
+        by_scope: dict[int, list[tuple[str, Reference]]] = defaultdict(list)
         for name, references in self.references.items():
             for reference in references:
-                scope = self.scope_at(reference[0])
-                uses[self.class_around(scope) if reference[2] == "base" else scope].append((name, reference))
-        return {scope: sorted(found, key=lambda use: use[1][0]) for scope, found in uses.items()}
+                line, _, kind = reference
+                scope = self.scope_at(line)
+                if kind == "base":
+                    scope = self.enclosing_class(scope)
+                by_scope[scope].append((name, reference))
+        return {scope: sorted(pairs, key=lambda pair: pair[1][0]) for scope, pairs in by_scope.items()}

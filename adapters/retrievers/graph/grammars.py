@@ -1,4 +1,4 @@
-"""The languages that the graph parses."""
+"""The tree-sitter grammars of the languages that the graph supports."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -21,10 +21,10 @@ from runner.contract import Document
 from . import imports
 from .facts import Import
 
-ReadImports = Callable[[Node, str], Iterator[Import]]
+ImportReader = Callable[[Node, str], Iterator[Import]]
 
-# The grammar, its query files, and the reader of its imports.
-_GRAMMARS: dict[str, tuple[Callable[[], object], str, ReadImports]] = {
+# For each language: its grammar, the names of its .scm query files, and the function that reads its imports.
+_GRAMMARS: dict[str, tuple[Callable[[], object], str, ImportReader]] = {
     "python": (tree_sitter_python.language, "python", imports.python_imports),
     "javascript": (tree_sitter_javascript.language, "javascript ecmascript", imports.javascript_imports),
     "typescript": (
@@ -45,10 +45,10 @@ _CPP_HEADER = re.compile(r"^\s*(class|namespace|template)\b|\bpublic:", re.MULTI
 class Grammar(NamedTuple):
     parser: Parser
     query: Query
-    read_imports: ReadImports
+    read_imports: ImportReader
 
 
-def grammar_of(document: Document) -> Grammar | None:
+def grammar_for(document: Document) -> Grammar | None:
     name = document.language
     if name == "typescript" and document.id.endswith(".tsx"):
         name = "tsx"
@@ -59,7 +59,7 @@ def grammar_of(document: Document) -> Grammar | None:
 
 @cache
 def _load(name: str) -> Grammar:
-    pointer, files, read_imports = _GRAMMARS[name]
-    language = Language(pointer())
-    patterns = "".join(Path(__file__).with_name(f"{file}.scm").read_text() for file in files.split())
+    load_language, query_files, read_imports = _GRAMMARS[name]
+    language = Language(load_language())
+    patterns = "".join(Path(__file__).with_name(f"{file}.scm").read_text() for file in query_files.split())
     return Grammar(Parser(language), Query(language, patterns), read_imports)

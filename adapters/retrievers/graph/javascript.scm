@@ -1,4 +1,4 @@
-; TypeScript is read with these patterns too.
+; These patterns are also used for TypeScript.
 (function_declaration name: (identifier) @name) @function
 (generator_function_declaration name: (identifier) @name) @function
 (function_expression name: (identifier) @name) @function

@@ -1,19 +1,19 @@
-"""The whole graph at once, with numbered nodes."""
+"""Builds the whole graph eagerly, with numbered nodes."""
 
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from .codebase import Codebase, Place
-from .edges import Edges
-from .facts import MODULE, Facts
+from .codebase import Codebase, NodeId
+from .edges import EdgeResolver
+from .facts import MODULE, FileFacts
 
 
 class Node(NamedTuple):
-    """A definition or, with an empty name, a whole file."""
+    """A definition, or a whole file if its name is empty."""
 
     document: str
     name: str
-    qualified: str
+    qualified_name: str
     start: int
     end: int
     parent: int | None
@@ -27,34 +27,37 @@ class Edge(NamedTuple):
 
 
 class Linker:
-    def __init__(self, files: Mapping[str, Facts]) -> None:
+    def __init__(self, files: Mapping[str, FileFacts]) -> None:
         self._code = Codebase()
         self.nodes: list[Node] = []
-        self._numbers: dict[Place, int] = {}
+        self._numbers: dict[NodeId, int] = {}
         for document, facts in files.items():
             self._code.put(document, facts)
             self._numbers[document, MODULE] = len(self.nodes)
             self.nodes.append(Node(document, "", "", 0, 0, None, False))
-            for n, d in enumerate(facts.definitions):
-                self._numbers[document, n] = len(self.nodes)
-                parent = self._numbers[document, d.parent]
-                self.nodes.append(
-                    Node(document, d.name, facts.qualified(n), d.start, d.end, parent, d.is_class)
+            for index, definition in enumerate(facts.definitions):
+                self._numbers[document, index] = len(self.nodes)
+                node = Node(
+                    document,
+                    definition.name,
+                    facts.qualified_name(index),
+                    definition.start,
+                    definition.end,
+                    self._numbers[document, definition.parent],
+                    definition.is_class,
                 )
+                self.nodes.append(node)
 
     def edges(self) -> Iterator[Edge]:
-        edges = Edges(self._code, guess=True)
-        for place, number in self._numbers.items():
-            if (parent := self.nodes[number].parent) is not None:
-                yield Edge(parent, "contains", number)
+        resolver = EdgeResolver(self._code, guess=True)
+        for node_id, number in self._numbers.items():
+            node = self.nodes[number]
+            if node.parent is not None:
+                yield Edge(node.parent, "contains", number)
             else:
-                yield from (
-                    Edge(number, "imports", self._numbers[found]) for found in edges.imports(place[0])
-                )
-            for use in edges.leaving(place):
-                if use.target != place:
-                    yield Edge(
-                        number,
-                        "inherits" if use.relation == "inherits" else "calls",
-                        self._numbers[use.target],
-                    )
+                for imported in resolver.imports(node.document):
+                    yield Edge(number, "imports", self._numbers[imported])
+            for use in resolver.outgoing(node_id):
+                if use.target != node_id:
+                    relation = "inherits" if use.relation == "inherits" else "calls"
+                    yield Edge(number, relation, self._numbers[use.target])

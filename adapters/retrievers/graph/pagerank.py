@@ -1,4 +1,4 @@
-"""Personalised PageRank by local pushes, so that a query's cost does not grow with the graph."""
+"""Personalised PageRank by local pushes, so that a query's cost does not grow with the graph's size."""
 
 from collections import defaultdict, deque
 from collections.abc import Mapping, Sequence
@@ -9,13 +9,13 @@ N = TypeVar("N")
 
 class Links(Protocol[N]):
     def __getitem__(self, node: N, /) -> Sequence[tuple[N, float]]:
-        """A node's neighbours, and the share of its rank that each gets."""
+        """Returns a node's neighbours, each with the share of the node's rank that it receives."""
 
 
 def personalised_pagerank(
     links: Links[N], seeds: Mapping[N, float], restart: float, tolerance: float = 1e-3
 ) -> dict[N, float]:
-    """The push method of Andersen, Chung and Lang. A node's mass is left unpushed while under `tolerance`."""
+    """Uses the push method of Andersen, Chung and Lang. Mass of at most `tolerance` is not pushed on."""
     total = sum(seeds.values())
     residual = defaultdict(float, {node: weight / total for node, weight in seeds.items()})
     rank: dict[N, float] = defaultdict(float)

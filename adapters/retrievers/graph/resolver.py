@@ -1,155 +1,182 @@
-"""Follows an expression step by step, through members, calls and inheritance, to what it stands for."""
+"""Resolves an expression to its possible values, following members, calls and inheritance."""
 
 from functools import cache
 
-from .codebase import Codebase, Place
-from .expressions import CALL, Chain, chains, type_chains
+from .codebase import Codebase, NodeId
+from .expressions import CALL, Chain, expression_chains, type_chains
 from .facts import MODULE, RETURN, Reference
-from .scopes import Scopes
-from .values import FOREIGN, Value, Values, declared, distinct
+from .scopes import ScopeResolver
+from .values import EXTERNAL, Value, Values, declared_values, distinct
 
-# Enough for an import of a re-export of a factory whose result has a typed field.
-HOPS = 12
+# Enough to follow an import of a re-export of a factory whose result has a typed field.
+MAX_HOPS = 12
 
 
 class Resolver:
-    """Its answers hold until the codebase changes.
+    """Caches its results, so it must be replaced whenever the codebase changes.
 
-    They are remembered together with `hops`, so that none depends on what was asked before.
+    The cache keys include `hops`, so that no result depends on the order of earlier queries.
     """
 
     def __init__(self, code: Codebase) -> None:
-        self._code, self.scopes = code, Scopes(code, self)
-        self.named, self.member = cache(self._named), cache(self._member)
-        self.bases, self._returned = cache(self._bases), cache(self._results)
+        self._code = code
+        self.scopes = ScopeResolver(code, self)
+        self.resolve_name = cache(self._resolve_name)
+        self.resolve_member = cache(self._resolve_member)
+        self._cached_bases = cache(self._bases)
+        self._cached_return_values = cache(self._return_values)
 
-    def targets(self, document: str, reference: Reference) -> tuple[list[Place], bool]:
-        """The definitions that a reference names, and whether it is a member of a value of unknown type."""
+    def targets(self, document: str, reference: Reference) -> tuple[list[NodeId], bool]:
+        """Returns the definitions that a reference refers to, and whether its receiver's type is unknown."""
         line, text, kind = reference
         facts = self._code.files[document]
         scope = facts.scope_at(line)
         if kind == "base":
-            own = facts.class_around(scope)
-            scope = MODULE if own == MODULE else facts.definitions[own].parent
-        found = type_chains(text) if kind == "base" else chains(text)
-        if not found:
+            subclass = facts.enclosing_class(scope)
+            scope = MODULE if subclass == MODULE else facts.definitions[subclass].parent
+        chains = type_chains(text) if kind == "base" else expression_chains(text)
+        if not chains:
             return [], kind != "base" and not text.startswith(('"', "'", 'f"', "f'"))
-        *receiver, name = self._without_namespace(document, found[0], text)
-        holders = self._follow(document, scope, tuple(receiver), HOPS) if receiver else ()
-        values = (
-            [v for h in holders for v in self.member(h, name, HOPS)]
-            if receiver
-            else self.named(document, scope, name, HOPS)
-        )
-        places = [value.place for value in distinct(values) if value.kind == "declared"]
-        # A constructor goes by the name of its class.
-        classes = [place for place in places if self._code.definition(place).is_class]
-        return classes or places, bool(receiver) and not holders
+        *receiver_chain, name = self._strip_namespace(document, chains[0], text)
+        if receiver_chain:
+            receivers = self._follow_chain(document, scope, tuple(receiver_chain), MAX_HOPS)
+            if not receivers:
+                return [], True
+            values = self._members(receivers, name, MAX_HOPS)
+        else:
+            values = self.resolve_name(document, scope, name, MAX_HOPS)
+        nodes = [value.node for value in distinct(values) if value.kind == "declared"]
+        # A constructor has the same name as its class, and the class is preferred.
+        classes = [node for node in nodes if self._code.definition(node).is_class]
+        return classes or nodes, False
 
     def evaluate(self, document: str, scope: int, text: str, hops: int) -> Values:
+        """Returns the values that an expression may have."""
         return distinct(
-            value for chain in chains(text) for value in self._follow(document, scope, chain, hops)
+            value
+            for chain in expression_chains(text)
+            for value in self._follow_chain(document, scope, chain, hops)
         )
 
     def instances(self, document: str, scope: int, text: str, hops: int) -> Values:
-        """The values that a type annotation allows."""
-        types = (
-            value
-            for chain in type_chains(text)
-            for value in self._follow(document, scope, self._without_namespace(document, chain, text), hops)
-        )
-        return distinct(value for found in types if (value := self._instance(found)))
+        """Returns the values that a type annotation allows."""
+        instances = []
+        for chain in type_chains(text):
+            for value in self._follow_chain(
+                document, scope, self._strip_namespace(document, chain, text), hops
+            ):
+                if instance := self._instantiate(value):
+                    instances.append(instance)
+        return distinct(instances)
 
-    def _instance(self, value: Value) -> Value | None:
-        if value.kind not in ("declared", "held"):
-            return value if value.kind in ("foreign", "holder") else None
-        definition = self._code.definition(value.place)
+    def _instantiate(self, value: Value) -> Value | None:
+        if value.kind not in ("declared", "assigned"):
+            return value if value.kind in ("external", "owner") else None
+        definition = self._code.definition(value.node)
         if definition.is_class:
             return value._replace(kind="instance")
-        # Inside a Java or C++ class, its name finds the constructor first.
+        # Inside a Java or C++ class, the class's name resolves to the constructor first.
         is_constructor = (
             definition.parent != MODULE
-            and self._code.definition((value.where, definition.parent)).name == definition.name
+            and self._code.definition((value.path, definition.parent)).name == definition.name
         )
-        return Value("instance", value.where, definition.parent) if is_constructor else None
+        return Value("instance", value.path, definition.parent) if is_constructor else None
 
-    def _without_namespace(self, document: str, chain: Chain, text: str) -> Chain:
-        """C++ namespaces are not kept as scopes, so a leading name that is no class is passed over."""
+    def _strip_namespace(self, document: str, chain: Chain, text: str) -> Chain:
+        """Skips leading C++ qualifiers that are not classes, because namespaces are not tracked as scopes."""
         while (
             len(chain) > 1 and self._code.files[document].language in ("c", "cpp") and f"{chain[0]}::" in text
         ):
-            if chain[0] == "std" or chain[0] in self._code.named:
+            if chain[0] == "std" or chain[0] in self._code.by_name:
                 break
             chain = chain[1:]
         return chain
 
-    def _follow(self, document: str, scope: int, chain: Chain, hops: int) -> Values:
-        values = self.named(document, scope, chain[0], hops)
+    def _follow_chain(self, document: str, scope: int, chain: Chain, hops: int) -> Values:
+        values = self.resolve_name(document, scope, chain[0], hops)
         for step in chain[1:]:
             if step == CALL:
-                values = distinct(result for value in values for result in self._called(value, hops))
+                values = distinct(result for value in values for result in self._call(value, hops))
             else:
-                members = (member for value in values for member in self.member(value, step, hops))
+                members = self._members(values, step, hops)
                 values = distinct(result for member in members for result in self._read(member, hops))
         return values
 
+    def _members(self, receivers: Values, name: str, hops: int) -> Values:
+        members: Values = ()
+        for receiver in receivers:
+            members += self.resolve_member(receiver, name, hops)
+        return members
+
     def _read(self, value: Value, hops: int) -> Values:
-        is_property = value.kind == "declared" and self._code.definition(value.place).is_property
-        return self._returned(value.place, hops - 1) if is_property else (value,)
+        """Returns the result of reading a member, which for a property is what the property returns."""
+        is_property = value.kind == "declared" and self._code.definition(value.node).is_property
+        return self._cached_return_values(value.node, hops - 1) if is_property else (value,)
 
-    def _called(self, value: Value, hops: int) -> Values:
-        if value.kind not in ("declared", "held"):
-            return (value,) if value.kind in ("bases", "foreign", "holder") else ()
-        instance = self._instance(value)
-        return (instance,) if instance else self._returned(value.place, hops - 1)
+    def _call(self, value: Value, hops: int) -> Values:
+        if value.kind not in ("declared", "assigned"):
+            return (value,) if value.kind in ("super", "external", "owner") else ()
+        instance = self._instantiate(value)
+        return (instance,) if instance else self._cached_return_values(value.node, hops - 1)
 
-    def _results(self, place: Place, hops: int) -> Values:
-        bound = self._code.files[place[0]].bound.get((place[1], RETURN), [])
-        return self.scopes.bound_values(place[0], bound, hops)
+    def _return_values(self, node: NodeId, hops: int) -> Values:
+        document, number = node
+        bindings = self._code.files[document].bindings_by_name.get((number, RETURN), [])
+        return self.scopes.resolve_bindings(document, bindings, hops)
 
-    def _named(self, document: str, scope: int, name: str, hops: int) -> Values:
+    def _resolve_name(self, document: str, scope: int, name: str, hops: int) -> Values:
         return self.scopes.lookup(document, scope, name, hops) if hops > 0 else ()
 
-    def _member(self, value: Value, name: str, hops: int) -> Values:
-        if hops <= 0 or value == FOREIGN:
-            return (value,) if hops > 0 else ()
+    def _resolve_member(self, value: Value, name: str, hops: int) -> Values:
+        if hops <= 0:
+            return ()
+        if value == EXTERNAL:
+            return (value,)
         if value.kind == "module":
-            return self.scopes.exported(value.where, name, hops)
-        if value.kind == "holder":
-            return declared(p for p in self._attached(value.name, name) if p[0] == value.where)
-        if value.kind != "bases" and (own := self._own_member(value.place, name, hops)) is not None:
-            return own
-        inherited = [self.member(base, name, hops - 1) for base in self.bases(value.place, hops - 1)]
-        # A base from outside the corpus may or may not have it, so one inside that does comes first.
-        return min(filter(None, inherited), key=lambda found: found == (FOREIGN,), default=())
+            return self.scopes.lookup_in_module(value.path, name, hops)
+        if value.kind == "owner":
+            return declared_values(node for node in self._attached(value.name, name) if node[0] == value.path)
+        if value.kind != "super":
+            own = self._own_member(value.node, name, hops)
+            if own is not None:
+                return own
+        # An external base may or may not have the member, so a base in the corpus that has it is preferred.
+        fallback: Values = ()
+        for base in self._cached_bases(value.node, hops - 1):
+            inherited = self.resolve_member(base, name, hops - 1)
+            if inherited == (EXTERNAL,):
+                fallback = inherited
+            elif inherited:
+                return inherited
+        return fallback
 
-    def _own_member(self, place: Place, name: str, hops: int) -> Values | None:
-        (document, number), owner = place, self._code.definition(place)
+    def _own_member(self, node: NodeId, name: str, hops: int) -> Values | None:
+        """Resolves a member without inheritance. Returns None if the class does not bind the name."""
+        document, number = node
+        owner = self._code.definition(node)
         attached = [
             other
             for other in self._attached(owner.name, name)
-            if Value("declared", *place) in self.named(other[0], MODULE, owner.name, hops - 1)
+            if Value("declared", *node) in self.resolve_name(other[0], MODULE, owner.name, hops - 1)
         ]
         if not owner.is_class:
-            return declared(attached)
-        own = self.scopes.local(document, number, name, hops)
-        if attached or (own and own[0].kind == "declared"):
-            return distinct(
-                [*declared(attached), *(value for value in own or () if value.kind == "declared")]
-            )
-        fields = self._code.files[document].bound.get((number, f".{name}"))
-        return (
-            own
-            if fields is None
-            else distinct([*(own or ()), *self.scopes.bound_values(document, fields, hops)])
-        )
+            return declared_values(attached)
+        in_body = self.scopes.lookup_local(document, number, name, hops)
+        if attached or (in_body and in_body[0].kind == "declared"):
+            definitions = [value for value in in_body or () if value.kind == "declared"]
+            return distinct([*declared_values(attached), *definitions])
+        fields = self._code.files[document].bindings_by_name.get((number, f".{name}"))
+        if fields is None:
+            return in_body
+        return distinct([*(in_body or ()), *self.scopes.resolve_bindings(document, fields, hops)])
 
-    def _attached(self, owner: str, name: str) -> list[Place]:
-        """The definitions of this name that are written outside their type."""
+    def _attached(self, owner: str, name: str) -> list[NodeId]:
+        """Returns the definitions of `owner.name` that are written outside their type."""
         return sorted(self._code.attached.get(f"{owner}.{name}", ()))
 
-    def _bases(self, place: Place, hops: int) -> Values:
-        (document, number), parent = place, self._code.definition(place).parent
-        written = self._code.files[document].bases.get(number, ())
-        found = (base for text in written for base in self.instances(document, parent, text, hops))
-        return distinct(base for base in found if base.place != place)
+    def _bases(self, node: NodeId, hops: int) -> Values:
+        document, number = node
+        scope = self._code.definition(node).parent
+        expressions = self._code.files[document].bases.get(number, ())
+        bases = (base for text in expressions for base in self.instances(document, scope, text, hops))
+        return distinct(base for base in bases if base.node != node)

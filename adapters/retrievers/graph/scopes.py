@@ -1,4 +1,4 @@
-"""Resolves a bare name: through enclosing scopes, imports, and each language's own rules."""
+"""Resolves a bare name through enclosing scopes, imports and each language's own rules."""
 
 import posixpath
 from collections.abc import Callable, Iterator
@@ -6,19 +6,20 @@ from typing import Protocol
 
 from .codebase import Codebase
 from .facts import MODULE, Binding, Import
-from .modules import Modules, shared_steps
-from .values import FOREIGN, Kind, Value, Values, declared, distinct
+from .modules import ModuleFinder, common_prefix_length
+from .values import EXTERNAL, Kind, Value, Values, declared_values, distinct
 
-_SELF: dict[str, Kind] = {
+_SELF_KINDS: dict[str, Kind] = {
     "self": "instance",
     "this": "instance",
-    "cls": "held",
-    "Self": "held",
-    "super": "bases",
+    "cls": "assigned",
+    "Self": "assigned",
+    "super": "super",
 }
-# Languages in which a method sees its class's members by their bare names.
-_IMPLICIT_SELF = ("java", "c", "cpp")
-_LINKED = ("c", "cpp")
+# Languages in which a method can refer to its class's members by their bare names.
+_IMPLICIT_SELF_LANGUAGES = ("java", "c", "cpp")
+# Languages in which a linker connects names across files without an import.
+_LINKED_LANGUAGES = ("c", "cpp")
 _BUILT_IN = {
     "str",
     "bytes",
@@ -36,150 +37,177 @@ _BUILT_IN = {
 
 
 class ValueResolver(Protocol):
-    """What scopes need from the resolver, which calls back into them."""
+    """The part of Resolver that ScopeResolver needs. The two call each other."""
 
     @property
-    def named(self) -> Callable[[str, int, str, int], Values]: ...
+    def resolve_name(self) -> Callable[[str, int, str, int], Values]: ...
 
     @property
-    def member(self) -> Callable[[Value, str, int], Values]: ...
+    def resolve_member(self) -> Callable[[Value, str, int], Values]: ...
 
     def evaluate(self, document: str, scope: int, text: str, hops: int) -> Values: ...
 
     def instances(self, document: str, scope: int, text: str, hops: int) -> Values: ...
 
 
-class Scopes:
-    """`hops` bounds every search, since re-exports and assignments can loop."""
+class ScopeResolver:
+    """`hops` limits the depth of every search, because re-exports and assignments can form cycles."""
 
     def __init__(self, code: Codebase, resolver: ValueResolver) -> None:
-        self._code, self._resolver, self._modules = code, resolver, Modules(code)
+        self._code = code
+        self._resolver = resolver
+        self._modules = ModuleFinder(code)
 
     def lookup(self, document: str, scope: int, name: str, hops: int) -> Values:
         facts = self._code.files[document]
-        if name in _SELF and (own := self._own_class(document, scope, hops)):
-            return tuple(v if v.kind == "holder" else v._replace(kind=_SELF[name]) for v in own)
-        at = scope
-        while at != MODULE:
-            definition = facts.definitions[at]
-            if (at == scope or not definition.is_class) and (
-                found := self.local(document, at, name, hops)
-            ) is not None:
-                return found
-            if facts.language in _IMPLICIT_SELF and (definition.is_class or definition.owner):
-                own = self._own_class(document, at, hops)
-                if found := distinct(
-                    m for value in own for m in self._resolver.member(value, name, hops - 1) if m != FOREIGN
-                ):
-                    return found
-            at = definition.parent
-        return self._top_level(document, name, hops) or self._elsewhere(document, name, hops)
+        if name in _SELF_KINDS and (classes := self._self_class(document, scope, hops)):
+            kind = _SELF_KINDS[name]
+            return tuple(value if value.kind == "owner" else value._replace(kind=kind) for value in classes)
+        current = scope
+        while current != MODULE:
+            definition = facts.definitions[current]
+            # Names in a class body are not visible from the scopes nested in it.
+            if current == scope or not definition.is_class:
+                local = self.lookup_local(document, current, name, hops)
+                if local is not None:
+                    return local
+            if facts.language in _IMPLICIT_SELF_LANGUAGES and (definition.is_class or definition.owner):
+                members = distinct(
+                    member
+                    for value in self._self_class(document, current, hops)
+                    for member in self._resolver.resolve_member(value, name, hops - 1)
+                    if member != EXTERNAL
+                )
+                if members:
+                    return members
+            current = definition.parent
+        return self._lookup_top_level(document, name, hops) or self._lookup_unimported(document, name, hops)
 
-    def local(self, document: str, scope: int, name: str, hops: int) -> Values | None:
-        """None if the scope does not bind the name, and nothing if it does but to something unknown."""
+    def lookup_local(self, document: str, scope: int, name: str, hops: int) -> Values | None:
+        """Returns None if the scope does not bind the name, and no values if it binds something unknown."""
         facts = self._code.files[document]
-        numbers = [n for n in facts.members.get(scope, {}).get(name, ()) if not facts.definitions[n].owner]
-        if numbers:
-            return declared((document, number) for number in numbers)
-        bound = facts.bound.get((scope, name))
-        return None if bound is None else self.bound_values(document, bound, hops)
+        members = facts.members.get(scope, {}).get(name, ())
+        nodes = [(document, number) for number in members if not facts.definitions[number].owner]
+        if nodes:
+            return declared_values(nodes)
+        bindings = facts.bindings_by_name.get((scope, name))
+        return None if bindings is None else self.resolve_bindings(document, bindings, hops)
 
-    def bound_values(self, document: str, bound: list[Binding | Import], hops: int) -> Values:
-        """What is imported, or else the declared type, or else all that is assigned."""
-        if imports := [entry for entry in bound if isinstance(entry, Import)]:
+    def resolve_bindings(self, document: str, entries: list[Binding | Import], hops: int) -> Values:
+        """Returns the imported values if there are imports, else the declared type, else all assignments."""
+        imports = [entry for entry in entries if isinstance(entry, Import)]
+        if imports:
             return distinct(
-                value for statement in imports for value in self.imported(document, statement, hops)
+                value for statement in imports for value in self.resolve_import(document, statement, hops)
             )
-        facts, resolver = self._code.files[document], self._resolver
-        bindings = [entry for entry in bound if not isinstance(entry, Import)]
-        for wants_types, read in ((True, resolver.instances), (False, resolver.evaluate)):
-            found = distinct(
-                value._replace(kind="held") if value.kind == "declared" else value
-                for _, line, text, is_type in bindings
-                if is_type == wants_types and text
-                for value in read(document, facts.scope_at(line), text, hops - 1)
-            )
-            if found:
-                return found
+        facts = self._code.files[document]
+        bindings = [entry for entry in entries if not isinstance(entry, Import)]
+        for use_types, resolve in ((True, self._resolver.instances), (False, self._resolver.evaluate)):
+            values = []
+            for _, line, text, is_type in bindings:
+                if is_type == use_types and text:
+                    for value in resolve(document, facts.scope_at(line), text, hops - 1):
+                        values.append(value._replace(kind="assigned") if value.kind == "declared" else value)
+            if values:
+                return distinct(values)
         return ()
 
-    def imported(self, document: str, statement: Import, hops: int) -> Values:
+    def resolve_import(self, document: str, statement: Import, hops: int) -> Values:
         modules = [Value("module", path) for path in self._modules.find(statement.module, document)]
         if not modules and statement.name and "/" in statement.module and hops > 0:
-            # Java and Rust import from classes as they do from modules.
-            above, name = posixpath.split(statement.module)
-            modules = list(self.imported(document, Import(name, above, name), hops - 1))
-        if not statement.name or not modules:
-            return tuple(modules) or (FOREIGN,)
+            # Java and Rust can import from a class as well as from a module.
+            parent, name = posixpath.split(statement.module)
+            modules = list(self.resolve_import(document, Import(name, parent, name), hops - 1))
+        if not modules:
+            return (EXTERNAL,)
+        if not statement.name:
+            return tuple(modules)
         return distinct(
-            v for module in modules for v in self._resolver.member(module, statement.name, hops - 1)
+            value
+            for module in modules
+            for value in self._resolver.resolve_member(module, statement.name, hops - 1)
         )
 
-    def exported(self, path: str, name: str, hops: int) -> Values:
-        """A module's member: a name in one of its files, or else a module inside it."""
+    def lookup_in_module(self, path: str, name: str, hops: int) -> Values:
+        """Resolves a module's member: a top-level name in one of its files, or else a submodule."""
         documents = self._code.modules.get(path, set())
         if len(documents) > 1:
-            # In a package of many files, one file's imports are not the package's.
-            documents = {d for d in documents if self._binds(d, name)}
-        found = distinct(v for document in sorted(documents) for v in self._top_level(document, name, hops))
-        inner = posixpath.join(path, name)
-        return found or ((Value("module", inner),) if inner in self._code.folders else ())
-
-    def _binds(self, document: str, name: str) -> bool:
-        facts = self._code.files[document]
-        is_private = facts.language in ("go", "java")
-        bound = [b for b in facts.bound.get((MODULE, name), ()) if not (is_private and isinstance(b, Import))]
-        return (
-            bool(bound) or name in facts.members.get(MODULE, ()) or facts.language in ("python", "typescript")
+            # In a package of several files, one file's imports are not members of the package.
+            documents = {document for document in documents if self._may_export(document, name)}
+        values = distinct(
+            value for document in sorted(documents) for value in self._lookup_top_level(document, name, hops)
         )
+        if values:
+            return values
+        submodule = posixpath.join(path, name)
+        return (Value("module", submodule),) if submodule in self._code.folders else ()
 
-    def _top_level(self, document: str, name: str, hops: int) -> Values:
+    def _may_export(self, document: str, name: str) -> bool:
         facts = self._code.files[document]
-        if (found := self.local(document, MODULE, name, hops)) is not None:
-            return found or self._holder(document, name)
-        for statement in facts.bound.get((MODULE, "*"), ()) if hops > 0 else ():
-            assert isinstance(statement, Import)
-            if found := tuple(
-                v for v in self.imported(document, statement._replace(name=name), hops - 1) if v != FOREIGN
-            ):
-                return found
+        if facts.language in ("python", "typescript") or name in facts.members.get(MODULE, ()):
+            return True
+        entries = facts.bindings_by_name.get((MODULE, name), ())
+        if facts.language in ("go", "java"):
+            # Imports in these languages are private to their file.
+            return any(not isinstance(entry, Import) for entry in entries)
+        return bool(entries)
+
+    def _lookup_top_level(self, document: str, name: str, hops: int) -> Values:
+        local = self.lookup_local(document, MODULE, name, hops)
+        if local is not None:
+            return local or self._owner_value(document, name)
+        if hops <= 0:
+            return ()
+        for wildcard in self._code.files[document].bindings_by_name.get((MODULE, "*"), ()):
+            assert isinstance(wildcard, Import)
+            imported = self.resolve_import(document, wildcard._replace(name=name), hops - 1)
+            values = tuple(value for value in imported if value != EXTERNAL)
+            if values:
+                return values
         return ()
 
-    def _elsewhere(self, document: str, name: str, hops: int) -> Values:
-        facts = self._code.files[document]
-        if facts.language == "rust":
-            # Inside `mod tests { use super::*; }` and in paths, modules are named without an import.
+    def _lookup_unimported(self, document: str, name: str, hops: int) -> Values:
+        """Resolves a name that the language makes visible without an import."""
+        language = self._code.files[document].language
+        if language == "rust":
+            # Modules are named without an import in paths, and inside `mod tests { use super::*; }`.
             if paths := self._modules.find(name, document):
                 return (Value("module", paths[0]),)
-        elif facts.language == "java":
-            if found := self.exported(posixpath.dirname(f"/{document}"), name, hops - 1):
-                return found
-        elif facts.language in _LINKED and (places := sorted(self._linkable(name))):
-            # As the linker sees it: one name, one definition. Of several programs, the nearest.
-            nearest = max(places, key=lambda place: (place[0] == document, shared_steps(place[0], document)))
-            return declared(place for place in places if place[0] == nearest[0])
-        return self._holder(document, name) or ((FOREIGN,) if name in _BUILT_IN else ())
+        elif language == "java":
+            if values := self.lookup_in_module(posixpath.dirname(f"/{document}"), name, hops - 1):
+                return values
+        elif language in _LINKED_LANGUAGES and (nodes := sorted(self._linkable_definitions(name))):
+            # A linker allows one definition of a name. If several programs define it, use the nearest.
+            nearest = max(
+                nodes, key=lambda node: (node[0] == document, common_prefix_length(node[0], document))
+            )
+            return declared_values(node for node in nodes if node[0] == nearest[0])
+        if owner := self._owner_value(document, name):
+            return owner
+        return (EXTERNAL,) if name in _BUILT_IN else ()
 
-    def _linkable(self, name: str) -> Iterator[tuple[str, int]]:
-        for place in self._code.named.get(name, ()):
-            definition = self._code.definition(place)
-            is_free = definition.parent == MODULE and definition.owner not in self._code.named
-            if is_free and self._code.files[place[0]].language in _LINKED:
-                yield place
+    def _linkable_definitions(self, name: str) -> Iterator[tuple[str, int]]:
+        for node in self._code.by_name.get(name, ()):
+            definition = self._code.definition(node)
+            is_global = definition.parent == MODULE and definition.owner not in self._code.by_name
+            if is_global and self._code.files[node[0]].language in _LINKED_LANGUAGES:
+                yield node
 
-    def _holder(self, document: str, name: str) -> Values:
-        return (Value("holder", document, name=name),) if name in self._code.files[document].owners else ()
+    def _owner_value(self, document: str, name: str) -> Values:
+        return (Value("owner", document, name=name),) if name in self._code.files[document].owners else ()
 
-    def _own_class(self, document: str, scope: int, hops: int) -> Values:
+    def _self_class(self, document: str, scope: int, hops: int) -> Values:
+        """Returns the class that `self` or `this` refers to in the scope."""
         definitions = self._code.files[document].definitions
         while scope != MODULE:
             if definitions[scope].is_class:
                 return (Value("instance", document, scope),)
             if owner := definitions[scope].owner:
-                found = self._resolver.named(document, MODULE, owner, hops - 1)
                 classes = tuple(
-                    v for v in found if v.kind == "declared" and self._code.definition(v.place).is_class
+                    value
+                    for value in self._resolver.resolve_name(document, MODULE, owner, hops - 1)
+                    if value.kind == "declared" and self._code.definition(value.node).is_class
                 )
-                return classes or self._holder(document, owner)
+                return classes or self._owner_value(document, owner)
             scope = definitions[scope].parent
         return ()

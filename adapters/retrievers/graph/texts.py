@@ -1,4 +1,4 @@
-"""BM25 over the graph's nodes, each with the text that is its own."""
+"""BM25 over the graph's nodes. A node's text excludes the definitions nested in it."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -7,49 +7,63 @@ import numpy as np
 
 from runner.contract import Corpus, Document
 
-from ...words import letters
-from ..postings import Bm25Scale, Postings, best_rows
-from .codebase import Codebase, Place
+from ...words import spelling_key
+from ..lexical import top_rows_with_ties
+from ..postings import Bm25Scorer, Postings
+from .codebase import Codebase, NodeId
 from .facts import MODULE, ParsedDefinition
 
+_MAX_ONE_LINER_CHARACTERS = 500
 
-class NodeTexts:
+
+class NodeTextIndex:
     def __init__(self, corpus: Corpus, code: Codebase) -> None:
         self._code = code
-        self._postings = Postings(corpus, self._own_texts)
+        self._postings = Postings(corpus, self._node_texts)
 
     def update(self, corpus: Corpus, changed: Sequence[str]) -> None:
-        self._postings.update(corpus, changed, self._own_texts)
+        self._postings.update(corpus, changed, self._node_texts)
 
-    def holds(self, word: str) -> bool:
-        return len(self._postings.holders(letters(word))[0]) > 0
+    def contains(self, word: str) -> bool:
+        rows, _ = self._postings.lookup(spelling_key(word))
+        return len(rows) > 0
 
-    def best(self, query: str, k: int) -> tuple[dict[Place, float], dict[str, float]]:
-        """The k best nodes and any that tie with the last, and the weight of each known term."""
+    def search(self, query: str, k: int) -> tuple[dict[NodeId, float], dict[str, float]]:
+        """Returns the scores of the k best nodes, including ties, and the weight of each known query term."""
         postings = self._postings
-        scale = Bm25Scale(postings.lengths, postings.is_live)
-        scores, weights = np.zeros(len(postings.lengths)), {}
-        for term, times in postings.asked(query).items():
-            rows, counts = postings.holders(term)
+        scorer = Bm25Scorer(postings.lengths, postings.is_live)
+        scores = np.zeros(len(postings.lengths))
+        weights = {}
+        for term, frequency in postings.query_terms(query).items():
+            rows, counts = postings.lookup(term)
             if len(rows):
-                scores[rows] += times * scale.weights(rows, counts)
-                weights[term] = times * scale.idf(len(rows))
-        found = {row: postings.passage(row) for row in best_rows(scores, k)}
-        return {(name, n + MODULE): float(scores[row]) for row, (name, n) in found.items()}, weights
+                scores[rows] += frequency * scorer.weights(rows, counts)
+                weights[term] = frequency * scorer.idf(len(rows))
+        best = {}
+        for row in top_rows_with_ties(scores, k):
+            document, passage = postings.passage(row)
+            # Passage 0 is the file itself, and the definitions follow.
+            best[document, MODULE + passage] = float(scores[row])
+        return best, weights
 
-    def _own_texts(self, document: Document) -> list[str]:
-        """For the file and then each definition: its path, name and lines, less those of the ones inside."""
-        facts, lines = self._code.files[document.id], document.lines
+    def _node_texts(self, document: Document) -> list[str]:
+        """Returns the path, name and own lines of the file, and then of each definition."""
+        facts = self._code.files[document.id]
+        lines = document.lines
         children: dict[int, list[ParsedDefinition]] = defaultdict(list)
         for definition in facts.definitions:
             children[definition.parent].append(definition)
         texts = []
         spans = [(1, len(lines)), *((definition.start, definition.end) for definition in facts.definitions)]
         for number, (start, end) in enumerate(spans, MODULE):
-            own, at = [document.id, facts.qualified(number)], start - 1
+            own_lines = [document.id, facts.qualified_name(number)]
+            position = start - 1
             for child in children.get(number, ()):
-                own += lines[at : child.start - 1]
-                at = max(at, child.end)
-            # In minified code thousands of definitions share one line, which each would repeat.
-            texts.append("\n".join(own + lines[at:end])[: None if number == MODULE or end > start else 500])
+                own_lines += lines[position : child.start - 1]
+                position = max(position, child.end)
+            text = "\n".join(own_lines + lines[position:end])
+            # In minified code, thousands of definitions share one line, and each would repeat all of it.
+            if number != MODULE and end <= start:
+                text = text[:_MAX_ONE_LINER_CHARACTERS]
+            texts.append(text)
         return texts

@@ -1,32 +1,38 @@
-"""What an expression can stand for."""
+"""The abstract values that an expression can resolve to."""
 
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from .codebase import Place
+from .codebase import NodeId
 from .facts import MODULE
 
-# `declared` is a function or class under its own or an imported name; `held` is one in a variable.
-# `bases` is what `super` sees of a class. `holder` is a name that only has methods attached to it.
-Kind = Literal["declared", "held", "instance", "bases", "module", "holder", "foreign"]
+Kind = Literal[
+    "declared",  # A function or class, under its own name or an imported one.
+    "assigned",  # A function or class that is stored in a variable.
+    "instance",
+    "super",  # A class as `super` sees it: only its bases.
+    "module",
+    "owner",  # A name that has no definition, but has methods attached to it.
+    "external",
+]
 
 
 class Value(NamedTuple):
     kind: Kind
-    # A document or, for a module, its path.
-    where: str = ""
+    # A document id or, for a module, its module path.
+    path: str = ""
     number: int = MODULE
     name: str = ""
 
     @property
-    def place(self) -> Place:
-        return self.where, self.number
+    def node(self) -> NodeId:
+        return self.path, self.number
 
 
 Values = tuple[Value, ...]
-# Known to come from outside the corpus, unlike a value of which nothing is known.
-FOREIGN = Value("foreign")
-# A variable that is set to more kinds of thing than this has no useful type.
+# A value that is known to come from outside the corpus, as opposed to one that is simply unknown.
+EXTERNAL = Value("external")
+# A variable with more possible values than this has no useful type.
 _MAX_VALUES = 12
 
 
@@ -34,5 +40,5 @@ def distinct(values: Iterable[Value]) -> Values:
     return tuple(dict.fromkeys(values))[:_MAX_VALUES]
 
 
-def declared(places: Iterable[Place]) -> Values:
-    return tuple(Value("declared", *place) for place in places)
+def declared_values(nodes: Iterable[NodeId]) -> Values:
+    return tuple(Value("declared", *node) for node in nodes)

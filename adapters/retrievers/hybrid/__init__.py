@@ -1,1 +1,1 @@
-"""Several lexical rankings of the same documents, fused."""
+"""A retriever that fuses several lexical rankings of the same documents."""

@@ -1,4 +1,4 @@
-"""What a query names outright: files, modules and definitions."""
+"""Finds the files, modules and definitions that a query mentions by name."""
 
 import posixpath
 import re
@@ -11,62 +11,69 @@ from ...definition_lines import definition_lines
 from ...words import WORD, looks_like_code
 
 _PATH = re.compile(r"[\w-]+(?:[./\\][\w-]+)+")
-# Written as code: called, reached through a dot, or in backticks.
+# A word that is written as code: called, next to a dot, or in backticks.
 _AS_CODE = re.compile(r"\w+(?=\(|\.[^\W\d]|`)|(?<=[.`@])\w+")
 _FOLDER_FILES = ("__init__", "index", "mod")
-_MAX_STEPS = 12
+_MAX_SEGMENTS = 12
 
 
-class Mentions:
+class MentionIndex:
     def __init__(self, corpus: Corpus) -> None:
-        self._holders: dict[str, set[str]] = defaultdict(set)
-        self._keys: dict[str, set[str]] = {}
+        self._documents_by_key: dict[str, set[str]] = defaultdict(set)
+        self._keys_by_document: dict[str, set[str]] = {}
         self.update(corpus, [document.id for document in corpus])
 
     def update(self, corpus: Corpus, changed: Sequence[str]) -> None:
-        for name in changed:
-            for key in self._keys.pop(name, ()):
-                self._holders[key].remove(name)
-            if name in corpus:
-                self._keys[name] = _keys(corpus[name])
-                for key in self._keys[name]:
-                    self._holders[key].add(name)
+        for path in changed:
+            for key in self._keys_by_document.pop(path, ()):
+                self._documents_by_key[key].remove(path)
+            if path in corpus:
+                self._keys_by_document[path] = _index_keys(corpus[path])
+                for key in self._keys_by_document[path]:
+                    self._documents_by_key[key].add(path)
 
-    def defining(self, name: str) -> set[str]:
-        return set() if name.startswith("/") else self._holders.get(name, set())
+    def documents_defining(self, name: str) -> set[str]:
+        return set() if name.startswith("/") else self._documents_by_key.get(name, set())
 
-    def definitions(self, query: str) -> dict[str, float]:
-        """Each name shares one vote among the documents that define it."""
+    def definition_votes(self, query: str) -> dict[str, float]:
+        """Splits one vote for each name in the query among the documents that define it."""
         as_code = set(_AS_CODE.findall(query))
-        words = dict.fromkeys(WORD.findall(query))
-        is_alone = len(words) == 1
-        return self._votes(
-            [w for w in words if is_alone or w in as_code or looks_like_code(w) or w[0].isupper()]
-        )
+        words = list(dict.fromkeys(WORD.findall(query)))
+        if len(words) > 1:
+            words = [word for word in words if word in as_code or looks_like_code(word) or word[0].isupper()]
+        return self._votes(words)
 
-    def paths(self, query: str) -> dict[str, float]:
-        """Each path or dotted name votes for the documents that end in the most of its steps."""
-        keys = []
-        for written in dict.fromkeys(_PATH.findall(query)):
-            steps = re.split(r"[./\\]", written)[-_MAX_STEPS:]
-            # The steps after the file are its ending, or names inside it; those before may be another root.
-            spans = ((first, last) for last in range(len(steps), 0, -1) for first in range(last - 1))
-            keys += [next((k for a, b in spans if self._holders.get(k := "/" + "/".join(steps[a:b]))), "")]
-        return self._votes(list(dict.fromkeys(keys)))
+    def path_votes(self, query: str) -> dict[str, float]:
+        """Splits one vote for each path or dotted name among the documents whose paths match it best."""
+        keys = [self._best_path_key(mention) for mention in dict.fromkeys(_PATH.findall(query))]
+        return self._votes([key for key in dict.fromkeys(keys) if key])
+
+    def _best_path_key(self, mention: str) -> str | None:
+        segments = re.split(r"[./\\]", mention)[-_MAX_SEGMENTS:]
+        # Trailing segments may be an extension or names in the file; leading ones may be a different root.
+        for end in range(len(segments), 0, -1):
+            for start in range(end - 1):
+                key = "/" + "/".join(segments[start:end])
+                if self._documents_by_key.get(key):
+                    return key
+        return None
 
     def _votes(self, keys: Sequence[str]) -> dict[str, float]:
         votes: dict[str, float] = defaultdict(float)
         for key in keys:
-            holders = self._holders.get(key, ())
-            for name in holders:
-                votes[name] += 1 / len(holders)
+            paths = self._documents_by_key.get(key, ())
+            for path in paths:
+                votes[path] += 1 / len(paths)
         return votes
 
 
-def _keys(document: Document) -> set[str]:
-    """The names that it defines and, after a slash, each ending of its path."""
-    stem, ending = posixpath.splitext(document.id)
-    steps = stem.split("/")
-    spellings = [[*steps, ending[1:]], steps[:-1] if steps[-1] in _FOLDER_FILES else steps]
-    paths = {"/" + "/".join(path[first:]) for path in spellings for first in range(len(path) - 1)}
-    return paths | {name for _, name in definition_lines(document)}
+def _index_keys(document: Document) -> set[str]:
+    """Returns the names that the document defines, and each suffix of its path with a leading slash."""
+    stem, extension = posixpath.splitext(document.id)
+    segments = stem.split("/")
+    as_file = [*segments, extension[1:]]
+    as_module = segments[:-1] if segments[-1] in _FOLDER_FILES else segments
+    suffixes = {
+        "/" + "/".join(path[start:]) for path in (as_file, as_module) for start in range(len(path) - 1)
+    }
+    return suffixes | {name for _, name in definition_lines(document)}

@@ -1,4 +1,4 @@
-"""Rank fusion of lexical signals, with no neural model. Ties go to source before tests, then to the path."""
+"""Fuses lexical rankings, with no neural model. Ties go to source before tests, then to the smaller path."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,11 +10,12 @@ from runner.contract import Corpus, Hit
 
 from ...definition_lines import definition_lines
 from ...settings import between
-from ..fusion import fused
-from ..postings import Scores, best_rows
-from ..saved import restore, save, without_collection
-from .fields import PASSAGE_LINES, Fields
-from .mentions import Mentions
+from ..fusion import fuse_rankings
+from ..lexical import top_rows_with_ties
+from ..postings import Scores
+from ..saved import gc_paused, restore, save
+from .fields import PASSAGE_LINES, FieldIndex
+from .mentions import MentionIndex
 
 
 class Hybrid:
@@ -22,76 +23,83 @@ class Hybrid:
         self._test_weight = between("test_weight", test_weight, 0.01, 1)
 
     def index(self, corpus: Corpus, folder: Path) -> None:
-        with without_collection():
-            self._fields, self._mentions = Fields(corpus), Mentions(corpus)
+        with gc_paused():
+            self._fields = FieldIndex(corpus)
+            self._mentions = MentionIndex(corpus)
             save(folder, (self._fields, self._mentions))
-        self._use(corpus)
+        self._set_corpus(corpus)
 
     def load(self, corpus: Corpus, folder: Path) -> None:
         self._fields, self._mentions = restore(folder)
-        self._use(corpus)
+        self._set_corpus(corpus)
 
     def update(self, corpus: Corpus, changed: Sequence[str]) -> None:
         self._fields.update(corpus, changed)
         self._mentions.update(corpus, changed)
-        self._use(corpus)
+        self._set_corpus(corpus)
 
-    def _use(self, corpus: Corpus) -> None:
+    def _set_corpus(self, corpus: Corpus) -> None:
         self._corpus = corpus
-        is_test = [name in corpus and corpus[name].is_test for name in self._fields.documents]
+        is_test = [path in corpus and corpus[path].is_test for path in self._fields.documents]
         self._prior = np.where(is_test, self._test_weight, 1.0)
 
     def search(self, query: str, k: int) -> list[Hit]:
-        fields, name = self._fields, query.strip().removesuffix("()")
-        # A word that is repeated says a little more, not as many times more.
-        asked = {term: 1 + math.log(times) for term, times in fields.text.asked(query).items()}
-        passages = fields.by_field("text", asked)
-        rankings = (
-            (weight, scores * self._prior) for weight, scores in self._rankings(query, asked, passages)
+        fields = self._fields
+        # A repeated word counts for a little more, but not in proportion.
+        weights = {term: 1 + math.log(count) for term, count in fields.text.query_terms(query).items()}
+        passage_scores = fields.field_scores("text", weights)
+        rankings = self._rankings(query, weights, passage_scores)
+        scores = fuse_rankings(
+            ((weight, ranking * self._prior) for weight, ranking in rankings), len(fields.documents)
         )
-        scores = fused(rankings, len(fields.documents))
-        # Where the whole query is a name, its definitions are the answer whatever else is said.
-        defining = self._mentions.defining(name)
-        scores[[fields.text.numbers[document] for document in defining]] += 1
-        best = {
-            fields.documents[row]: round(float(scores[row]), 12) for row in best_rows(scores.round(12), k)
-        }
-        ranked = sorted(
-            best, key=lambda document: (-best[document], self._corpus[document].is_test, document)
-        )
-        return [
-            self._definition(d, name) if d in defining else self._passage(d, passages) for d in ranked[:k]
-        ]
+        # If the whole query is a name, its definitions come first whatever the rankings say.
+        name = query.strip().removesuffix("()")
+        defining = self._mentions.documents_defining(name)
+        scores[[fields.text.document_numbers[path] for path in defining]] += 1
+
+        rows = top_rows_with_ties(scores.round(12), k)
+        best = {fields.documents[row]: round(float(scores[row]), 12) for row in rows}
+        ranked = sorted(best, key=lambda path: (-best[path], self._corpus[path].is_test, path))
+        hits = []
+        for path in ranked[:k]:
+            if path in defining:
+                hits.append(self._definition_hit(path, name))
+            else:
+                hits.append(self._passage_hit(path, passage_scores))
+        return hits
 
     def _rankings(
-        self, query: str, asked: Mapping[str, float], passages: Scores
+        self, query: str, weights: Mapping[str, float], passage_scores: Scores
     ) -> Iterator[tuple[float, Scores]]:
+        """Yields the weight and the document scores of each ranking."""
         fields = self._fields
-        whole, best = fields.by_whole(asked), fields.best_passages(passages)
-        yield from ((1, whole), (1, best))
-        # An issue's first line is its title, which a long body would drown.
-        first, _, body = query.strip().partition("\n")
-        title = fields.text.asked(first) if body else asked
+        by_document = fields.document_scores(weights)
+        by_passage = fields.best_passage_scores(passage_scores)
+        yield 1, by_document
+        yield 1, by_passage
+        # An issue's first line is its title. It is ranked separately, or a long body would drown it out.
+        title, _, body = query.strip().partition("\n")
+        title_weights = weights
         if body:
-            whole, best = fields.by_whole(title), fields.best_passages(fields.by_field("text", title))
-        yield from (
-            (1, whole),
-            (1, best),
-            (1, fields.by_field("path", title)),
-            (0.5, fields.by_field("names", title)),
-        )
-        for votes in (self._mentions.definitions(query), self._mentions.paths(query)):
+            title_weights = fields.text.query_terms(title)
+            by_document = fields.document_scores(title_weights)
+            by_passage = fields.best_passage_scores(fields.field_scores("text", title_weights))
+        yield 1, by_document
+        yield 1, by_passage
+        yield 1, fields.field_scores("path", title_weights)
+        yield 0.5, fields.field_scores("names", title_weights)
+        for votes in (self._mentions.definition_votes(query), self._mentions.path_votes(query)):
             scores = np.zeros(len(fields.documents))
-            scores[[fields.text.numbers[document] for document in votes]] = list(votes.values())
+            scores[[fields.text.document_numbers[path] for path in votes]] = list(votes.values())
             yield 1, scores
 
-    def _definition(self, name: str, defined: str) -> Hit:
-        document = self._corpus[name]
-        line = next(line for line, found in definition_lines(document) if found == defined)
-        return Hit(name, line, min(line + PASSAGE_LINES - 1, len(document.lines)), defined, "definition")
+    def _definition_hit(self, path: str, name: str) -> Hit:
+        document = self._corpus[path]
+        line = next(line for line, defined in definition_lines(document) if defined == name)
+        return Hit(path, line, min(line + PASSAGE_LINES - 1, len(document.lines)), name, "definition")
 
-    def _passage(self, name: str, passages: Scores) -> Hit:
-        scores = passages[self._fields.text.rows(name)]
+    def _passage_hit(self, path: str, passage_scores: Scores) -> Hit:
+        scores = passage_scores[self._fields.text.rows(path)]
         if not len(scores):
-            return Hit(name, via="path")
-        return Hit(name, *self._fields.spans[name][int(scores.argmax())], via="passage")
+            return Hit(path, via="path")
+        return Hit(path, *self._fields.spans[path][int(scores.argmax())], via="passage")

@@ -1,4 +1,4 @@
-"""The cosine between a query's embedding and each passage's. Equal scores go to the smaller id and line."""
+"""Ranks passages by the cosine similarity of their embeddings. Ties go to the smaller id and line."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,7 +13,7 @@ from ..saved import restore, save
 from .embedder import Embedder
 from .vector_cache import Vectors
 
-# Arithmetic differs in its last digits with the batch and the processor, which should not decide a rank.
+# The last digits vary with the batch and the processor, and must not decide a rank.
 _DIGITS = 4
 
 
@@ -25,7 +25,8 @@ class Dense:
         lines: int = 30,
         cache_vectors: bool = True,
     ) -> None:
-        self._lines, self._embedder = at_least("lines", lines, 1), Embedder(model, revision, cache_vectors)
+        self._lines = at_least("lines", lines, 1)
+        self._embedder = Embedder(model, revision, cache_vectors)
         self._by_document: dict[str, list[tuple[Hit, Vectors]]] = {}
 
     @property
@@ -43,11 +44,16 @@ class Dense:
         self.update(corpus, [])
 
     def update(self, corpus: Corpus, changed: Sequence[str]) -> None:
-        spans = [(n, span) for n in changed if n in corpus for span in passage_spans(corpus[n], self._lines)]
-        texts = [f"{name}\n{passage_text(corpus[name], span)}" for name, span in spans]
-        self._by_document |= {name: [] for name in changed}
-        for (name, span), vector in zip(spans, self._embedder.documents(texts), strict=True):
-            self._by_document[name].append((Hit(name, *span, via="dense"), vector))
+        spans = [
+            (path, span)
+            for path in changed
+            if path in corpus
+            for span in passage_spans(corpus[path], self._lines)
+        ]
+        texts = [f"{path}\n{passage_text(corpus[path], span)}" for path, span in spans]
+        self._by_document |= {path: [] for path in changed}
+        for (path, span), vector in zip(spans, self._embedder.embed_documents(texts), strict=True):
+            self._by_document[path].append((Hit(path, *span, via="dense"), vector))
         passages = [passage for document in corpus for passage in self._by_document[document.id]]
         self._hits = [hit for hit, _ in passages]
         self._matrix = np.array([vector for _, vector in passages], np.float32)
@@ -55,8 +61,9 @@ class Dense:
     def search(self, query: str, k: int) -> list[Hit]:
         if not self._hits or not query.strip():
             return []
+        scores = (self._matrix @ self._embedder.embed_query(query)).round(_DIGITS)
         best: dict[str, Hit] = {}
-        for row in np.argsort(-(self._matrix @ self._embedder.query(query)).round(_DIGITS), kind="stable"):
+        for row in np.argsort(-scores, kind="stable"):
             best.setdefault(self._hits[row].document, self._hits[row])
             if len(best) == k:
                 break

@@ -1,4 +1,4 @@
-"""Dense retrieval with the cell's own provider. Every embedding is a row of the ledger."""
+"""Dense retrieval with embeddings from the cell's provider. Every request is recorded in the ledger."""
 
 from collections.abc import Sequence
 
@@ -10,25 +10,29 @@ from ...settings import at_least
 from .dense import Dense
 from .vector_cache import Vectors
 
-# Within OpenAI's limits of 8,192 tokens a text and 300,000 a request, even at a token a character.
-_MAX_CHARACTERS, _BATCH = 4000, 64
+# These stay within OpenAI's limits of 8,192 tokens per text and 300,000 per request, even at one token
+# per character.
+_MAX_CHARACTERS = 4000
+_BATCH_SIZE = 64
 
 
-class _Embedder:
+class _HostedEmbedder:
     caveats: tuple[str, ...] = ()
 
     def __init__(self, meter: Metered) -> None:
         self._meter = meter
 
-    def documents(self, texts: Sequence[str]) -> list[Vectors]:
-        batches = (
-            [text[:_MAX_CHARACTERS] for text in texts[n : n + _BATCH]] for n in range(0, len(texts), _BATCH)
-        )
-        vectors = (np.asarray(vector, np.float32) for batch in batches for vector in self._meter.embed(batch))
-        return [(vector / (np.linalg.norm(vector) or 1)).astype(np.float16) for vector in vectors]
+    def embed_documents(self, texts: Sequence[str]) -> list[Vectors]:
+        vectors = []
+        for start in range(0, len(texts), _BATCH_SIZE):
+            batch = [text[:_MAX_CHARACTERS] for text in texts[start : start + _BATCH_SIZE]]
+            for embedding in self._meter.embed(batch):
+                vector = np.asarray(embedding, np.float32)
+                vectors.append((vector / (np.linalg.norm(vector) or 1)).astype(np.float16))
+        return vectors
 
-    def query(self, text: str) -> Vectors:
-        return self.documents([text])[0]
+    def embed_query(self, text: str) -> Vectors:
+        return self.embed_documents([text])[0]
 
     def open(self) -> None:
         pass
@@ -38,5 +42,6 @@ class _Embedder:
 
 class Hosted(Dense):
     def __init__(self, meter: Metered, lines: int = 30) -> None:
-        self._lines, self._embedder = at_least("lines", lines, 1), _Embedder(meter)  # type: ignore[assignment]
+        self._lines = at_least("lines", lines, 1)
+        self._embedder = _HostedEmbedder(meter)  # type: ignore[assignment]
         self._by_document = {}

@@ -7,8 +7,8 @@ from typing import Any
 from runner.contract import Unavailable
 
 
-def load_model(kind: str, name: str, revision: str | None) -> Any:
-    """`kind` is a class of sentence-transformers. No code that comes with a model is run."""
+def load_model(class_name: str, name: str, revision: str | None) -> Any:
+    """Loads a model with a class from sentence-transformers. Code that ships with the model is never run."""
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     try:
         import sentence_transformers
@@ -16,16 +16,18 @@ def load_model(kind: str, name: str, revision: str | None) -> Any:
         raise Unavailable('it needs an extra: pip install ".[neural]"') from error
     path = os.path.expanduser(name)
     try:
-        return getattr(sentence_transformers, kind)(path, revision=revision, trust_remote_code=False)
+        return getattr(sentence_transformers, class_name)(path, revision=revision, trust_remote_code=False)
     except Exception as error:  # The hub's errors share no base class across its versions.
         cause = " ".join(str(error).split())[:300]
         if os.path.isdir(path):
-            raise ValueError(f"{name} holds no usable model: {cause}") from error
-        raise Unavailable(f"cannot get the model {name}, which is no folder either: {cause}") from error
+            raise ValueError(f"the folder {name} does not contain a usable model: {cause}") from error
+        raise Unavailable(
+            f"the model {name} is not a local folder and cannot be downloaded: {cause}"
+        ) from error
 
 
 def model_digest(model: Any) -> str:
-    """Of all that decides a vector, since a name or a folder may hold another model tomorrow."""
+    """Hashes all that determines a vector, because the model behind a name or a folder can change."""
     import torch
 
     digest = hashlib.sha256(repr((model, model.max_seq_length, model.prompts, len(model.tokenizer))).encode())

@@ -1,6 +1,6 @@
-"""The lexical hybrid and a dense retriever propose passages, and a cross-encoder reads each with the query.
+"""Gets candidates from the lexical hybrid and a dense retriever, and reranks them with a cross-encoder.
 
-Equal scores go to the smaller id.
+Ties go to the smaller id.
 """
 
 from collections.abc import Sequence
@@ -13,15 +13,15 @@ from runner.contract import Corpus, Hit
 
 from ...passages import passage_text
 from ...settings import at_least, between
-from ..fusion import fused
+from ..fusion import fuse_rankings
 from ..hybrid.retriever import Hybrid
-from ..lexical import top
+from ..lexical import top_rows
 from ..postings import Scores
 from .dense import Dense
 from .embedder import MAX_CHARACTERS
 from .models import load_model
 
-# A cross-encoder shares its input between the query and the passage, and an issue would fill it alone.
+# The query and the passage share the cross-encoder's input, and a whole issue would fill it.
 _QUERY_CHARACTERS = 600
 
 
@@ -34,47 +34,53 @@ class HybridRerank:
         lexical_weight: float = 2,
         cache_vectors: bool = True,
     ) -> None:
-        self._candidates, self._name = at_least("candidates", candidates, 1), str(reranker)
+        self._candidates = at_least("candidates", candidates, 1)
+        self._reranker_name = str(reranker)
         self._lexical_weight = between("lexical_weight", lexical_weight, 0, 100)
         self._dense = Dense(model, cache_vectors=cache_vectors)
-        self._parts: dict[str, Hybrid | Dense] = {"lexical": Hybrid(), "dense": self._dense}
+        self._retrievers: dict[str, Hybrid | Dense] = {"lexical": Hybrid(), "dense": self._dense}
 
     @property
     def caveats(self) -> list[str]:
         return self._dense.caveats
 
     def index(self, corpus: Corpus, folder: Path) -> None:
-        self._start(corpus)
-        for name, part in self._parts.items():
+        self._load_reranker(corpus)
+        for name, retriever in self._retrievers.items():
             (folder / name).mkdir()
-            part.index(corpus, folder / name)
+            retriever.index(corpus, folder / name)
 
     def load(self, corpus: Corpus, folder: Path) -> None:
-        self._start(corpus)
-        for name, part in self._parts.items():
-            part.load(corpus, folder / name)
+        self._load_reranker(corpus)
+        for name, retriever in self._retrievers.items():
+            retriever.load(corpus, folder / name)
 
-    def _start(self, corpus: Corpus) -> None:
-        self._corpus, self._reranker = corpus, load_model("CrossEncoder", self._name, None)
+    def _load_reranker(self, corpus: Corpus) -> None:
+        self._corpus = corpus
+        self._reranker = load_model("CrossEncoder", self._reranker_name, None)
 
     def update(self, corpus: Corpus, changed: Sequence[str]) -> None:
         self._corpus = corpus
-        for part in self._parts.values():
-            part.update(corpus, changed)
+        for retriever in self._retrievers.values():
+            retriever.update(corpus, changed)
 
     def search(self, query: str, k: int) -> list[Hit]:
-        lexical, dense = (part.search(query, max(k, self._candidates)) for part in self._parts.values())
+        lexical, dense = (
+            retriever.search(query, max(k, self._candidates)) for retriever in self._retrievers.values()
+        )
         hits = [*lexical, *dense]
-        names = sorted({hit.document for hit in hits})
-        if not names:
+        paths = sorted({hit.document for hit in hits})
+        if not paths:
             return []
         pairs = [(query[:_QUERY_CHARACTERS], self._text(hit)) for hit in hits]
-        read = np.asarray(self._reranker.predict(pairs, show_progress_bar=False), float).round(3)
-        reranked = [hits[row] for row in np.argsort(-read, kind="stable")]
+        relevance = np.asarray(self._reranker.predict(pairs, show_progress_bar=False), float).round(3)
+        reranked = [hits[row] for row in np.argsort(-relevance, kind="stable")]
         rankings = ((self._lexical_weight, lexical), (1, dense), (1, reranked))
-        scores = fused(((weight, _places(ranked, names)) for weight, ranked in rankings), len(names))
+        scores = fuse_rankings(
+            ((weight, _rank_scores(ranked, paths)) for weight, ranked in rankings), len(paths)
+        )
         best = {hit.document: hit for hit in reversed(reranked)}
-        return [replace(best[names[row]], via="rerank") for row in top(scores.round(12), k)]
+        return [replace(best[paths[row]], via="rerank") for row in top_rows(scores.round(12), k)]
 
     def _text(self, hit: Hit) -> str:
         text = passage_text(self._corpus[hit.document], (hit.start or 1, hit.end or 0))
@@ -84,7 +90,7 @@ class HybridRerank:
         self._dense.close()
 
 
-def _places(ranked: Sequence[Hit], names: Sequence[str]) -> Scores:
-    """Falling scores in the order given, and 0 for a document that is not there."""
+def _rank_scores(ranked: Sequence[Hit], paths: Sequence[str]) -> Scores:
+    """Scores each path by its position in the ranking: highest for the first, and 0 if it is absent."""
     order = list(dict.fromkeys(hit.document for hit in ranked))
-    return np.array([len(order) - order.index(name) if name in order else 0 for name in names], float)
+    return np.array([len(order) - order.index(path) if path in order else 0 for path in paths], float)

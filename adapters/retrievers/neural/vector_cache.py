@@ -1,4 +1,4 @@
-"""Vectors kept by the content that they stand for, across cells and corpora."""
+"""Caches embeddings by the hash of their text, across cells and corpora."""
 
 import hashlib
 import os
@@ -13,41 +13,46 @@ from platformdirs import user_cache_path
 
 Vectors = NDArray[np.float16]
 
-# Each batch is saved as it is done, so that an interrupted build loses little.
-_BATCH = 512
+# Each batch is saved as soon as it is embedded, so that an interrupted build loses little.
+_BATCH_SIZE = 512
 
 
 class VectorCache:
-    def __init__(self, model: str | None, embed: Callable[[list[str]], Vectors]) -> None:
-        """`model` is a digest. Without one, vectors are kept for this process only."""
-        self._embed, self._database = embed, _open(model)
+    def __init__(self, model_digest: str | None, embed: Callable[[list[str]], Vectors]) -> None:
+        """Without a model digest, vectors are cached only in memory."""
+        self._embed = embed
+        self._database = _open_database(model_digest)
         self._embedded: set[bytes] = set()
-        self._borrowed: set[bytes] = set()
+        self._reused: set[bytes] = set()
 
     @property
     def counts(self) -> tuple[int, int]:
-        """The distinct texts that were embedded here, and those that an earlier run had embedded."""
-        return len(self._embedded), len(self._borrowed)
+        """The number of distinct texts embedded by this process, and the number reused from earlier runs."""
+        return len(self._embedded), len(self._reused)
 
     def vectors(self, texts: Sequence[str]) -> list[Vectors]:
         keys = [hashlib.sha256(text.encode()).digest() for text in texts]
-        found = {key: vector for key in keys if (vector := self._read(key)) is not None}
-        self._borrowed |= found.keys() - self._embedded
-        # Texts of one length share a batch, which then needs little padding.
-        missing = sorted(
-            {k: t for k, t in zip(keys, texts, strict=True) if k not in found}.items(),
-            key=lambda e: len(e[1]),
-        )
-        for first in range(0, len(missing), _BATCH):
-            batch = dict(missing[first : first + _BATCH])
-            made = dict(zip(batch, self._embed(list(batch.values())), strict=True))
-            found |= made
-            self._embedded |= made.keys()
-            # A cache that cannot be written only costs time.
+        vectors = {}
+        missing = {}
+        for key, text in zip(keys, texts, strict=True):
+            vector = self._read(key)
+            if vector is None:
+                missing[key] = text
+            else:
+                vectors[key] = vector
+        self._reused |= vectors.keys() - self._embedded
+        # Texts of similar length share a batch, which then needs little padding.
+        by_length = sorted(missing.items(), key=lambda entry: len(entry[1]))
+        for start in range(0, len(by_length), _BATCH_SIZE):
+            batch = dict(by_length[start : start + _BATCH_SIZE])
+            embedded = dict(zip(batch, self._embed(list(batch.values())), strict=True))
+            vectors |= embedded
+            self._embedded |= embedded.keys()
+            # A failed write is ignored, because it only costs time later.
             with suppress(sqlite3.Error), self._database:
-                rows = [(key, vector.tobytes()) for key, vector in made.items()]
+                rows = [(key, vector.tobytes()) for key, vector in embedded.items()]
                 self._database.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?)", rows)
-        return [found[key] for key in keys]
+        return [vectors[key] for key in keys]
 
     def close(self) -> None:
         self._database.close()
@@ -59,13 +64,16 @@ class VectorCache:
         return None
 
 
-def _open(model: str | None) -> sqlite3.Connection:
-    table = "CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector BLOB)"
-    if model is not None:
-        folder = (
-            Path(os.environ.get("CTXBENCH_CACHE_DIR") or user_cache_path("ctxbench")).expanduser() / "vectors"
-        )
+def _open_database(model_digest: str | None) -> sqlite3.Connection:
+    create_table = "CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector BLOB)"
+    if model_digest is not None:
+        cache_root = Path(os.environ.get("CTXBENCH_CACHE_DIR") or user_cache_path("ctxbench"))
+        folder = cache_root.expanduser() / "vectors"
         with suppress(OSError, sqlite3.Error):
             folder.mkdir(parents=True, exist_ok=True)
-            return sqlite3.connect(folder / f"{model}.sqlite", timeout=60).execute(table).connection
-    return sqlite3.connect(":memory:").execute(table).connection
+            return (
+                sqlite3.connect(folder / f"{model_digest}.sqlite", timeout=60)
+                .execute(create_table)
+                .connection
+            )
+    return sqlite3.connect(":memory:").execute(create_table).connection

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from runner.contract import Broken
 
-from .asking import ToolDriver
 from .declaration import Step
+from .driver import ToolDriver
 
 
 def wait_until_ready(

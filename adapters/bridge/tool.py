@@ -10,8 +10,8 @@ from typing import Any
 
 from runner.contract import Broken, Corpus, Exchange, Hit, Identity, Overhead, Relation, Reply
 
-from .asking import ToolDriver, parse_count
 from .declaration import all_steps, check_declaration
+from .driver import ToolDriver, parse_count
 from .extraction import ReplyText
 from .identity import check_script_paths, identify, require_programs
 from .locating import VIA_NAME, Locator, rare_word_canaries

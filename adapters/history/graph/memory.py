@@ -8,9 +8,9 @@ from runner.contract import Refused, Services
 
 from ...retrievers.graph.pagerank import personalised_pagerank
 from ..log import EventGroup
-from .asked import extract_with_model
-from .network import Node, Statement, StatementGraph
+from .model_extraction import extract_with_model
 from .revising import link_revisions
+from .statement_graph import Node, Statement, StatementGraph
 from .statements import (
     Sentence,
     Triple,

@@ -10,8 +10,8 @@ from ...settings import at_least, between
 from ..log import EventLog
 from ..packing import BudgetPacker
 from .memory import FactStore
-from .network import Statement
 from .sources import rank_sources
+from .statement_graph import Statement
 
 # The largest share of the budget for the best source, for any other source, and for the notes.
 _BEST_SOURCE_SHARE = 0.4

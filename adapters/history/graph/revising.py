@@ -8,7 +8,7 @@ import re
 from collections import defaultdict
 from itertools import product
 
-from .network import SMALL_SOURCE_TOKENS, Statement, StatementGraph
+from .statement_graph import SMALL_SOURCE_TOKENS, Statement, StatementGraph
 from .statements import extract_terms
 
 # The share of the shorter statement's terms, weighted by rarity, that the other must also contain.

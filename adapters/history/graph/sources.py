@@ -5,7 +5,7 @@ from itertools import islice
 
 from ..log import EventGroup, EventLog
 from .memory import FactStore
-from .network import SMALL_SOURCE_TOKENS, Statement
+from .statement_graph import SMALL_SOURCE_TOKENS, Statement
 from .statements import extract_terms
 
 # This many of the best matches are sent before anything else.

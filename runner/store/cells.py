@@ -1,4 +1,4 @@
-"""Stored cells: `cells/<key>-<attempt>/`, written elsewhere and renamed into place."""
+"""Stores cells in `cells/<key>-<attempt>/`. Each is written elsewhere and then renamed into place."""
 
 import logging
 import secrets
@@ -13,7 +13,7 @@ log = logging.getLogger(__name__)
 
 MANIFEST = "manifest.json"
 LOG = "arm.log"
-_KEY_PREFIX = 16
+_KEY_PREFIX_LENGTH = 16
 
 
 @dataclass(frozen=True)
@@ -31,24 +31,25 @@ class StoredCell:
 
 
 def new_cell_id(key: str) -> str:
-    return f"{key[:_KEY_PREFIX]}-{secrets.token_hex(4)}"
+    return f"{key[:_KEY_PREFIX_LENGTH]}-{secrets.token_hex(4)}"
 
 
 def publish(manifest: Manifest, stage: Path, outputs: Path) -> StoredCell:
     """Hashes the files in `stage`, adds the manifest, and renames the folder into the store."""
     manifest = manifest.updated(files={path.name: file_digest(path) for path in sorted(stage.iterdir())})
     if manifest.status == "ok":
-        _, damaged = _attempts(manifest.key, outputs)
+        _, damaged = _find_attempts(manifest.key, outputs)
         if damaged:
             manifest = manifest.updated(replaces=sorted(damaged))
     sealed = seal(manifest.to_json())
     (stage / MANIFEST).write_bytes(encode(sealed))
     (outputs / "cells").mkdir(exist_ok=True)
-    return StoredCell(stage.rename(outputs / "cells" / manifest.cell), Manifest.model_validate(sealed))
+    folder = stage.rename(outputs / "cells" / manifest.cell)
+    return StoredCell(folder, Manifest.model_validate(sealed))
 
 
 def open_cell(folder: Path) -> StoredCell:
-    """The cell, if every file matches its hash. Otherwise raises `Damaged`, with a line for each problem."""
+    """Checks every file against its hash. Raises `Damaged` with one line for each problem."""
     manifest = Manifest.read(folder / MANIFEST)
     if manifest.cell != folder.name:
         raise Damaged(f"{folder / MANIFEST}: it belongs to cell {manifest.cell}")
@@ -63,11 +64,11 @@ def open_cell(folder: Path) -> StoredCell:
     return StoredCell(folder, manifest)
 
 
-def _attempts(key: str, outputs: Path) -> tuple[list[StoredCell], dict[str, Damaged]]:
-    """The intact attempts at this key, and the problem of each damaged one by its id."""
+def _find_attempts(key: str, outputs: Path) -> tuple[list[StoredCell], dict[str, Damaged]]:
+    """Returns the intact attempts with this key, and the error of each damaged attempt by its id."""
     intact = []
     damaged = {}
-    for folder in outputs.glob(f"cells/{key[:_KEY_PREFIX]}-*"):
+    for folder in outputs.glob(f"cells/{key[:_KEY_PREFIX_LENGTH]}-*"):
         try:
             intact.append(open_cell(folder))
         except Damaged as error:
@@ -76,8 +77,8 @@ def _attempts(key: str, outputs: Path) -> tuple[list[StoredCell], dict[str, Dama
 
 
 def find_reusable(key: str, outputs: Path) -> StoredCell | None:
-    """The newest intact attempt at this key, if it finished. A failed cell is always run again."""
-    attempts, damaged = _attempts(key, outputs)
+    """Returns the newest intact attempt with this key, if it succeeded. A failed cell is always run again."""
+    attempts, damaged = _find_attempts(key, outputs)
     newest = max(attempts, key=lambda attempt: attempt.manifest.created, default=None)
     if newest is not None and newest.status == "ok":
         return newest

@@ -1,4 +1,4 @@
-"""A cell's manifest: what was measured, how it went, and the hash of each file."""
+"""A cell's manifest: its inputs, its outcome and costs, and the hash of each of its files."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
@@ -24,12 +24,12 @@ class Fingerprint(StoredRecord):
     runner: str
     python: str
     libraries: Mapping[str, str]
-    # Digests that are set only where the cell has such an input.
+    # Digests that are set only if the cell has such an input.
     tool: str | None = None
     episodes: str | None = None
     model: str | None = None
     agent: str | None = None
-    # The model's prices, where `task.max_usd` makes them decide when a conversation ends.
+    # The model's prices. Set only with `task.max_usd`, where they decide when a conversation ends.
     rate: Mapping[str, Any] | None = None
 
     @property
@@ -43,7 +43,7 @@ class CorpusFacts(StoredRecord):
     bytes: int
     lines: int
     languages: Mapping[str, int]
-    # What pins the source, such as a commit.
+    # Identifies the exact source, such as a commit.
     origin: Mapping[str, Any]
     # The number of files left out, by reason.
     skipped: Mapping[str, int]
@@ -58,7 +58,7 @@ class Machine(StoredRecord):
 class CellOutcome(StoredRecord):
     status: CellStatus
     reason: str | None = None
-    # The rest is set once every item has been asked. `outcomes` counts the items by status.
+    # The rest is set only if every item was run. `outcomes` counts the items by status.
     outcomes: Mapping[str, int] | None = None
     first_problem: str | None = None
     result_digest: str | None = None
@@ -76,22 +76,22 @@ class Manifest(CellOutcome):
     gold_method: str
     tokens_estimated: bool
     tool: Identity | None = None
-    # Set where the cell uses a model.
+    # Set if the cell uses a model.
     provider: str | None = None
     model_name: str | None = None
     simulated: bool | None = None
     notes: Sequence[str] = ()
     # Times, memory, disk, and an outside tool's fixed tokens, by their columns in `cells`.
     costs: Mapping[str, int | float | None]
-    # True where other cells ran at the same time, so that its timings compare with none.
+    # True if other cells ran at the same time, which makes the timings unfit for comparison.
     contended: bool
     # The first files that an outside tool wrote.
     footprint: Sequence[str] | None = None
-    # Damaged attempts at the same key, which this one stands in for.
+    # The ids of damaged attempts with the same key, which this one replaces.
     replaces: Sequence[str] = ()
     # Each file's SHA-256.
     files: Mapping[str, str] = {}
-    # Only in an artifact without queries: the digest of the rows as the artifact has them.
+    # Set only in an artifact that withholds its queries: the digest of the rows without them.
     withheld_digest: str | None = None
     # The hash of all the other fields, once it is stored.
     sha256: str | None = None

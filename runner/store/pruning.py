@@ -1,4 +1,4 @@
-"""What an output folder can do without, and the lock that keeps a sweep's cells from being taken for that."""
+"""Finds and deletes unneeded runs and cells. A lock protects the cells of a sweep that is running."""
 
 import fcntl
 import logging
@@ -33,60 +33,73 @@ class PruneCandidate:
 
 @contextmanager
 def in_use(outputs: Path, is_alone: bool = False) -> Iterator[None]:
-    """Sweeps share the folder. Pruning needs it alone."""
-    folder = os.open(outputs, os.O_RDONLY)
+    """Locks the output folder. Sweeps share the lock, and pruning takes it exclusively with `is_alone`."""
+    operation = (fcntl.LOCK_EX | fcntl.LOCK_NB) if is_alone else fcntl.LOCK_SH
+    descriptor = os.open(outputs, os.O_RDONLY)
     try:
         try:
-            fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB if is_alone else fcntl.LOCK_SH)
+            fcntl.flock(descriptor, operation)
         except BlockingIOError as error:
             raise InputError(f"a sweep is writing to {outputs}; prune once it has ended") from error
         except OSError:
-            # Some network folders have no such locks, which must stop neither.
+            # Some network file systems have no locks. That must not stop a sweep or pruning.
             if is_alone:
                 log.warning("%s cannot be locked, so make sure that no sweep is writing to it", outputs)
         yield
     finally:
-        os.close(folder)
+        os.close(descriptor)
 
 
 def prune_candidates(outputs: Path, keep: int, days: float) -> list[PruneCandidate]:
-    """Runs that are older than both the newest few and that many days, and all that no other run needs."""
-    ids, since = run_ids(outputs), f"{datetime.now(UTC) - timedelta(days):%Y%m%d-%H%M%S-%f}"
-    old = [run for run in ids[: max(0, len(ids) - keep)] if run < since]
+    """Returns old runs, the cells that no kept run pins, and leftover scratch files.
+
+    A run is kept if it is among the newest `keep`, or is less than `days` old.
+    """
+    runs = run_ids(outputs)
+    # A run's id starts with its time, so it can be compared with this string.
+    cutoff = f"{datetime.now(UTC) - timedelta(days):%Y%m%d-%H%M%S-%f}"
+    old_runs = [run for run in runs[: max(0, len(runs) - keep)] if run < cutoff]
+    kept_runs = set(runs) - set(old_runs)
     try:
-        pinned = {pin.cell for run in set(ids) - set(old) for pin in read_run(run, outputs).cells}
+        pinned = {pin.cell for run in kept_runs for pin in read_run(run, outputs).cells}
     except Damaged as error:
         raise InputError(
             f"cannot tell which cells a kept run needs; restore or remove it: {error}"
         ) from error
-    cells = (folder for folder in sorted(outputs.glob("cells/[!.]*")) if folder.name not in pinned)
-    parts = sorted([*outputs.glob("work/[!.]*"), *outputs.glob("runs/.*.part")])
-    return [
-        *(PruneCandidate("run", outputs / "runs" / f"{run}.json", _about_run(run, outputs)) for run in old),
-        *(PruneCandidate("cell", folder, _about_cell(folder)) for folder in cells if folder.is_dir()),
-        *(PruneCandidate("scratch", path, "left by a sweep that was killed") for path in parts),
-    ]
+
+    candidates = []
+    for run in old_runs:
+        candidates.append(
+            PruneCandidate("run", outputs / "runs" / f"{run}.json", _describe_run(run, outputs))
+        )
+    for folder in sorted(outputs.glob("cells/[!.]*")):
+        if folder.name not in pinned and folder.is_dir():
+            candidates.append(PruneCandidate("cell", folder, _describe_cell(folder)))
+    for path in sorted([*outputs.glob("work/[!.]*"), *outputs.glob("runs/.*.part")]):
+        candidates.append(PruneCandidate("scratch", path, "left by a sweep that was killed"))
+    return candidates
 
 
-def _about_run(run: str, outputs: Path) -> str:
+def _describe_run(run: str, outputs: Path) -> str:
     with suppress(Damaged):
         record = read_run(run, outputs)
         return str(record.spec or "; ".join(pin.name for pin in record.cells))[:80]
     return "damaged"
 
 
-def _about_cell(folder: Path) -> str:
+def _describe_cell(folder: Path) -> str:
     with suppress(Damaged):
         manifest = Manifest.read(folder / MANIFEST)
-        paid = f", made with {manifest.model_name}" if manifest.simulated is False else ""
-        return f"{manifest.status}, {manifest.items:,} items{paid}"
+        model_note = f", made with {manifest.model_name}" if manifest.simulated is False else ""
+        return f"{manifest.status}, {manifest.items:,} items{model_note}"
     return "damaged"
 
 
-def remove(found: Sequence[PruneCandidate], outputs: Path) -> None:
-    """Runs go first, and a cell leaves `cells/` whole, so that the store verifies wherever this stops."""
+def remove(candidates: Sequence[PruneCandidate], outputs: Path) -> None:
+    """Deletes runs first, and moves each cell out before deleting it, so an interruption damages nothing."""
     (outputs / "work").mkdir(exist_ok=True)
-    for path in (each.path for each in found):
+    for candidate in candidates:
+        path = candidate.path
         if path.is_dir() and not path.is_symlink():
             shutil.rmtree(path.rename(outputs / "work" / secrets.token_hex(8)))
         else:

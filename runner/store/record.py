@@ -9,7 +9,7 @@ from runner.store.sealed import Damaged, read_sealed
 
 
 class StoredRecord(BaseModel):
-    """`to_json` gives back exactly the fields that were read or set, so a record's digest never shifts."""
+    """`to_json` returns exactly the fields that were read or set, so a record's digest stays the same."""
 
     # A format may gain optional fields, which an older reader must keep.
     model_config = ConfigDict(frozen=True, extra="allow", defer_build=True)

@@ -1,4 +1,4 @@
-"""A cell's rows: their columns, their Parquet files and their digest."""
+"""Defines a cell's tables, writes and reads their Parquet files, and computes their digest."""
 
 import json
 from collections import defaultdict
@@ -18,7 +18,7 @@ from runner.io.duck import Connection, literal_path, open_duckdb
 from runner.models.metering import ledger
 
 _SPAN = "document VARCHAR, first_line INTEGER, last_line INTEGER"
-# A format changes only by adding nullable columns.
+# The only allowed change to these tables is adding a nullable column.
 TABLES = {
     "items": {
         "cell": "VARCHAR",
@@ -41,7 +41,7 @@ TABLES = {
     },
     "scores": {"cell": "VARCHAR", "item": "VARCHAR", "metric": "VARCHAR", "value": "DOUBLE"},
     "contexts": {"cell": "VARCHAR", "item": "VARCHAR", "text": "VARCHAR", "characters": "BIGINT"},
-    # Only a cell whose arm called an outside tool has this one.
+    # Only a cell whose arm called an outside tool has this table.
     "replies": {
         "cell": "VARCHAR",
         "item": "VARCHAR",
@@ -49,7 +49,7 @@ TABLES = {
         "request": "VARCHAR",
         "reply": "VARCHAR",
     },
-    # Only a cell that used a model has these two.
+    # Only a cell that used a model has these two tables.
     "requests": {"cell": "VARCHAR", **ledger.COLUMNS},
     "messages": {
         "cell": "VARCHAR",
@@ -61,15 +61,15 @@ TABLES = {
         "call_id": "VARCHAR",
     },
 }
-_OPTIONAL = ("replies", "requests", "messages")
-# Enough for a default budget. Without one, whole files would take gigabytes.
+_OPTIONAL_TABLES = ("replies", "requests", "messages")
+# Enough for a context within the default budget. With no budget, storing whole files would take gigabytes.
 STORED_CHARACTERS = 24_000
-# The columns of `result_digest`. An error's wording may hold a path or an address, so it is left out.
-_DIGESTED = ("item", "cluster", "query", "tags", "status", "gold_spans", "hits", "context_sha256")
-# Digested only where a task fills them, so that older rows keep their digests.
-_LATER = ("gold_symbols", "found_symbols", "memories")
+# The columns in `result_digest`. The error is left out, since its text may contain a path or an address.
+_DIGESTED_COLUMNS = ("item", "cluster", "query", "tags", "status", "gold_spans", "hits", "context_sha256")
+# These are digested only if they are not null, so that older rows keep their digests.
+_DIGESTED_IF_SET = ("gold_symbols", "found_symbols", "memories")
 _MAX_ROW_BYTES = 1 << 26
-_STORED_REPLY = 4 << 20
+_STORED_REPLY_CHARACTERS = 4 << 20
 
 
 @dataclass(frozen=True)
@@ -94,9 +94,9 @@ def is_timing(metric: str) -> bool:
 
 
 def row_digest(item: Mapping[str, Any], scores: Mapping[str, float]) -> str:
-    # Twelve digits: the last bit of a logarithm differs between machines.
+    # Round to twelve digits, because the last bit of a logarithm differs between machines.
     values = {metric: f"{value:.12g}" for metric, value in scores.items() if not is_timing(metric)}
-    columns = [*_DIGESTED, *(column for column in _LATER if item.get(column) is not None)]
+    columns = [*_DIGESTED_COLUMNS, *(column for column in _DIGESTED_IF_SET if item.get(column) is not None)]
     return value_digest([[item[column] for column in columns], values])
 
 
@@ -108,7 +108,8 @@ class RowWriter:
     """Spools rows as JSON lines, which DuckDB turns into Parquet far faster than it takes inserts."""
 
     def __init__(self, cell: str, scratch: Path, mask: Callable[[str], str] = str) -> None:
-        self._cell, self._mask = cell, mask
+        self._cell = cell
+        self._mask = mask
         self._paths = {table: scratch / f"{table}.jsonl" for table in TABLES}
         self._digests: list[str] = []
 
@@ -121,86 +122,103 @@ class RowWriter:
             file.close()
 
     def add(self, result: Result) -> None:
-        item, context = result.item, result.context
-        key = {"cell": self._cell, "item": item.id}
-        row = key | {
-            "position": len(self._digests),
-            "cluster": item.cluster,
-            "query": item.query,
-            "tags": dict(item.tags),
-            "status": result.status,
-            "error": result.reason,
-            "gold": list(item.qrels),
-            "ranked": list(dict.fromkeys(hit.document for hit in result.hits)),
-            "gold_spans": [
-                {"document": g.document, "first_line": g.start, "last_line": g.end, "grade": g.grade}
-                for g in item.gold
-            ],
-            "hits": [
-                {
-                    "document": h.document,
-                    "first_line": h.start,
-                    "last_line": h.end,
-                    "symbol": h.symbol,
-                    "via": h.via,
-                }
-                for h in result.hits
-            ],
-            "context_sha256": bytes_digest(context.encode()),
-            "gold_symbols": result.gold_symbols,
-            "found_symbols": result.found_symbols,
-            "memories": None if result.memories is None else list(map(asdict, result.memories)),
-        }
+        key = {"cell": self._cell, "item": result.item.id}
+        row = key | _item_columns(result, position=len(self._digests))
         self._digests.append(row_digest(row, result.scores))
         self._write("items", row)
-        self._write("scores", key | {"metric": [*result.scores], "value": [*result.scores.values()]})
-        text = (
-            self._mask(context[:STORED_CHARACTERS])
-            if result.exchanges or result.messages
-            else context[:STORED_CHARACTERS]
-        )
-        self._write("contexts", key | {"text": text, "characters": len(context)})
-        for step, call in enumerate(result.exchanges, 1):
-            texts = {"request": call.request, "reply": call.reply[:_STORED_REPLY]}
-            self._write("replies", key | {"step": step} | {n: self._mask(t) for n, t in texts.items()})
-        for step, said in enumerate(result.messages, 1):
-            # A reply is kept whole, since it may be replayed.
-            text = said.text if said.role == "assistant" else self._mask(said.text[:STORED_CHARACTERS])
-            calls = [vars(call) for call in said.calls]
-            self._write(
-                "messages",
-                key
-                | {"step": step, "role": said.role, "text": text, "calls": calls, "call_id": said.call_id},
-            )
+        self._write("scores", key | {"metric": list(result.scores), "value": list(result.scores.values())})
+
+        context = result.context[:STORED_CHARACTERS]
+        if result.exchanges or result.messages:
+            context = self._mask(context)
+        self._write("contexts", key | {"text": context, "characters": len(result.context)})
+        for step, exchange in enumerate(result.exchanges, 1):
+            self._write("replies", key | self._exchange_columns(step, exchange))
+        for step, message in enumerate(result.messages, 1):
+            self._write("messages", key | self._message_columns(step, message))
+
+    def _exchange_columns(self, step: int, exchange: Exchange) -> dict[str, Any]:
+        return {
+            "step": step,
+            "request": self._mask(exchange.request),
+            "reply": self._mask(exchange.reply[:_STORED_REPLY_CHARACTERS]),
+        }
+
+    def _message_columns(self, step: int, message: Message) -> dict[str, Any]:
+        text = message.text
+        # The model's own messages are stored in full, since they may be replayed.
+        if message.role != "assistant":
+            text = self._mask(text[:STORED_CHARACTERS])
+        return {
+            "step": step,
+            "role": message.role,
+            "text": text,
+            "calls": [vars(call) for call in message.calls],
+            "call_id": message.call_id,
+        }
 
     def _write(self, table: str, row: object) -> None:
         self._files[table].write(orjson.dumps(row, default=float, option=orjson.OPT_APPEND_NEWLINE))
 
     def save(self, folder: Path) -> str:
-        """Write the Parquet files, and return the `result_digest`."""
+        """Writes the Parquet files, and returns the `result_digest`."""
         with open_duckdb() as connection:
             for table, path in self._paths.items():
-                if table not in _OPTIONAL or path.stat().st_size:
-                    _copy(connection, table, path, folder)
+                if table not in _OPTIONAL_TABLES or path.stat().st_size:
+                    _write_parquet(connection, table, path, folder)
         return result_digest(self._digests)
+
+
+def _item_columns(result: Result, position: int) -> dict[str, Any]:
+    item = result.item
+    return {
+        "position": position,
+        "cluster": item.cluster,
+        "query": item.query,
+        "tags": dict(item.tags),
+        "status": result.status,
+        "error": result.reason,
+        "gold": list(item.qrels),
+        "ranked": list(dict.fromkeys(hit.document for hit in result.hits)),
+        "gold_spans": [
+            {"document": gold.document, "first_line": gold.start, "last_line": gold.end, "grade": gold.grade}
+            for gold in item.gold
+        ],
+        "hits": [
+            {
+                "document": hit.document,
+                "first_line": hit.start,
+                "last_line": hit.end,
+                "symbol": hit.symbol,
+                "via": hit.via,
+            }
+            for hit in result.hits
+        ],
+        "context_sha256": bytes_digest(result.context.encode()),
+        "gold_symbols": result.gold_symbols,
+        "found_symbols": result.found_symbols,
+        "memories": None if result.memories is None else list(map(asdict, result.memories)),
+    }
 
 
 def save_ledger(cell: str, rows: Iterable[Mapping[str, Any]], scratch: Path, folder: Path) -> None:
     spool = scratch / "ledger.jsonl"
     spool.write_text("".join(json.dumps({"cell": cell, **row}) + "\n" for row in rows), encoding="utf-8")
     with open_duckdb() as connection:
-        _copy(connection, "requests", spool, folder)
+        _write_parquet(connection, "requests", spool, folder)
 
 
-def _copy(connection: Connection, table: str, spool: Path, folder: Path) -> None:
-    columns, chosen = TABLES[table], "*"
+def _write_parquet(connection: Connection, table: str, spool: Path, folder: Path) -> None:
+    columns = TABLES[table]
+    select_list = "*"
     if table == "scores":
-        # An item's scores are spooled as one line.
+        # An item's scores are spooled as one line, and unnested into one row for each metric.
         columns = columns | {"metric": "VARCHAR[]", "value": "DOUBLE[]"}
-        chosen = "cell, item, unnest(metric) AS metric, unnest(value) AS value"
+        select_list = "cell, item, unnest(metric) AS metric, unnest(value) AS value"
     try:
         connection.execute(
-            f"COPY (SELECT {chosen} FROM read_json($source, format = 'newline_delimited', columns = $columns,"
+            f"COPY (SELECT {select_list}"
+            " FROM read_json($source, format = 'newline_delimited', columns = $columns,"
             f" maximum_object_size = {_MAX_ROW_BYTES}, hive_partitioning = false))"
             " TO $target (FORMAT parquet, COMPRESSION zstd)",
             {
@@ -214,25 +232,24 @@ def _copy(connection: Connection, table: str, spool: Path, folder: Path) -> None
 
 
 def read_rows(folder: Path) -> list[dict[str, Any]]:
-    """A stored cell's items in order, each with its `scores`."""
-    read = "FROM read_parquet(?, hive_partitioning = false)"
+    """Returns a stored cell's items in order, each with its `scores`."""
+    from_file = "FROM read_parquet(?, hive_partitioning = false)"
     with open_duckdb() as connection:
         scores: dict[str, dict[str, float]] = defaultdict(dict)
-        found = connection.execute(
-            f"SELECT item, metric, value {read}", [literal_path(folder / "scores.parquet")]
+        cursor = connection.execute(
+            f"SELECT item, metric, value {from_file}", [literal_path(folder / "scores.parquet")]
         )
-        for item, metric, value in found.fetchall():
+        for item, metric, value in cursor.fetchall():
             scores[item][metric] = value
-        found = connection.execute(
-            f"SELECT * EXCLUDE (cell) {read} ORDER BY position", [literal_path(folder / "items.parquet")]
+        cursor = connection.execute(
+            f"SELECT * EXCLUDE (cell) {from_file} ORDER BY position", [literal_path(folder / "items.parquet")]
         )
-        names = [column[0] for column in found.description]
-        items = [dict(zip(names, row, strict=True)) for row in found.fetchall()]
+        names = [column[0] for column in cursor.description]
+        items = [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
     return [item | {"scores": scores[item["item"]]} for item in items]
 
 
 def stored_qrels(row: Mapping[str, Any]) -> dict[str, int]:
-    """Each gold document of a stored item, with its highest grade."""
-    return {
-        span["document"]: span["grade"] for span in sorted(row["gold_spans"], key=lambda span: span["grade"])
-    }
+    """Returns each gold document of a stored item, with its highest grade."""
+    spans = sorted(row["gold_spans"], key=lambda span: span["grade"])
+    return {span["document"]: span["grade"] for span in spans}

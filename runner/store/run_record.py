@@ -1,4 +1,4 @@
-"""A run's record: one invocation, the exact cells that it pins, and the rules that judge them."""
+"""The record of one run: the exact cells that it used, and the rules that judge them."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -12,12 +12,12 @@ from runner.store.record import StoredRecord
 
 @dataclass(frozen=True)
 class CellNames:
-    """What one run calls a cell. Other runs may know the same cell by other names."""
+    """A cell's names within one run. Other runs may name the same cell differently."""
 
     overrides: Mapping[str, str]
     # The arm, with all its overrides.
     label: str
-    # The arm, with those changes to its slots that vary within the run.
+    # The arm, with only those overrides of its slots that vary within the run.
     arm_label: str
     # Everything else that varies within the run. Arms are compared only within one setting.
     setting: str

@@ -1,4 +1,4 @@
-"""Run records: one invocation, and the exact cells that it pins."""
+"""Writes, finds and reads run records, and opens the cells that they pin."""
 
 import re
 import secrets
@@ -11,26 +11,26 @@ from runner.store.cells import MANIFEST, StoredCell, open_cell
 from runner.store.run_record import PinnedCell, RunRecord
 from runner.store.sealed import Damaged, encode, seal
 
-_ID = re.compile(r"\d{8}-\d{6}-\d{6}-[0-9a-f]{4}")
+_RUN_ID = re.compile(r"\d{8}-\d{6}-\d{6}-[0-9a-f]{4}")
 
 
 def new_run_id(now: datetime) -> str:
-    # Ids sort by time; the random end keeps two machines that share a folder apart.
+    # Ids sort by time. The random suffix prevents a collision between machines that share a folder.
     return f"{now:%Y%m%d-%H%M%S-%f}-{secrets.token_hex(2)}"
 
 
 def write_run(run: RunRecord, outputs: Path) -> None:
-    with atomic_write(outputs / "runs" / f"{run.run}.json") as part:
-        part.write_bytes(encode(seal(run.to_json())))
+    with atomic_write(outputs / "runs" / f"{run.run}.json") as temporary_path:
+        temporary_path.write_bytes(encode(seal(run.to_json())))
 
 
 def run_ids(outputs: Path) -> list[str]:
-    """Oldest first."""
-    return sorted(path.stem for path in outputs.glob("runs/*.json") if _ID.fullmatch(path.stem))
+    """Returns the ids of all runs, oldest first."""
+    return sorted(path.stem for path in outputs.glob("runs/*.json") if _RUN_ID.fullmatch(path.stem))
 
 
 def choose_runs(name: str | None, outputs: Path) -> list[str]:
-    """`latest` (the default), `all`, an id, or a start or end that only one id has."""
+    """`name` is `latest` (the default), `all`, a run's id, or a unique prefix or suffix of one."""
     ids = run_ids(outputs)
     if not ids:
         raise InputError(f"no runs in {outputs}; make one with: python -m runner -m arm=grep,graph")
@@ -43,7 +43,9 @@ def choose_runs(name: str | None, outputs: Path) -> list[str]:
     if not matches:
         raise InputError(unknown("run", name, ids))
     if len(matches) > 1:
-        raise InputError(f"{len(matches)} runs match {name!r}; the newest is {matches[-1]}")
+        raise InputError(
+            f"{len(matches)} runs match {name!r}; give a full id, such as the newest, {matches[-1]}"
+        )
     return matches
 
 

@@ -12,10 +12,11 @@ FORMAT = 1
 
 
 class Damaged(Exception):
-    """A stored file is not what was written. The message starts with its path."""
+    """A stored file is missing or has changed since it was written. The message starts with its path."""
 
 
 def seal(content: dict[str, Any]) -> dict[str, Any]:
+    """Adds the format version and the hash."""
     body = json.loads(json.dumps({"format": FORMAT, **content}))
     body.pop("sha256", None)
     return {**body, "sha256": value_digest(body)}
@@ -26,16 +27,15 @@ def encode(sealed: dict[str, Any]) -> bytes:
 
 
 def unseal(data: bytes | str, path: Path) -> dict[str, Any]:
+    """Parses the JSON, and checks its hash and format version. `path` is only for error messages."""
     try:
-        content = json.loads(data, parse_float=_exact_float, object_pairs_hook=_without_repeats)
+        content = json.loads(data, parse_float=_parse_exact_float, object_pairs_hook=_reject_duplicate_keys)
     except (ValueError, ArithmeticError, RecursionError) as error:
         raise Damaged(f"{path}: not valid JSON ({getattr(error, 'msg', error)})") from error
     if not isinstance(content, dict) or "sha256" not in content:
         raise Damaged(f"{path}: it has no content hash")
-    if (
-        value_digest({name: value for name, value in content.items() if name != "sha256"})
-        != content["sha256"]
-    ):
+    body = {name: value for name, value in content.items() if name != "sha256"}
+    if value_digest(body) != content["sha256"]:
         raise Damaged(f"{path}: its content does not match its SHA-256")
     if content.get("format") != FORMAT:
         raise InputError(
@@ -44,7 +44,7 @@ def unseal(data: bytes | str, path: Path) -> dict[str, Any]:
     return content
 
 
-def _exact_float(text: str) -> float:
+def _parse_exact_float(text: str) -> float:
     # A float's 17th digit can change without changing the float, and so without changing the hash.
     value = float(text)
     if repr(value) != text and Decimal(repr(value)) != Decimal(text):
@@ -52,8 +52,8 @@ def _exact_float(text: str) -> float:
     return value
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    # A reader would see the first of two equal keys, and the hash only the last.
+def _reject_duplicate_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    # A person reading the file would see the first of two equal keys, but the hash covers only the last.
     content = dict(pairs)
     if len(content) < len(pairs):
         raise ValueError("a key is repeated")

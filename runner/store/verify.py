@@ -27,10 +27,11 @@ class Verification:
 
 
 def verify_store(outputs: Path) -> Verification:
-    folders, runs = sorted(outputs.glob("cells/[!.]*")), run_ids(outputs)
+    folders = sorted(outputs.glob("cells/[!.]*"))
+    runs = run_ids(outputs)
     if not folders and not runs:
         raise InputError(f"nothing to verify: {outputs} holds no cells or runs")
-    # By the cell or run that has them.
+    # By the id of the cell or run.
     problems: dict[str, list[str]] = defaultdict(list)
     replaced: set[str] = set()
     for folder in folders:
@@ -42,13 +43,16 @@ def verify_store(outputs: Path) -> Verification:
             problems[folder.name] += str(error).split("\n")
     for name, problem in _run_problems(runs, outputs):
         problems[name].append(problem)
-    for name in sorted(name for name in replaced if problems.get(name)):
-        log.warning("cell %s is damaged, and has been run again: %s", name, problems.pop(name)[0])
-    return Verification(len(folders), len(runs), list(dict.fromkeys(chain(*problems.values()))))
+    for cell_id in sorted(replaced):
+        if problems.get(cell_id):
+            first_problem = problems.pop(cell_id)[0]
+            log.warning("cell %s is damaged, and has been run again: %s", cell_id, first_problem)
+    distinct_problems = list(dict.fromkeys(chain(*problems.values())))
+    return Verification(len(folders), len(runs), distinct_problems)
 
 
 def fingerprint_problems(manifest: Manifest, rows: Iterable[Mapping[str, Any]]) -> Iterator[str]:
-    """What a manifest claims that its own contents and rows do not bear out."""
+    """Yields each way in which a manifest disagrees with its own fingerprint or with the cell's rows."""
     if manifest.fingerprint.key != manifest.key:
         yield "the key is not the digest of the fingerprint"
     if manifest.corpus.digest != manifest.fingerprint.corpus:
@@ -71,15 +75,17 @@ def _cell_problems(folder: Path, manifest: Manifest) -> Iterator[str]:
 
 
 def _run_problems(runs: Iterable[str], outputs: Path) -> Iterator[tuple[str, str]]:
-    # Many runs pin the same cell; its files are hashed once for them all.
+    # Many runs may pin the same cell, so the pins are collected first and each cell is hashed once.
     pins: dict[tuple[str, str], PinnedCell] = {}
     for run_id in runs:
         try:
-            pins |= {(pin.cell, pin.manifest_sha256): pin for pin in read_run(run_id, outputs).cells}
+            for pin in read_run(run_id, outputs).cells:
+                pins[pin.cell, pin.manifest_sha256] = pin
         except Damaged as error:
             yield run_id, str(error)
     for pin in pins.values():
         try:
             open_pinned(pin, outputs)
         except Damaged as error:
-            yield from ((pin.cell, line) for line in str(error).split("\n"))
+            for line in str(error).split("\n"):
+                yield pin.cell, line

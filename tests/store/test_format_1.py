@@ -1,4 +1,4 @@
-"""What format 1 stored must open in every later release. Never regenerate these files."""
+"""Results stored in format 1 must open in every later release. Never regenerate these files."""
 
 import shutil
 from pathlib import Path

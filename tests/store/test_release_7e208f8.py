@@ -1,4 +1,4 @@
-"""What release 7e208f8 stored and named must work in every later one. Never regenerate these files."""
+"""The results and class names of release 7e208f8 must keep working. Never regenerate these files."""
 
 import pkgutil
 import shutil
@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 FROZEN = Path(__file__).with_name("release_7e208f8")
-# For each artifact: the end of its run's id, the sweep that made it, and the verdicts that it got.
+# For each artifact: the suffix of its run's id, the sweep that made it, and the verdicts that it got.
 RUNS = {
     "conversation.json.gz": (
         "aa27",
@@ -51,7 +51,8 @@ def test_the_stored_oracle_is_still_the_ceiling(cli):
 
 @pytest.mark.parametrize("artifact", ["conversation.json.gz", "agent.json.gz"])
 def test_the_same_sweep_gives_the_same_digests(cli, artifact):
-    cli.sweep(*RUNS[artifact][1].split())
+    _, overrides, _ = RUNS[artifact]
+    cli.sweep(*overrides.split())
     assert cli.sql(DIGESTS) == cli.sql(DIGESTS, "--run", artifact)
     assert "is unchanged" in cli("diff", artifact, "latest", "--tolerance", "0").out
 

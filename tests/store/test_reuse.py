@@ -14,7 +14,7 @@ SWEEP = ("arm=mine", "corpus=local", "corpus.path=repo", "task=labelled", "task.
 
 
 @pytest.fixture
-def first(cli):
+def first_cell(cli):
     add_arm("mine", "import helper\nreturn self.find(query)")
     questions = jsonl({"query": "alpha", "gold": ["a.py:1-2"]})
     write(".", {"repo/a.py": "def alpha():\n    return 1\n", "q.jsonl": questions, "helper.py": "X = 1\n"})
@@ -39,21 +39,21 @@ def edit(path, old, new):
         (None, ("+retriever.token=word",)),
     ],
 )
-def test_any_change_that_can_matter_gives_a_new_cell(cli, first, change, overrides):
+def test_any_change_that_can_matter_gives_a_new_cell(cli, first_cell, change, overrides):
     if change:
         edit(*change)
     cli.sweep(*SWEEP, *overrides)
     (cell,) = cli.sql("FROM cells")
     assert not cell["reused"]
-    assert cell["key"] != first["key"]
+    assert cell["key"] != first_cell["key"]
 
 
-def test_settings_that_only_sound_secret_tell_cells_apart(cli, first):
+def test_a_setting_that_only_sounds_secret_is_in_the_key(cli, first_cell):
     cli.sweep(*SWEEP, "+retriever.token=word,char")
     assert cli.column("SELECT count(DISTINCT key) FROM cells") == [2]
 
 
-def test_a_file_that_a_setting_names_is_in_the_key(cli, first, monkeypatch):
+def test_a_file_that_a_setting_names_is_in_the_key(cli, first_cell, monkeypatch):
     monkeypatch.setenv("HOME", os.getcwd())
     for words in ("one", "two"):
         write(".", {"words": words})
@@ -67,31 +67,34 @@ def test_code_edited_during_a_sweep_is_not_stored_under_the_old_key(cli):
     assert "edited during the sweep" in cli.sweep("arm=editor,edited", "limit=1", code=1).out
 
 
-def test_a_stray_file_is_no_run(cli, first):
+def test_a_stray_file_is_not_read_as_a_run(cli, first_cell):
     write(".", {"outputs/runs/notes.json": "{}"})
-    assert cli.column("SELECT run FROM cells") == [first["run"]]
+    assert cli.column("SELECT run FROM cells") == [first_cell["run"]]
 
 
-def test_names_places_and_jobs_are_not_in_the_key(cli, first):
+def test_names_paths_and_jobs_are_not_in_the_key(cli, first_cell):
     Path("repo").rename("moved")
     Path("conf/arm/mine.yaml").rename("conf/arm/renamed.yaml")
     cli.sweep("arm=renamed", "corpus=local", "corpus.path=moved", *SWEEP[3:], "jobs=2", "timeout.cell=99")
     assert cli.sql("SELECT cell, arm, reused FROM cells") == [
-        {"cell": first["cell"], "arm": "renamed", "reused": True}
+        {"cell": first_cell["cell"], "arm": "renamed", "reused": True}
     ]
 
 
-def test_force_stores_a_new_attempt_and_the_old_run_keeps_its_own(cli, first):
+def test_force_stores_a_new_attempt_and_the_old_run_keeps_its_own(cli, first_cell):
     cli.sweep(*SWEEP, "force=true")
     (forced,) = cli.sql("FROM cells")
-    assert forced["cell"] != first["cell"]
-    assert (forced["key"], forced["result_digest"]) == (first["key"], first["result_digest"])
-    assert cli.column("SELECT cell FROM results", "--run", first["run"]) == [first["cell"]]
+    assert forced["cell"] != first_cell["cell"]
+    assert (forced["key"], forced["result_digest"]) == (first_cell["key"], first_cell["result_digest"])
+    assert cli.column("SELECT cell FROM results", "--run", first_cell["run"]) == [first_cell["cell"]]
     cli.sweep(*SWEEP)
-    assert cli.column("SELECT cell FROM results", "--run", "all") == [first["cell"], *[forced["cell"]] * 2]
+    assert cli.column("SELECT cell FROM results", "--run", "all") == [
+        first_cell["cell"],
+        *[forced["cell"]] * 2,
+    ]
 
 
-def test_secrets_and_absolute_paths_reach_no_manifest(cli, first, tmp_path):
+def test_secrets_and_absolute_paths_reach_no_manifest(cli, first_cell, tmp_path):
     cli.sweep(
         *SWEEP,
         "+retriever.api_key=hunter2",
@@ -116,11 +119,14 @@ def test_editing_a_built_in_arm_in_a_clone_runs_that_code_again_and_no_other_arm
 def test_results_are_the_same_under_any_hash_seed_folder_or_cache_policy(cli, monkeypatch):
     arms = ["-m", "arm=grep,bm25,graph", "task=fuzzy", "tokenizer=chars4"]
     digests = []
-    for seed, more in (("1", ["trials=2"]), ("2", ["cache=warm"])):
+    for seed, overrides in (("1", ["trials=2"]), ("2", ["cache=warm"])):
         monkeypatch.chdir(write(f"folder [{seed}] é=1", {"x": ""}))
         environment = os.environ | {"PYTHONHASHSEED": seed}
         subprocess.run(
-            [sys.executable, "-m", "runner", *arms, *more], env=environment, check=True, capture_output=True
+            [sys.executable, "-m", "runner", *arms, *overrides],
+            env=environment,
+            check=True,
+            capture_output=True,
         )
         digests += cli.column("SELECT result_digest FROM cells")
         assert cli.column("SELECT count(DISTINCT arm) FROM results") == [3]
@@ -129,6 +135,6 @@ def test_results_are_the_same_under_any_hash_seed_folder_or_cache_policy(cli, mo
 
 
 def test_runs_in_the_same_second_have_their_own_ids():
-    made = [new_run_id(datetime.now(UTC)) for _ in range(20)]
-    assert len(set(made)) == 20
-    assert sorted(made) == made
+    ids = [new_run_id(datetime.now(UTC)) for _ in range(20)]
+    assert len(set(ids)) == 20
+    assert sorted(ids) == ids

@@ -1,4 +1,4 @@
-"""What the loops share: check a reply, have it rendered, cut it to the budget, and score it."""
+"""Steps that the loops share: check a reply, render it, truncate it to the budget, and score it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -25,9 +25,9 @@ from runner.store.rows import Result
 class Answer:
     reply: Reply
     text: str
-    # What the loop measured itself: timings, and the like.
+    # Scores that the loop measured itself, such as timings.
     measures: Mapping[str, float]
-    # False while the reply is still to be rendered.
+    # False if the reply has not been rendered yet.
     is_final: bool = True
 
 
@@ -36,34 +36,38 @@ def failed_answer(failure: CallFailed, measures: Mapping[str, float]) -> Answer:
 
 
 @lru_cache(1024)
-def _shown(via: str, mask: Masker) -> str:
+def _masked_via(via: str, mask: Masker) -> str:
     return without_folders(mask(via))
 
 
 def check_reply(reply: Reply, snapshot: Snapshot, mask: Masker) -> Reply:
-    """Hits under their documents' ids. One that points nowhere keeps its rank, and is reported."""
-    hits, problem = [], None
+    """Maps each hit to its document's id. An invalid hit keeps its rank, and makes the reply degraded."""
+    hits = []
+    problem = None
     for hit in reply.hits:
-        name = document_id(hit.document, snapshot)
-        if name is None:
+        document = document_id(hit.document, snapshot)
+        if document is None:
             problem = f"{mask(hit.document)!r} is not in the corpus"
-        elif hit.start and hit.start > max(1, len(snapshot.corpus[name].lines)):
-            problem = f"{name} has no line {hit.start}"
-        via = hit.via and _shown(hit.via, mask)
-        is_same = name == hit.document and via == hit.via
-        hits.append(
-            hit if is_same else replace(hit, document=name or mask.mask_with_digest(hit.document), via=via)
-        )
+        elif hit.start and hit.start > max(1, len(snapshot.corpus[document].lines)):
+            problem = f"{document} has no line {hit.start}"
+        via = _masked_via(hit.via, mask) if hit.via else hit.via
+        if document == hit.document and via == hit.via:
+            hits.append(hit)
+        else:
+            hits.append(replace(hit, document=document or mask.mask_with_digest(hit.document), via=via))
     status: Status = reply.status
-    if status == "ok":
-        status = "degraded" if problem else "ok" if hits else "empty"
+    if status == "ok" and problem:
+        status = "degraded"
+    elif status == "ok" and not hits:
+        status = "empty"
     return Reply(hits, reply.text, status, reply.reason or problem, reply.exchanges, reply.own_tokens)
 
 
 def render_answer(reply: Reply, snapshot: Snapshot, arm: Arm, measures: Mapping[str, float]) -> Answer:
-    known = [hit for hit in reply.hits if hit.document in snapshot.corpus]
+    valid_hits = [hit for hit in reply.hits if hit.document in snapshot.corpus]
+    renderable = reply if len(valid_hits) == len(reply.hits) else replace(reply, hits=valid_hits)
     try:
-        text, elapsed_ms = arm.render(reply if len(known) == len(reply.hits) else replace(reply, hits=known))
+        text, elapsed_ms = arm.render(renderable)
     except CallFailed as failure:
         return failed_answer(failure, {**measures, "render_ms": failure.elapsed_ms})
     return Answer(reply, storable(text), {**measures, "render_ms": elapsed_ms})
@@ -74,13 +78,14 @@ def score_answer(item: Item, answer: Answer, cell: Cell) -> Result:
     reason = storable(one_line(reply.reason)) if reply.reason else None
     if reply.status == "unsupported":
         return Result(item, reply.status, reason, (), "", {})
-    # A failure earns nothing, but pays for whatever it sent.
+    # A failed reply gets no credit for its hits, but its tokens still count.
     hits = () if reply.status in FAILURES else reply.hits
     ranked = [hit.document for hit in hits]
     truncator = TokenTruncator(answer.text, cell.tokenizer)
     cut = truncator.cut(cell.settings.budget)
+    ranking = {} if item.related else ranking_scores(ranked, item.qrels)
     scores = {
-        **({} if item.related else ranking_scores(ranked, item.qrels)),
+        **ranking,
         **evidence_scores(item, cell.snapshot_of(item).corpus, hits, truncator, cut),
         "coverage": float(bool(ranked)),
         "context_tokens": truncator.tokens(cut),
@@ -89,21 +94,32 @@ def score_answer(item: Item, answer: Answer, cell: Cell) -> Result:
         **answer.measures,
     }
     if reply.exchanges:
-        scores |= _call_costs(reply, truncator, scores["query_tokens"], cell)
+        scores |= _tool_call_costs(reply, truncator, scores["query_tokens"], cell)
     if item.expects_nothing:
         scores["abstained"] = float(not hits and reply.status in ("ok", "empty"))
-    gold = found = None
+    gold_symbols = None
+    found_symbols = None
     if item.related and cell.dataset.outline:
-        gold = [symbol_id(hit.document, hit.symbol or "") for hit in item.related.answers]
-        found = list(dict.fromkeys(map(cell.dataset.outline.identify, hits)))
-        scores |= set_scores(found, gold)
-    return Result(item, reply.status, reason, hits, answer.text[:cut], scores, gold, found, reply.exchanges)
+        gold_symbols = [symbol_id(hit.document, hit.symbol or "") for hit in item.related.answers]
+        found_symbols = list(dict.fromkeys(map(cell.dataset.outline.identify, hits)))
+        scores |= set_scores(found_symbols, gold_symbols)
+    context = answer.text[:cut]
+    return Result(
+        item, reply.status, reason, hits, context, scores, gold_symbols, found_symbols, reply.exchanges
+    )
 
 
-def _call_costs(reply: Reply, delivered: TokenTruncator, query_tokens: float, cell: Cell) -> dict[str, float]:
-    count, text = cell.tokenizer.count, reply.text or ""
-    return {
-        # Every arm is handed the query, so only what the calls add to it is the tool's cost.
-        "argument_tokens": max(0, sum(count(call.request) for call in reply.exchanges) - query_tokens),
-        "reply_tokens": delivered.tokens(len(text)) if text == delivered.text else count(text),
-    } | ({} if reply.own_tokens is None else {"own_tokens": reply.own_tokens})
+def _tool_call_costs(
+    reply: Reply, rendered: TokenTruncator, query_tokens: float, cell: Cell
+) -> dict[str, float]:
+    count_tokens = cell.tokenizer.count
+    text = reply.text or ""
+    request_tokens = sum(count_tokens(exchange.request) for exchange in reply.exchanges)
+    costs = {
+        # Every arm receives the query, so the tool is charged only for what its calls add to it.
+        "argument_tokens": max(0, request_tokens - query_tokens),
+        "reply_tokens": rendered.tokens(len(text)) if text == rendered.text else count_tokens(text),
+    }
+    if reply.own_tokens is not None:
+        costs["own_tokens"] = reply.own_tokens
+    return costs

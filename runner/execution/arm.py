@@ -1,4 +1,4 @@
-"""What the loops ask of an arm."""
+"""The methods that a loop calls on an arm. Each is forwarded to the arm's worker process."""
 
 import math
 import time
@@ -19,91 +19,101 @@ from runner.worker import batches
 class Arm(WorkerSupervisor):
     def open(self) -> None:
         super().open()
-        for query in warm_up_queries(self._cell) if self._has_index and self._cell.settings.warm else ():
-            with suppress(CallFailed):
-                self.search(query, self._cell.settings.k)
+        if self._has_index and self._cell.settings.warm:
+            for query in warm_up_queries(self._cell):
+                with suppress(CallFailed):
+                    self.search(query, self._cell.settings.k)
 
     def search(self, query: str, k: int, is_text: bool = False) -> tuple[Reply, float]:
+        """Returns the reply and its milliseconds. An outside tool looks up a name, unless `is_text`."""
         is_name = self._cell.dataset.asks_names and not is_text
-        return self._reply(
-            self._call_or_fail_item("lookup" if is_name and self._outside else "search", query, k)
-        )
+        method = "lookup" if is_name and self._is_outside_tool else "search"
+        return self._masked_reply(self._call_or_fail_item(method, query, k))
+
+    def related(self, target: Hit, relation: Relation) -> tuple[Reply, float]:
+        return self._masked_reply(self._call_or_fail_item("related", target, relation))
+
+    def render(self, reply: Reply) -> tuple[str, float]:
+        if reply.exchanges:
+            reply = replace(reply, exchanges=())
+        return self.ask("render", reply)
+
+    def call(self, name: str, arguments: dict[str, Any]) -> tuple[str, float]:
+        """Calls one of an outside tool's own tools, and returns its text and milliseconds."""
+        return self.ask("call", name, arguments)
+
+    def ask(self, method: str, *arguments: Any) -> tuple[Any, float]:
+        """Calls a method of the worker, such as a memory's, and returns its result and milliseconds."""
+        response = self._call_or_fail_item(method, *arguments)
+        self._consecutive_crashes = 0
+        return response.value, response.elapsed_ms
 
     @property
     def can_ask_ahead(self) -> bool:
-        """What an arm asks of a model is charged to the item under way, so that must be known."""
-        return not (self._ahead or self._outside or self.meter)
+        """A metered arm cannot run a batch, because each model request must be charged to its own item."""
+        return not (self._prefetched or self._is_outside_tool or self.meter)
 
     def ask_ahead(self, queries: Sequence[str], k: int) -> None:
-        """The next searches will be these, each followed by its render. Some are then answered at once."""
+        """Runs as many of these queries as fit in one batch, and queues the responses.
+
+        The caller must then call `search` and `render` for the queries in this order.
+        """
         self.revive()
         self._spool.write_bytes(b"")
-        ended = self._call(
-            "answer_batch", (queries, k, self._spool), self._query_timeout + batches.BATCH_SECONDS
-        )
-        if ended.outcome == "ok" and ended.value:
-            raise OSError(ended.value)
-        self._ahead.extend(WorkerResponse("ok", *found) for found in batches.read_responses(self._spool))
-        if ended.outcome != "ok":
-            spent = sum(found.elapsed_ms for found in self._ahead) * (ended.outcome != "error")
-            self._ahead.append(replace(ended, elapsed_ms=max(0, ended.elapsed_ms - spent)))
-
-    def related(self, target: Hit, relation: Relation) -> tuple[Reply, float]:
-        return self._reply(self._call_or_fail_item("related", target, relation))
-
-    def call(self, name: str, arguments: dict[str, Any]) -> tuple[str, float]:
-        response = self._call_or_fail_item("call", name, arguments)
-        self._crashes = 0
-        return response.value, response.elapsed_ms
-
-    def ask(self, method: str, *arguments: Any) -> tuple[Any, float]:
-        """A call to the memory or the history policy, and its milliseconds."""
-        response = self._call_or_fail_item(method, *arguments)
-        self._crashes = 0
-        return response.value, response.elapsed_ms
+        timeout = self._query_timeout + batches.BATCH_SECONDS
+        batch = self._call("answer_batch", (queries, k, self._spool), timeout)
+        if batch.outcome == "ok" and batch.value:
+            # The worker could not write the spool file.
+            raise OSError(batch.value)
+        for value, elapsed_ms in batches.read_responses(self._spool):
+            self._prefetched.append(WorkerResponse("ok", value, elapsed_ms))
+        if batch.outcome != "ok":
+            failed_call_ms = batch.elapsed_ms
+            if batch.outcome != "error":
+                # The time of a crash or a timeout includes the calls that succeeded before it.
+                failed_call_ms -= sum(response.elapsed_ms for response in self._prefetched)
+            self._prefetched.append(replace(batch, elapsed_ms=max(0, failed_call_ms)))
 
     def call_and_replay_on_restart(self, method: str, *arguments: Any) -> float:
-        """Like a build, it has no limit but the cell's, and a failure ends the cell."""
+        """Returns the call's milliseconds. Only the cell's timeout applies, and a failure ends the cell."""
         self.revive()
         self._replayed_on_restart.append((method, arguments))
         return self._call_or_fail_cell(method, *arguments).elapsed_ms
 
     def move_to(self, snapshot: Snapshot) -> tuple[float, float] | None:
-        """Give the arm another snapshot. Returns when that was written, and the update's milliseconds."""
+        """Updates the arm to a snapshot, or returns None if it already has that one.
+
+        Returns the `perf_counter` time at which the update began, and its duration in milliseconds.
+        """
         if snapshot is self._snapshot:
             return None
         self.revive()
-        changed, corpus = changed_ids(self._snapshot.corpus, snapshot.corpus), snapshot.corpus
+        corpus = snapshot.corpus
+        changed = changed_ids(self._snapshot.corpus, corpus)
         rows = [document_row(corpus[name]) for name in changed if name in corpus]
-        self._snapshot, written = snapshot, time.perf_counter()
+        self._snapshot = snapshot
+        started = time.perf_counter()
         try:
-            # Like a build, an update has no limit but the cell's.
-            return written, self._call_or_fail_item(
-                "update", rows, changed, self._folder, seconds=math.inf
-            ).elapsed_ms
+            # As with building the index, only the cell's timeout applies.
+            response = self._call_or_fail_item("update", rows, changed, self._index_folder, seconds=math.inf)
         except CallFailed:
-            # Half an update must not answer later items.
+            # A partly updated index must not answer later items.
             self.kill()
             raise
+        return started, response.elapsed_ms
 
     def settle(self) -> float:
-        """Milliseconds until the retriever has caught up with the last move."""
-        return (
-            self._call_or_fail_item("settle", seconds=math.inf).elapsed_ms
-            if "settle" in self.methods
-            else 0.0
-        )
+        """Waits until the retriever has caught up with the last update, and returns the milliseconds."""
+        if "settle" not in self.methods:
+            return 0.0
+        return self._call_or_fail_item("settle", seconds=math.inf).elapsed_ms
 
     def starter(self) -> str:
+        """Returns a starter option file for an MCP server, based on the tools that it lists."""
         return str(self._call_or_fail_cell("starter").value)
 
-    def _reply(self, response: WorkerResponse) -> tuple[Reply, float]:
+    def _masked_reply(self, response: WorkerResponse) -> tuple[Reply, float]:
         reply: Reply = response.value
-        return replace(reply, reason=self.mask(reply.reason)) if reply.reason else reply, response.elapsed_ms
-
-    def render(self, reply: Reply) -> tuple[str, float]:
-        response = self._call_or_fail_item(
-            "render", replace(reply, exchanges=()) if reply.exchanges else reply
-        )
-        self._crashes = 0
-        return response.value, response.elapsed_ms
+        if reply.reason:
+            reply = replace(reply, reason=self.mask(reply.reason))
+        return reply, response.elapsed_ms

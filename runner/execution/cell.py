@@ -1,4 +1,4 @@
-"""One point of the grid in one trial, with all its inputs."""
+"""A cell: one point of the grid in one trial, with all its inputs loaded."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -18,8 +18,8 @@ from runner.models.tokenizers.tokenizer import Tokenizer
 from runner.store.manifest import Fingerprint
 from runner.store.run_record import CellNames
 
-# A simulation has no price of its own.
-_STAND_IN = "claude-sonnet-4-5"
+# A simulated model has no price, so it is priced as this one.
+_SIMULATION_PRICED_AS = "claude-sonnet-4-5"
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -38,48 +38,57 @@ class Cell:
     fingerprint: Fingerprint
     # The definitions of the task's own metrics, and of those in the `metrics` setting.
     user_metrics: Sequence[Metric] = ()
-    # Why the task cannot be asked here, if it cannot.
+    # The reason, if the task does not apply to this corpus or arm.
     not_applicable: str | None = None
     # What is missing, if the arm or the gold needs a program that is not installed.
     unavailable: str | None = None
     tool: Identity | None = None
-    # The model, where the task or the arm uses one.
+    # Set if the task or the arm uses a model.
     model_handle: ModelHandle | None = None
     # A `Toolset`, or an outside agent.
     toolset: Any = None
-    # Set where the arm has a memory.
+    # Set if the arm has a memory.
     timeline: Timeline | None = None
 
     @property
     def memory(self) -> dict[str, Any] | None:
         """The config of the memory's class, if one is used."""
-        given = self.config["memory"].items() if self.timeline else ()
-        return {name: value for name, value in given if name not in EPISODE_SETTINGS} or None
+        if not self.timeline:
+            return None
+        config = {
+            name: value for name, value in self.config["memory"].items() if name not in EPISODE_SETTINGS
+        }
+        return config or None
 
     @property
     def history(self) -> dict[str, Any] | None:
-        """The config of the history policy's class, unless history is left whole."""
+        """The config of the history policy's class, or None if the full history is kept."""
         return self.config["history"] if self.loop.uses_model and self.point.has_class("history") else None
 
     @property
     def priced_as(self) -> str | None:
-        """Where a prefix cache is simulated: whose prices apply, unless a log names its own model."""
-        if not (self.dataset.replay_settings and self.model_handle):
+        """The model whose prices apply to a simulated prefix cache, unless a log names its own model."""
+        replay_settings = self.dataset.replay_settings
+        if not replay_settings or not self.model_handle:
             return None
-        return self.dataset.replay_settings.priced_as or (
-            _STAND_IN if self.model_handle.is_simulated else self.model_handle.name
-        )
+        if replay_settings.priced_as:
+            return replay_settings.priced_as
+        return _SIMULATION_PRICED_AS if self.model_handle.is_simulated else self.model_handle.name
 
     @property
     def answers_probes(self) -> bool:
-        """The simulated model knows code and tools, and cannot answer a question about a conversation."""
+        """False for the simulated model, which handles code and tools but not questions about a chat."""
         return self.model_handle is not None and self.model_handle.provider != "simulated"
 
     @property
     def notes(self) -> list[str]:
-        is_idle = self.point.has_class("history") and not self.history
-        idle = f"history={self.point.choices['history']} has no effect here, where nothing has a history"
-        return [*self.dataset.notes, *(self.timeline.notes if self.timeline else ()), *[idle] * is_idle]
+        notes = list(self.dataset.notes)
+        if self.timeline:
+            notes.extend(self.timeline.notes)
+        if self.point.has_class("history") and not self.history:
+            option = self.point.choices["history"]
+            notes.append(f"history={option} has no effect here, where nothing has a history")
+        return notes
 
     def snapshot_of(self, item: Item) -> Snapshot:
         return self.snapshot if item.snapshot is None else self.dataset.snapshots[item.snapshot]
@@ -90,7 +99,7 @@ class Cell:
 
     @cached_property
     def count_once(self) -> Callable[[str], int]:
-        """For texts that many items share."""
+        """A cached token counter, for texts that many items share."""
         return cache(self.tokenizer.count)
 
     @cached_property

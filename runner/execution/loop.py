@@ -1,4 +1,4 @@
-"""A loop: how a task's items are put to an arm, and what that needs from the cell."""
+"""A loop runs a task's items against an arm, and declares what it needs from the cell."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -10,9 +10,9 @@ from runner.store.rows import Result
 class Loop:
     # Called with the `Cell` and its `Arm`. It yields one result for each item, in the items' order.
     run: Callable[..., Iterable[Result]]
-    # True where the items are conversations: the cell gets its model, and its history policy applies.
+    # True if the items are conversations: the cell gets its model, and its history policy applies.
     uses_model: bool = False
     # False where the task brings all its own text: no corpus is loaded, and the arm builds no index.
     uses_corpus: bool = True
-    # True where an arm's memory can take part.
+    # True if an arm's memory can take part.
     supports_memory: bool = False

@@ -1,4 +1,4 @@
-"""Counts what an outside tool costs whatever it is asked."""
+"""Counts an outside tool's fixed costs, which do not depend on the queries."""
 
 from runner.contract import Overhead
 from runner.models.tokenizers.tokenizer import Tokenizer

@@ -1,4 +1,4 @@
-"""One point of the grid: the options chosen, and the config that they compose to."""
+"""One point of the grid: the chosen options, and the config composed from them."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from runner.targets import ORACLE
 class Point:
     # The overrides that apply here, in the order given.
     overrides: Mapping[str, Any]
-    # The option in force in each group.
+    # The option chosen in each group.
     choices: Mapping[str, str]
     config: dict[str, Any]
 
@@ -31,11 +31,12 @@ class Point:
         return key in self._values
 
     def value(self, key: str) -> Any:
-        """A group's option or a setting's value, whether it was given or is the default."""
+        """Returns a group's option or a setting's value, whether it is an override or the default."""
         return self._values.get(key)
 
 
 def flatten(node: Any, prefix: str) -> Iterator[tuple[str, Any]]:
+    """Yields every value in a nested mapping with its dotted name, including the inner mappings."""
     for name, value in node.items():
         yield f"{prefix}{name}", value
         if isinstance(value, dict):

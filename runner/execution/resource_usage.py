@@ -1,4 +1,4 @@
-"""What is read off an arm's process, apart from its answers."""
+"""Collects the costs, overhead and notes that an arm's worker process reports."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from runner.contract import Overhead
 from runner.io.worker_process import WorkerProcess
 
-_SECONDS = 10
+_CALL_SECONDS = 10
 # Listing a server's tools and a tool's files takes longer.
 _OVERHEAD_SECONDS = 120
 
@@ -21,20 +21,21 @@ class ResourceUsage:
         self.costs[name] = self.costs.get(name, 0) + amount
 
     def read_memory(self, process: WorkerProcess) -> None:
-        response = process.call("peak_memory", (), _SECONDS)
+        response = process.call("peak_memory", (), _CALL_SECONDS)
         if response.outcome == "ok":
-            held = response.value + process.sample()
-            self.costs["peak_memory_bytes"] = max(held, self.costs.get("peak_memory_bytes", 0))
+            peak_bytes = response.value + process.sample()
+            self.costs["peak_memory_bytes"] = max(peak_bytes, self.costs.get("peak_memory_bytes", 0))
 
     def read_overhead(self, process: WorkerProcess) -> str | None:
-        """Returns what went wrong, if anything did. An earlier reading then stands."""
+        """Returns an error message if the call fails. Any earlier reading is then kept."""
         response = process.call("overhead", (), _OVERHEAD_SECONDS)
         if response.outcome != "ok":
             return str(response.value or "no answer")
         self.overhead = response.value
         return None
 
-    def read_caveats(self, process: WorkerProcess, name: str, mask: Callable[[str], str]) -> None:
-        response = process.call("notes", (), _SECONDS)
-        said = (f"{name}: {mask(note)}" for note in response.value) if response.outcome == "ok" else ()
-        self.notes.extend([note for note in said if note not in self.notes])
+    def read_notes(self, process: WorkerProcess, retriever: str, mask: Callable[[str], str]) -> None:
+        response = process.call("notes", (), _CALL_SECONDS)
+        if response.outcome == "ok":
+            notes = [f"{retriever}: {mask(note)}" for note in response.value]
+            self.notes.extend([note for note in notes if note not in self.notes])

@@ -1,4 +1,4 @@
-"""Puts one item to the arm's retriever, or to the oracle."""
+"""Sends one item's query to the arm's retriever, or to the oracle."""
 
 from runner.contract import Reply
 from runner.errors import CallFailed
@@ -12,29 +12,34 @@ _NO_RELATED = Reply(status="unsupported", reason="the retriever has no related()
 
 
 def retrieve_and_render(item: Item, cell: Cell, arm: Arm) -> Answer:
-    found = retrieve(item, cell, arm)
-    return (
-        found if found.is_final else render_answer(found.reply, cell.snapshot_of(item), arm, found.measures)
-    )
+    answer = retrieve(item, cell, arm)
+    if answer.is_final:
+        return answer
+    return render_answer(answer.reply, cell.snapshot_of(item), arm, answer.measures)
 
 
 def retrieve(item: Item, cell: Cell, arm: Arm) -> Answer:
-    """The checked reply, with no text yet."""
-    oracle = Oracle(cell.config["render"].get("max_lines")) if cell.point.is_oracle else None
+    """Updates the arm to the item's snapshot, and returns its checked reply without rendering it."""
+    snapshot = cell.snapshot_of(item)
     timings: dict[str, float] = {}
-    snapshot, k, step = cell.snapshot_of(item), cell.settings.k, "update_ms"
     try:
-        if (moved := arm.move_to(snapshot)) and not oracle:
-            timings[step] = moved[1] + arm.settle()
-        step = "latency_ms"
-        if oracle:
-            reply = Reply(oracle.hits(item, k))
+        update = arm.move_to(snapshot)
+        if update and not cell.point.is_oracle:
+            _, update_ms = update
+            timings["update_ms"] = update_ms + arm.settle()
+    except CallFailed as failure:
+        return failed_answer(failure, {"update_ms": failure.elapsed_ms})
+
+    try:
+        if cell.point.is_oracle:
+            oracle = Oracle(cell.config["render"].get("max_lines"))
+            reply = Reply(oracle.hits(item, cell.settings.k))
         elif item.related is None:
-            reply, timings[step] = arm.search(item.query, k)
+            reply, timings["latency_ms"] = arm.search(item.query, cell.settings.k)
         elif "related" in arm.methods:
-            reply, timings[step] = arm.related(item.related.target, item.related.relation)
+            reply, timings["latency_ms"] = arm.related(item.related.target, item.related.relation)
         else:
             return Answer(_NO_RELATED, "", {})
     except CallFailed as failure:
-        return failed_answer(failure, timings | {step: failure.elapsed_ms})
+        return failed_answer(failure, timings | {"latency_ms": failure.elapsed_ms})
     return Answer(check_reply(reply, snapshot, arm.mask), "", timings, is_final=False)

@@ -14,12 +14,12 @@ from runner.targets import instantiate
 
 
 class Scorer(Protocol):
-    """What a file in `conf/metric/` builds. It runs in the launcher, so it may read the item's gold."""
+    """The class that a file in `conf/metric/` names. It runs in the launcher, so it may read the gold."""
 
     metric: Metric
 
     def score(self, result: Result, corpus: Corpus) -> float | None:
-        """None where the metric is undefined for this item."""
+        """Returns None if the metric is undefined for this item."""
 
 
 class ResultScorer:
@@ -30,14 +30,14 @@ class ResultScorer:
         ]
         self._definitions = with_built_ins(cell.user_metrics)
 
-    def finish(self, result: Result) -> Result:
+    def add_scores(self, result: Result) -> Result:
         scores = dict(result.scores)
         if result.status != "unsupported":
             for scorer in self._scorers:
                 value = self._score(scorer, result)
                 if value is not None:
                     scores[scorer.metric.name] = value
-        return replace(result, scores=self._checked(scores, result))
+        return replace(result, scores=self._check_scores(scores, result))
 
     def _score(self, scorer: Scorer, result: Result) -> float | None:
         try:
@@ -48,12 +48,12 @@ class ResultScorer:
                 f" on item {result.item.id!r}: {error}"
             ) from error
 
-    def _checked(self, scores: Mapping[str, float], result: Result) -> dict[str, float]:
+    def _check_scores(self, scores: Mapping[str, float], result: Result) -> dict[str, float]:
         checked = dict(scores)
         for name, value in scores.items():
             metric = self._definitions.get(name)
             if metric is None and "." in name:
-                # A detail such as `history.events` or `check.3`, which no view shows as a metric.
+                # A dotted name, such as `history.events` or `check.3`, is a detail and not a metric.
                 continue
             if metric is None or name in PRICED:
                 raise CellFailed(
@@ -67,7 +67,7 @@ class ResultScorer:
                 )
             checked[name] = float(value)
         if result.status in FAILURES:
-            # An arm must not look good by failing, whatever the user's code makes of an empty answer.
+            # A failed item gets the worst score, however the user's code scores an empty answer.
             for metric in self._cell.user_metrics:
                 if metric.name in checked and (metric.is_quality or metric.is_fault):
                     checked[metric.name] = 1.0 if metric.is_fault else 0.0

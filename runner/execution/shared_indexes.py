@@ -1,9 +1,9 @@
-"""Indexes that the warm cells of one sweep share. Each loads a copy, and reports the one build's cost."""
+"""Lets the warm cells of a sweep share one index. Each loads a copy and reports the same build cost."""
 
 import shutil
 import tempfile
 import threading
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -23,17 +23,18 @@ class SharedIndex:
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
     def copy_to(self, folder: Path, build: Callable[[Path], Costs]) -> tuple[Costs, bool]:
-        """The build's costs, and whether an earlier cell made it."""
+        """Copies the index, building it if needed. Returns the build's costs, and whether it existed."""
         with self._lock:
-            is_earlier = self._costs is not None
+            was_built = self._costs is not None
             if self._costs is None:
                 self._costs = build(self.folder)
         shutil.copytree(self.folder, folder, symlinks=True)
-        return self._costs, is_earlier
+        return self._costs, was_built
 
 
-def _key(cell: Cell) -> str | None:
-    # What an index asks of a model belongs in its cell's ledger.
+def _index_key(cell: Cell) -> str | None:
+    """Returns None if the cell must build its own index."""
+    # The model requests of a metered build must be in the ledger of each cell.
     if not cell.settings.warm or is_metered(cell.config["retriever"]):
         return None
     return value_digest([repr(cell.config["retriever"]), cell.snapshot.digest, cell.trial])
@@ -41,9 +42,15 @@ def _key(cell: Cell) -> str | None:
 
 @contextmanager
 def shared_indexes(cells: Sequence[Cell], work: Path) -> Iterator[Mapping[Cell, SharedIndex]]:
-    keys = {cell: key for cell in cells if (key := _key(cell))}
+    """Yields the shared index of each cell that needs the same index as another cell."""
+    cells_by_key = defaultdict(list)
+    for cell in cells:
+        key = _index_key(cell)
+        if key:
+            cells_by_key[key].append(cell)
     with tempfile.TemporaryDirectory(dir=work, ignore_cleanup_errors=True) as folder:
-        made = {
-            key: SharedIndex(Path(folder, key)) for key, users in Counter(keys.values()).items() if users > 1
-        }
-        yield {cell: made[key] for cell, key in keys.items() if key in made}
+        indexes: dict[Cell, SharedIndex] = {}
+        for key, sharing_cells in cells_by_key.items():
+            if len(sharing_cells) > 1:
+                indexes.update(dict.fromkeys(sharing_cells, SharedIndex(Path(folder, key))))
+        yield indexes

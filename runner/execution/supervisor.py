@@ -1,4 +1,4 @@
-"""An arm's life in one cell: built cold or warm, called within time limits, replaced if it dies."""
+"""Supervises an arm's worker process: builds its index, enforces timeouts and restarts it after a crash."""
 
 import math
 import shutil
@@ -22,123 +22,154 @@ from runner.io.worker_process import WorkerProcess, WorkerResponse
 from runner.models.metering.meter import Meter
 from runner.models.metering.prompts import output_tokens
 
-# An arm that dies or hangs this often in a row will not recover, and each restart costs an index.
+# An arm that crashes or hangs this often in a row will not recover, and each restart may rebuild its index.
 MAX_CRASHES_IN_A_ROW = 5
 _CLOSE_SECONDS = 10
 
 
 class WorkerSupervisor:
     def __init__(
-        self, cell: Cell, scratch: Path, log: Path, cancel: threading.Event, shared: SharedIndex | None = None
+        self,
+        cell: Cell,
+        scratch: Path,
+        log: Path,
+        cancel: threading.Event,
+        shared_index: SharedIndex | None = None,
     ) -> None:
-        self._shared = shared
-        self._cell, self._log, self._cancel = cell, log, cancel
-        self._folder, self._spool = scratch / "index", scratch / "answers"
-        self._ahead: deque[WorkerResponse] = deque()
+        self._cell = cell
+        self._log = log
+        self._cancel = cancel
+        self._shared_index = shared_index
         self._deadline = time.monotonic() + (cell.settings.cell_timeout or math.inf)
         self._query_timeout = cell.settings.query_timeout or math.inf
-        self._retriever = None if cell.point.is_oracle else cell.config["retriever"]
-        self._has_index = self._retriever is not None and cell.loop.uses_corpus
-        self._process: WorkerProcess | None = None
-        self._crashes = 0
+        self._retriever_config = None if cell.point.is_oracle else cell.config["retriever"]
+        self._has_index = self._retriever_config is not None and cell.loop.uses_corpus
+        self._index_folder = scratch / "index"
+        # Set only if the retriever is an outside tool, which gets a scratch folder of its own.
+        self._tool_scratch: Path | None = None
         self._snapshot = cell.snapshot
-        # The retriever's optional methods.
-        self.methods: list[str] = []
         self.mask = Masker(cell.config)
-        self._outside: Path | None = None
-        self._resources = ResourceUsage()
-        self.costs, self.notes = self._resources.costs, self._resources.notes
-        self.meter: Meter | None = None
-        self._item: str | None = None
-        # Conversations may run side by side, but the arm answers one call at a time.
-        self._lock = threading.RLock()
-        # What a new process must be told again, and how many there have been.
-        self._replayed_on_restart: list[tuple[str, tuple[Any, ...]]] = []
+
+        self._process: WorkerProcess | None = None
+        # The optional methods that the arm implements.
+        self.methods: list[str] = []
+        # The number of worker processes started so far.
         self.starts = 0
+        self._consecutive_crashes = 0
+        # Calls that a restarted worker must receive again to rebuild its state.
+        self._replayed_on_restart: list[tuple[str, tuple[Any, ...]]] = []
+        # A batch writes its responses to the spool file. They are then queued for the next calls.
+        self._spool = scratch / "answers"
+        self._prefetched: deque[WorkerResponse] = deque()
+
+        self._resources = ResourceUsage()
+        self.costs = self._resources.costs
+        self.notes = self._resources.notes
+        self.meter: Meter | None = None
+        # The item that the arm's model requests are charged to.
+        self._current_item: str | None = None
+        # Conversations may run concurrently, but the arm handles one call at a time.
+        self._lock = threading.RLock()
 
     @property
     def overhead(self) -> Overhead | None:
         return self._resources.overhead
 
+    @property
+    def _is_outside_tool(self) -> bool:
+        return self._tool_scratch is not None
+
     def open(self) -> None:
+        """Starts the worker and builds the index. A warm cell then loads that index in a fresh worker."""
         self._spawn()
         if not self._has_index:
             return
-        shared = self._shared if "load" in self.methods and not self._outside else None
-        if shared:
-            self._take(shared)
+        can_share = "load" in self.methods and not self._is_outside_tool
+        shared_index = self._shared_index if can_share else None
+        if shared_index:
+            self._copy_shared_index(shared_index)
         else:
-            self.costs["index_ms"] = self._index(self._folder)
-        sizes = self.overhead.footprint.values() if self.overhead else [folder_size(self._folder)]
-        self.costs["index_bytes"] = sum(sizes)
+            self.costs["index_ms"] = self._build_index(self._index_folder)
+        if self.overhead:
+            self.costs["index_bytes"] = sum(self.overhead.footprint.values())
+        else:
+            self.costs["index_bytes"] = folder_size(self._index_folder)
         if len(self._cell.dataset.snapshots) > 1 and "update" not in self.methods:
             self.notes.append(f"{self._cell.point.choices['retriever']}: built anew after each change")
         if not self._cell.settings.warm:
             return
         if "load" in self.methods:
-            if not shared:
+            if not shared_index:
                 self.close()
                 self._spawn()
-            self.costs["load_ms"] = self._call_or_fail_cell("load", self._folder).elapsed_ms
+            self.costs["load_ms"] = self._call_or_fail_cell("load", self._index_folder).elapsed_ms
         else:
             self.notes.append("the retriever has no load(), so it was warmed up in the process that indexed")
 
-    def _take(self, shared: SharedIndex) -> None:
+    def _copy_shared_index(self, shared_index: SharedIndex) -> None:
         def build(folder: Path) -> dict[str, float]:
-            index_ms = self._index(folder)
+            index_ms = self._build_index(folder)
             self.close()
             self._spawn()
             return self.costs | {"index_ms": index_ms}
 
-        costs, is_earlier = shared.copy_to(self._folder, build)
+        costs, was_built = shared_index.copy_to(self._index_folder, build)
         self.costs.update(costs)
-        self.notes.extend(["warm cells of one sweep share an index, and report its one build"] * is_earlier)
+        if was_built:
+            self.notes.append("warm cells of one sweep share an index, and report its one build")
 
     def revive(self) -> None:
+        """Restarts the worker if it has crashed or been killed."""
         if self._process is None:
             self._restart()
 
     @contextmanager
     def on_behalf_of(self, item: str | None) -> Iterator[None]:
-        """What the arm asks of the model meanwhile is charged to this item."""
+        """Charges the model requests that the arm makes within the block to this item."""
         with self._lock:
-            self._item = item
+            self._current_item = item
             try:
                 yield
             finally:
-                self._item = None
+                self._current_item = None
 
     def check(self) -> None:
+        """Raises if the sweep has been cancelled or the cell has run out of time."""
         if self._cancel.is_set():
             raise Cancelled
         if time.monotonic() >= self._deadline:
             raise CellFailed(f"the cell took over {self._cell.settings.cell_timeout:g} s (timeout.cell)")
 
-    def _serve(self, method: str, given: Any) -> tuple[bool, Any]:
+    def _serve_model_request(self, method: str, argument: Any) -> tuple[bool, Any]:
+        """Returns whether the worker's request succeeded, and its result or the error message."""
         if method == "count":
-            return True, output_tokens(given, self._cell.tokenizer.count)
+            return True, output_tokens(argument, self._cell.tokenizer.count)
         if self.meter is None:
             return False, "no model is asked in this command"
-        account = self.meter.account(self._item)
+        account = self.meter.account(self._current_item)
         try:
-            return True, account.embed(given) if method == "embed" else account.extract(given)
+            if method == "embed":
+                return True, account.embed(argument)
+            return True, account.extract(argument)
         except Refused as refusal:
             return False, self.mask(str(refusal))
 
     def close(self) -> None:
+        """Reads the worker's final measurements and notes, then shuts it down."""
         if self._process is not None:
             self._resources.read_memory(self._process)
-            if self._outside and self._has_index:
+            if self._is_outside_tool and self._has_index:
                 self._resources.read_overhead(self._process)
-            self._resources.read_caveats(self._process, self._cell.point.choices["retriever"], self.mask)
+            self._resources.read_notes(self._process, self._cell.point.choices["retriever"], self.mask)
             if self._process.call("close", (), _CLOSE_SECONDS).outcome != "ok":
                 self.notes.append("the retriever's close() failed or hung")
         self.kill()
 
     def discard(self) -> None:
+        """Kills the worker and deletes an outside tool's scratch folder."""
         self.kill()
-        if self._outside:
-            shutil.rmtree(self._outside, ignore_errors=True)
+        if self._tool_scratch:
+            shutil.rmtree(self._tool_scratch, ignore_errors=True)
 
     def kill(self) -> None:
         if self._process is not None:
@@ -149,40 +180,46 @@ class WorkerSupervisor:
     def _spawn(self) -> None:
         # Each trial has its own hash seed, so that trials expose an arm that depends on set order.
         self._process = WorkerProcess(self._log, self._cell.trial, self._cancel)
-        self._process.serve = self._serve
+        self._process.serve = self._serve_model_request
         self.starts += 1
-        # A history reaches the arm event by event, and never before its time.
+        # A task without a corpus sends its history event by event, so the arm cannot read ahead.
         documents = list(map(document_row, self._snapshot.corpus)) if self._cell.loop.uses_corpus else []
-        will_change = self._cell.dataset.changes_corpus
-        started = self._call_or_fail_cell(
-            "start", documents, self._retriever, self._cell.config["render"], will_change
+        corpus_will_change = self._cell.dataset.changes_corpus
+        response = self._call_or_fail_cell(
+            "start", documents, self._retriever_config, self._cell.config["render"], corpus_will_change
         )
-        self.costs.setdefault("startup_ms", started.elapsed_ms)
-        self.methods = started.value
-        self._process.samples_during_calls = "outside" in self.methods
-        if self._process.samples_during_calls and not self._outside:
-            self._outside = make_scratch_folder()
-            self._folder = self._outside / "tool"
-        if any(slots := (self._cell.memory, self._cell.history)):
-            self.methods += self._call_or_fail_cell("equip", *slots, self._folder).value
+        self.costs.setdefault("startup_ms", response.elapsed_ms)
+        self.methods = response.value
+        is_outside_tool = "outside" in self.methods
+        self._process.samples_during_calls = is_outside_tool
+        if is_outside_tool and not self._tool_scratch:
+            self._tool_scratch = make_scratch_folder()
+            self._index_folder = self._tool_scratch / "tool"
+        memory = self._cell.memory
+        history = self._cell.history
+        if memory or history:
+            self.methods += self._call_or_fail_cell("equip", memory, history, self._index_folder).value
 
-    def _index(self, folder: Path) -> float:
+    def _build_index(self, folder: Path) -> float:
+        """Returns the build's time in milliseconds."""
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir()
         elapsed_ms = self._call_or_fail_cell("index", folder).elapsed_ms
         assert self._process
         self._resources.read_memory(self._process)
-        if self._outside and (problem := self._resources.read_overhead(self._process)):
-            raise CellFailed(f"overhead(): {self.mask(problem)}")
+        if self._is_outside_tool:
+            problem = self._resources.read_overhead(self._process)
+            if problem:
+                raise CellFailed(f"overhead(): {self.mask(problem)}")
         return elapsed_ms
 
     def _restart(self) -> None:
         self._resources.add("restarts", 1)
         self._spawn()
         if self._has_index and "load" in self.methods and self._snapshot is self._cell.snapshot:
-            self._call_or_fail_cell("load", self._folder)
+            self._call_or_fail_cell("load", self._index_folder)
         elif self._has_index:
-            self._index(self._folder)
+            self._build_index(self._index_folder)
         for method, arguments in self._replayed_on_restart:
             self._call_or_fail_cell(method, *arguments)
 
@@ -201,30 +238,34 @@ class WorkerSupervisor:
     def _call_or_fail_cell(self, method: str, *arguments: Any) -> WorkerResponse:
         response = self._call(method, arguments, math.inf)
         if response.outcome != "ok":
-            raise CellFailed(f"{'could not start' if method == 'start' else method + '()'}: {response.value}")
+            prefix = "could not start" if method == "start" else f"{method}()"
+            raise CellFailed(f"{prefix}: {response.value}")
         return response
 
     def _call_or_fail_item(
         self, method: str, *arguments: Any, seconds: float | None = None
     ) -> WorkerResponse:
         self.revive()
-        limit = seconds or self._query_timeout
-        response = self._ahead.popleft() if self._ahead else self._call(method, arguments, limit)
+        if self._prefetched:
+            response = self._prefetched.popleft()
+        else:
+            response = self._call(method, arguments, seconds or self._query_timeout)
         if response.outcome == "ok":
             return response
-        timed_out = response.outcome == "timeout"
         reason = response.value or f"no answer in {self._query_timeout:g} s (timeout.query)"
         if response.outcome == "error":
-            self._crashes = 0
+            self._consecutive_crashes = 0
         else:
             # Killing is the only way to stop a call that is stuck in native code.
             self.kill()
-            self._crashes += 1
-            if self._crashes >= MAX_CRASHES_IN_A_ROW:
-                raise CellFailed(f"gave up after {self._crashes} crashes or timeouts in a row: {reason}")
-        raise CallFailed("timeout" if timed_out else "error", reason, response.elapsed_ms)
+            self._consecutive_crashes += 1
+            if self._consecutive_crashes >= MAX_CRASHES_IN_A_ROW:
+                raise CellFailed(
+                    f"gave up after {self._consecutive_crashes} crashes or timeouts in a row: {reason}"
+                )
+        raise CallFailed("timeout" if response.outcome == "timeout" else "error", reason, response.elapsed_ms)
 
 
 def document_row(document: Document) -> tuple[str, ...]:
-    """Without the lines that it may have cached, which would double what is sent."""
+    """Returns the fields to send to the worker. Sending the cached lines too would double the size."""
     return document.id, document.text, document.language, document.schema

@@ -10,22 +10,20 @@ from support import add_arm, eventually, is_gone, jsonl, write
 
 
 @pytest.fixture
-def three():
+def three_questions():
     """Overrides for three questions, of which the second is `check_in`."""
     gold = ["shelf/loans/desk.py"]
-    write(
-        ".",
-        {"q.jsonl": jsonl(*({"query": q, "gold": gold} for q in ("check_out", "check_in", "renew_loan")))},
-    )
+    questions = [{"query": query, "gold": gold} for query in ("check_out", "check_in", "renew_loan")]
+    write(".", {"q.jsonl": jsonl(*questions)})
     return "task=labelled", "task.path=q.jsonl"
 
 
 def test_two_failures_are_both_shown_and_stored_and_the_third_cell_is_kept(cli):
     add_arm("raises", index="raise RuntimeError('no index today')")
     add_arm("dies", index="import ctypes; ctypes.string_at(0)")
-    done = cli.sweep("arm=raises,grep,dies", "limit=3", code=1)
-    assert "no index today" in done.out
-    assert "signal 11" in done.out
+    result = cli.sweep("arm=raises,grep,dies", "limit=3", code=1)
+    assert "no index today" in result.out
+    assert "signal 11" in result.out
     assert cli.column("SELECT status FROM cells") == ["failed", "ok", "failed"]
     assert cli.column("SELECT acc_at_1 FROM summary") == [None, 1, None]
     assert cli("verify").code == 0
@@ -47,18 +45,19 @@ def test_two_failures_are_both_shown_and_stored_and_the_third_cell_is_kept(cli):
         ("return [Hit('desk.py')]", "degraded"),
     ],
 )
-def test_one_bad_item_scores_zero_and_the_rest_go_on(cli, three, fault, status):
+def test_one_bad_item_scores_zero_and_the_rest_still_run(cli, three_questions, fault, status):
     add_arm("mine", f"if query == 'check_in':\n    {fault}\nreturn self.find(query)")
-    cli.sweep("arm=mine", f"timeout.query={2 if status == 'timeout' else 30}", *three)
+    timeout = 2 if status == "timeout" else 30
+    cli.sweep("arm=mine", f"timeout.query={timeout}", *three_questions)
     rows = cli.sql("SELECT status, acc_at_1, latency_ms FROM results")
     assert [(row["status"], row["acc_at_1"]) for row in rows] == [("ok", 1), (status, 0), ("ok", 1)]
     assert rows[1]["latency_ms"] > 0
     assert cli.column("SELECT acc_at_1 FROM summary") == [pytest.approx(2 / 3)]
 
 
-def test_unsupported_is_null_and_not_zero(cli, three):
+def test_unsupported_is_null_and_not_zero(cli, three_questions):
     add_arm("mine", "return Reply(status='unsupported') if query == 'check_in' else self.find(query)")
-    cli.sweep("arm=mine", *three)
+    cli.sweep("arm=mine", *three_questions)
     assert cli.column("SELECT acc_at_1 FROM results") == [1, None, 1]
 
 
@@ -77,16 +76,16 @@ def test_a_hung_index_times_out_and_leaves_no_child(cli):
     eventually(lambda: is_gone(int(Path("pid").read_text())))
 
 
-def test_unavailable_and_not_applicable_are_no_failures(cli):
+def test_unavailable_and_not_applicable_are_not_failures(cli):
     add_arm("missing", index="raise Unavailable('install it first')")
     write(".", {"go/a.go": "package a\n"})
-    done = cli.sweep("corpus=toy,local", "corpus.path=go", "arm=missing")
+    result = cli.sweep("corpus=toy,local", "corpus.path=go", "arm=missing")
     assert cli.column("SELECT status FROM cells") == ["unavailable", "not_applicable"]
-    assert "install it first" in done.out
+    assert "install it first" in result.out
 
 
-@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
-def test_a_stopped_sweep_leaves_no_process_and_keeps_finished_cells(cli, how):
+@pytest.mark.parametrize("stop_signal", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_a_stopped_sweep_leaves_no_process_and_keeps_finished_cells(cli, stop_signal):
     add_arm("slow", index="open('part', 'w').write(str(os.getpid())); os.rename('part', 'pid'); 9**9**99")
     command = [sys.executable, "-m", "runner", "-m", "arm=grep,slow", "tokenizer=chars4"]
     with subprocess.Popen(
@@ -96,10 +95,10 @@ def test_a_stopped_sweep_leaves_no_process_and_keeps_finished_cells(cli, how):
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as sweep:
         eventually(Path("pid").exists)
-        sweep.send_signal(how)
+        sweep.send_signal(stop_signal)
         assert "Traceback" not in sweep.communicate()[1]
     eventually(lambda: is_gone(int(Path("pid").read_text())))
-    if how != signal.SIGKILL:
+    if stop_signal != signal.SIGKILL:
         assert (sweep.returncode, os.listdir("outputs/work")) == (130, [])
     assert cli("verify").code == 0
     cli.sweep("arm=grep")

@@ -28,6 +28,7 @@ class Traced:
 
 
 def trace(cli, *overrides):
+    """Runs the traced arm, and returns the pid and the name of each call that it received."""
     write(".", {"traced.py": TRACED, "conf/arm/traced.yaml": "_target_: traced.Traced\n", "trace": ""})
     assert "noise" not in cli.sweep("arm=traced", "limit=2", *overrides).out
     return zip(*(line.split() for line in Path("trace").read_text().splitlines()), strict=True)
@@ -44,9 +45,10 @@ def test_cold_is_a_fresh_process_and_an_empty_folder_for_each_cell(cli):
 
 def test_warm_loads_in_a_new_process_and_warms_up_on_other_queries(cli):
     pids, calls = trace(cli, "cache=warm")
-    asked = cli.column("SELECT query FROM results")
-    assert (calls[:2], list(calls[22:])) == (("index:0", "load:1"), asked)
-    assert not set(calls[2:22]) & set(asked)
+    scored = cli.column("SELECT query FROM results")
+    assert calls[:2] == ("index:0", "load:1")
+    assert not set(calls[2:22]) & set(scored)
+    assert list(calls[22:]) == scored
     assert pids[0] not in pids[1:]
     assert cli.column("SELECT load_ms > 0 FROM cells") == [True]
 
@@ -60,7 +62,7 @@ def test_an_arm_is_never_sent_the_gold(cli):
     assert cli.column("SELECT DISTINCT status FROM results") == ["empty"]
 
 
-def test_memory_and_cpu_are_the_arms_own(cli):
+def test_memory_and_cpu_count_only_the_arms_process(cli):
     ballast = b"x" * 300_000_000
     add_arm("light")
     add_arm("heavy", index="b'x' * 200_000_000\nwhile time.process_time() < 0.5: pass")
@@ -70,7 +72,7 @@ def test_memory_and_cpu_are_the_arms_own(cli):
     assert heavy["cpu_ms"] >= 490
 
 
-def test_a_lazy_search_is_timed_and_held_to_k(cli):
+def test_a_lazy_search_is_timed_and_limited_to_k(cli):
     add_arm("lazy", "for document in self.corpus:\n    time.sleep(0.01)\n    yield Hit(document.id)")
     cli.sweep("arm=lazy", "limit=1", "k=3")
     assert cli.sql("SELECT len(ranked) AS n, latency_ms >= 30 AS timed FROM results") == [
@@ -96,7 +98,7 @@ def test_evidence_at_a_budget_is_what_a_run_with_that_budget_gets(cli):
     assert 0 < small["evidence"] == large["evidence_at_500"] < small["evidence_at_2000"] == large["evidence"]
 
 
-def test_the_oracle_is_the_ceiling_and_pointers_deliver_nothing(cli):
+def test_the_oracle_scores_perfectly_but_anchors_deliver_no_evidence(cli):
     cli.sweep("arm=oracle", "render=snippets,anchors")
     rows = cli.sql("SELECT acc_at_1, ndcg_at_10, evidence, latency_ms FROM summary")
     assert [list(row.values()) for row in rows] == [[1, 1, 1, None], [1, 1, 0, None]]
@@ -119,7 +121,7 @@ def test_the_oracle_delivers_a_span_longer_than_a_snippet(cli):
     assert cli.column("SELECT evidence FROM results") == [1]
 
 
-def test_a_helper_process_counts_and_is_ended(cli):
+def test_a_helper_process_is_measured_and_killed(cli):
     helper = "import time\nx = b'x' * 100_000_000\nwhile time.process_time() < 1: pass\n"
     helper += "print(flush=True)\ntime.sleep(600)"
     start = f"""\
@@ -134,8 +136,14 @@ open('pid', 'w').write(str(self.helper.pid))"""
 
 
 def test_warm_cells_share_one_index_and_one_corpus(cli, monkeypatch):
-    loads, load = [], Toy.load
-    monkeypatch.setattr(Toy, "load", lambda self: loads.append(1) or load(self))
+    loads = []
+    original_load = Toy.load
+
+    def counting_load(self):
+        loads.append(self)
+        return original_load(self)
+
+    monkeypatch.setattr(Toy, "load", counting_load)
     cli.sweep("arm=grep", "cache=warm,cold", "render=snippets,anchors", "limit=5")
     warm = cli.sql("SELECT DISTINCT index_ms, index_bytes FROM cells WHERE cache = 'warm' AND load_ms > 0")
     assert (len(warm), len(loads)) == (1, 1)
@@ -143,7 +151,7 @@ def test_warm_cells_share_one_index_and_one_corpus(cli, monkeypatch):
     assert cli.column("SELECT count(DISTINCT result_digest) FROM cells GROUP BY render") == [1, 1]
 
 
-def test_no_query_is_asked_twice_or_blamed_for_anothers_crash(cli):
+def test_a_crash_in_a_batch_fails_only_its_own_query_and_repeats_none(cli):
     add_arm(
         "mine",
         "print(query, file=open('asked', 'a'))\nif query == 'c':\n    os._exit(1)\nreturn self.find('alpha')",

@@ -13,22 +13,24 @@ BRIDGES = "runner.adapters.bridge"
 OUTSIDE_TOOL = f"{BRIDGES}.tool.Tool"
 OUTSIDE_AGENT = "runner.execution.proxy.outside_agent.OutsideAgent"
 ORACLE = "runner.execution.oracle.Oracle"
-# The keys of a config whose values name a class.
+# The config keys whose values name a class.
 CLASS_KEYS = ("_target_", "_source_")
 
 
 def instantiate(config: Any) -> Any:
-    # Hydra's own would read `${` in resolved text again, and add its import to every arm's cost.
+    # Hydra's `instantiate` would interpolate `${` again, and add its import time to every arm's cost.
     if isinstance(config, list):
         return [instantiate(entry) for entry in config]
     if not isinstance(config, dict):
         return config
     arguments = {name: instantiate(value) for name, value in config.items() if name != "_target_"}
-    return pkgutil.resolve_name(config["_target_"])(**arguments) if "_target_" in config else arguments
+    if "_target_" not in config:
+        return arguments
+    return pkgutil.resolve_name(config["_target_"])(**arguments)
 
 
 def with_current_names(config: Any) -> Any:
-    """The config with today's name for each class, so that an old spelling gives the same cell."""
+    """Replaces each alias of a class with its current name, so that both spellings give the same cell."""
     if isinstance(config, list):
         return [with_current_names(entry) for entry in config]
     if not isinstance(config, dict):
@@ -41,22 +43,22 @@ def with_current_names(config: Any) -> Any:
 
 
 def is_metered(config: Any) -> bool:
-    """Whether the class is to be given the cell's model."""
+    """Returns whether the config's class needs access to the cell's model."""
     return isinstance(config, dict) and config.get("metered") is True
 
 
 @contextmanager
 def without_bytecode(target: str) -> Iterator[None]:
-    """For importing a user's class: its bytecode file would miss an edit made within the same second."""
-    before = sys.dont_write_bytecode
-    sys.dont_write_bytecode = before or not target.startswith("runner.")
+    """Writes no bytecode for a user's class, since the file would hide an edit made in the same second."""
+    previous = sys.dont_write_bytecode
+    sys.dont_write_bytecode = previous or not target.startswith("runner.")
     try:
         yield
     finally:
-        sys.dont_write_bytecode = before
+        sys.dont_write_bytecode = previous
 
 
 def search_working_folder_last() -> None:
-    """Users' classes are found in the working folder, whose files must not shadow a library."""
-    here = os.getcwd()
-    sys.path[:] = [entry for entry in sys.path if entry not in ("", here)] + [here]
+    """Puts the working folder last on the path, so that users' classes are found but shadow no library."""
+    cwd = os.getcwd()
+    sys.path[:] = [entry for entry in sys.path if entry not in ("", cwd)] + [cwd]

@@ -19,7 +19,7 @@ from provider import KEY, serving
 from runner.cli.main import main
 from runner.errors import InputError
 from runner.io.downloads.packages import package_file
-from runner.launcher import grid
+from runner.launcher import composition
 from runner.models.tokenizers.vocabularies import VOCABULARY_WHEEL
 from support import need, write
 
@@ -37,20 +37,26 @@ def closed_port():
 
 
 @pytest.fixture(scope="session", autouse=True)
-def composed_once():
-    """Hydra takes a fifth of most tests, and the same files always give it the same config."""
-    compose, known = grid._compose, {}
+def cached_composition():
+    """Hydra takes a fifth of most tests' time, and the same option files always give the same config."""
+    compose = composition._compose
+    cache = {}
 
-    def remembered(chosen, options):
-        key = repr([chosen, [(g, n, o.body, o.package) for g in options for n, o in options[g].items()]])
-        if key not in known:
-            known[key] = compose(chosen, options)
-        return copy.deepcopy(known[key])
+    def cached_compose(chosen, options):
+        files = [
+            (group, name, option.body, option.package)
+            for group in options
+            for name, option in options[group].items()
+        ]
+        key = repr([chosen, files])
+        if key not in cache:
+            cache[key] = compose(chosen, options)
+        return copy.deepcopy(cache[key])
 
     # Full collections would walk every imported module again and again.
     gc.freeze()
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(grid, "_compose", remembered)
+        patch.setattr(composition, "_compose", cached_compose)
         yield
 
 

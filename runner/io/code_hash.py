@@ -1,4 +1,4 @@
-"""Digests of source code, so that a change to it is never answered from an old result."""
+"""Digests of source code. They go into a cell's key, so that edited code never reuses an old result."""
 
 import ast
 import importlib.metadata
@@ -19,7 +19,7 @@ from runner.targets import CLASS_KEYS
 # Editing these changes no stored row, so it must not make anyone run or pay for a cell again. Every
 # other file of the runner is in every cell's key.
 _NOT_MEASURING = (
-    # In a wheel these lie inside the runner. An arm's code and config are in its own cells' keys.
+    # A wheel installs these inside the runner. An arm's code and config are only in its own cells' keys.
     "adapters",
     "conf",
     "specs",
@@ -28,7 +28,7 @@ _NOT_MEASURING = (
     "cli",
     "report",
     "trajectories/usage_logs.py",
-    # Prices, and the rules and descriptions by which stored scores are judged and shown.
+    # These price, judge and describe stored scores.
     "models/prices.py",
     "evaluation/metrics.py",
     "evaluation/rules.py",
@@ -37,9 +37,9 @@ _NOT_MEASURING = (
     "tasks/scorecards.py",
 )
 _ADAPTERS = "runner.adapters"
-_INSTALLED = {"site-packages", "dist-packages"}
-# New prices must not make anyone pay for a cell again.
-_PRICE_TABLE = "genai-prices"
+_INSTALL_FOLDERS = {"site-packages", "dist-packages"}
+# This library is left out of the key, so that new prices do not make anyone pay for a cell again.
+_PRICE_LIBRARY = "genai-prices"
 
 
 def _source_digest(path: Path) -> str:
@@ -48,7 +48,7 @@ def _source_digest(path: Path) -> str:
 
 @cache
 def measuring_code() -> str:
-    """One digest of all the runner's files that can change a result."""
+    """Returns one digest of all the runner's files that can change a result."""
     root = Path(__file__).parents[1]
     digests = {}
     for path in (*root.rglob("*.py"), *root.rglob("*.yaml")):
@@ -60,13 +60,14 @@ def measuring_code() -> str:
 
 @cache
 def library_versions() -> dict[str, str]:
-    """The installed version of each library that ctxbench requires."""
-    requirements = (line for line in importlib.metadata.requires("ctxbench") or () if "extra ==" not in line)
-    names = sorted(re.split(r"[^\w.-]", line)[0].lower() for line in requirements)
-    return {name: importlib.metadata.version(name) for name in names if name != _PRICE_TABLE}
+    """Returns the installed version of each library that ctxbench requires."""
+    requirements = importlib.metadata.requires("ctxbench") or []
+    names = sorted(re.split(r"[^\w.-]", line)[0].lower() for line in requirements if "extra ==" not in line)
+    return {name: importlib.metadata.version(name) for name in names if name != _PRICE_LIBRARY}
 
 
 def targets_in(config: Any) -> Iterator[str]:
+    """Yields the name of every class that the config refers to, at any depth."""
     if isinstance(config, dict):
         yield from (str(config[key]) for key in CLASS_KEYS if key in config)
         config = list(config.values())
@@ -76,50 +77,62 @@ def targets_in(config: Any) -> Iterator[str]:
 
 
 def target_code(target: str) -> dict[str, str]:
-    """A digest for the target's module and each module it imports; a version for each library.
+    """Returns a digest for the target's module and each module it imports, and a version for each library.
 
-    Nothing is imported: an arm's code runs in its own process only.
+    Nothing is imported, because an arm's code must run only in its own process.
     """
     target = current_name(target)
-    if next(_modules(target), None) is None:
-        raise InputError(f"_target_ {target!r}: no such module here or on the Python path")
-    home = target.partition(".")[0]
-    found: dict[str, str] = {}
+    if next(_module_files(target), None) is None:
+        raise InputError(f"_target_ {target!r}: no such module in the working folder or on the Python path")
+    target_package = target.partition(".")[0]
+    digests: dict[str, str] = {}
     pending = [target]
     while pending:
-        for name, path in _modules(pending.pop()):
-            top = name.partition(".")[0]
-            is_measuring = top == "runner" and not name.startswith(_ADAPTERS)
-            if name in found or is_measuring or top in sys.stdlib_module_names:
+        for name, path in _module_files(pending.pop()):
+            package = name.partition(".")[0]
+            is_runner_code = package == "runner" and not name.startswith(_ADAPTERS)
+            if name in digests or is_runner_code or package in sys.stdlib_module_names:
                 continue
-            if top not in (home, "runner") and _INSTALLED & set(path.parts):
-                found[top] = _installed_version(top)
+            if package not in (target_package, "runner") and _is_installed(path):
+                digests[package] = _installed_version(package)
                 break
-            found[name] = _source_digest(path)
-            if home == "runner":
-                # Our adapters keep their tree-sitter queries beside them.
-                found |= {f"{name}:{q.name}": _source_digest(q) for q in path.parent.glob("*.scm")}
+            digests[name] = _source_digest(path)
+            if target_package == "runner":
+                # The built-in adapters keep their tree-sitter queries in the same folder.
+                for query_file in path.parent.glob("*.scm"):
+                    digests[f"{name}:{query_file.name}"] = _source_digest(query_file)
             if path.suffix == ".py":
-                pending += _imports(name, path.name == "__init__.py", path.read_bytes())
-    return found
+                pending += _imported_names(name, path.name == "__init__.py", path.read_bytes())
+    return digests
 
 
-def own_files(targets: Iterable[str]) -> dict[str, bytes]:
-    """The user's modules that these need and no package installs, by their paths from an import root."""
+def user_module_files(targets: Iterable[str]) -> dict[str, bytes]:
+    """Returns the source of the uninstalled modules that the targets need, by path from the import root."""
     files = {}
-    for name in (
-        name for target in targets if not target.startswith("runner.") for name in target_code(target)
-    ):
-        for module, path in _modules(name):
-            if not module.startswith(_ADAPTERS) and not _INSTALLED & set(path.parts):
-                depth = module.count(".") + 1 + (path.name == "__init__.py")
-                files["/".join(path.parts[-depth:])] = path.read_bytes()
+    for target in targets:
+        if target.startswith("runner."):
+            continue
+        for name in target_code(target):
+            for module, path in _module_files(name):
+                if not module.startswith(_ADAPTERS) and not _is_installed(path):
+                    files[_path_from_import_root(module, path)] = path.read_bytes()
     return files
 
 
-def _modules(dotted: str) -> Iterator[tuple[str, Path]]:
-    """The files that importing `dotted` runs, outermost first."""
-    root = _ADAPTERS if dotted.startswith(_ADAPTERS + ".") else dotted.partition(".")[0]
+def _is_installed(path: Path) -> bool:
+    return not _INSTALL_FOLDERS.isdisjoint(path.parts)
+
+
+def _path_from_import_root(module: str, path: Path) -> str:
+    depth = module.count(".") + 1
+    if path.name == "__init__.py":
+        depth += 1
+    return "/".join(path.parts[-depth:])
+
+
+def _module_files(dotted_name: str) -> Iterator[tuple[str, Path]]:
+    """Yields the name and file of each module that importing `dotted_name` would run, outermost first."""
+    root = _ADAPTERS if dotted_name.startswith(_ADAPTERS + ".") else dotted_name.partition(".")[0]
     try:
         spec = importlib.util.find_spec(root)
     except (ImportError, ValueError):
@@ -128,22 +141,25 @@ def _modules(dotted: str) -> Iterator[tuple[str, Path]]:
         return
     if spec.origin and spec.has_location:
         yield root, Path(spec.origin)
-    name, folders = root, [Path(folder) for folder in spec.submodule_search_locations or ()]
-    for part in dotted.removeprefix(root).split(".")[1:]:
+    name = root
+    folders = [Path(folder) for folder in spec.submodule_search_locations or ()]
+    for part in dotted_name.removeprefix(root).split(".")[1:]:
         name = f"{name}.{part}"
         for folder in folders:
-            files = (folder / part / "__init__.py", *folder.glob(f"{part}.*so"), folder / f"{part}.py")
-            yield from [(name, file) for file in files if file.is_file()][:1]
+            for file in (folder / part / "__init__.py", *folder.glob(f"{part}.*so"), folder / f"{part}.py"):
+                if file.is_file():
+                    yield name, file
+                    break
         folders = [folder / part for folder in folders if (folder / part).is_dir()]
 
 
 @cache
-def _imports(name: str, is_package: bool, source: bytes) -> list[str]:
+def _imported_names(name: str, is_package: bool, source: bytes) -> list[str]:
     try:
         with warnings.catch_warnings(action="ignore"):
             tree = ast.parse(source)
     except (SyntaxError, ValueError):
-        # The arm's own process will report it.
+        # The arm's own process will report the syntax error.
         return []
     package = name.split(".") if is_package else name.split(".")[:-1]
     imported = []
@@ -152,18 +168,20 @@ def _imports(name: str, is_package: bool, source: bytes) -> list[str]:
             imported += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom):
             base = package[: len(package) - node.level + 1] if node.level else []
-            imported += [".".join(filter(None, [*base, node.module, alias.name])) for alias in node.names]
+            if node.module:
+                base = [*base, node.module]
+            imported += [".".join([*base, alias.name]) for alias in node.names]
     return imported
 
 
 @cache
-def _installed_version(top: str) -> str:
+def _installed_version(import_name: str) -> str:
     try:
-        return importlib.metadata.version(top)
+        return importlib.metadata.version(import_name)
     except importlib.metadata.PackageNotFoundError:
         pass
-    # Slow, so kept for the few whose import name is not their package's name.
-    if top == "sklearn":
+    # The import name differs from the distribution's. Searching is slow, so the common case comes first.
+    if import_name == "sklearn":
         return importlib.metadata.version("scikit-learn")
-    names = importlib.metadata.packages_distributions().get(top, ())
+    names = importlib.metadata.packages_distributions().get(import_name, ())
     return " ".join(sorted({importlib.metadata.version(name) for name in names}))

@@ -5,38 +5,46 @@ from typing import Any
 
 from runner.errors import InputError, unknown
 from runner.execution.point import Point
-from runner.launcher.experiment import Experiment, Required
+from runner.launcher.experiment import Experiment, Requirement
 from runner.launcher.labels import is_arm_setting
 from runner.launcher.options import SLOTS
 from runner.store.run_record import CellNames, Comparison
 
 
-def pair_up(experiment: Experiment, points: Sequence[Point], names: Sequence[CellNames]) -> list[Comparison]:
-    wanted = _named_baseline(experiment, points) if experiment.baseline else _first_values(points)
-    baselines = [n for n, point in enumerate(points) if _matches(point, wanted)]
+def pair_with_baselines(
+    experiment: Experiment, points: Sequence[Point], names: Sequence[CellNames]
+) -> list[Comparison]:
+    settings = _named_baseline(experiment, points) if experiment.baseline else _default_baseline(points)
+    baselines = [number for number, point in enumerate(points) if _matches(point, settings)]
     if not baselines:
         place = experiment.baseline[0].place
-        raise InputError(f"{place}no cell of the grid has all of the baseline's settings")
-
-    def closest(candidate: int) -> int:
-        # One in another setting is still named, so that the verdict can say why it will not do.
-        own = {key: value for key, value in points[candidate].overrides.items() if is_arm_setting(key)}
-        return max(
-            baselines,
-            key=lambda n: (
-                names[n].setting == names[candidate].setting,
-                sum(points[n].has(key) and points[n].value(key) == value for key, value in own.items()),
-            ),
-        )
-
+        raise InputError(f"{place}no cell of the grid has all of the baseline's settings; add one that does")
     return [
-        Comparison(n, closest(n))
-        for n, point in enumerate(points)
-        if n not in baselines and not point.is_oracle
+        Comparison(number, _closest_baseline(number, baselines, points, names))
+        for number, point in enumerate(points)
+        if number not in baselines and not point.is_oracle
     ]
 
 
-def _first_values(points: Sequence[Point]) -> dict[str, Any]:
+def _closest_baseline(
+    candidate: int, baselines: Sequence[int], points: Sequence[Point], names: Sequence[CellNames]
+) -> int:
+    """Prefers a baseline in the candidate's setting, then the one that shares the most arm settings.
+
+    A baseline in another setting is still returned, so that the verdict can say why they are not comparable.
+    """
+    arm_settings = {key: value for key, value in points[candidate].overrides.items() if is_arm_setting(key)}
+
+    def similarity(baseline: int) -> tuple[bool, int]:
+        point = points[baseline]
+        shared = [key for key, value in arm_settings.items() if point.has(key) and point.value(key) == value]
+        return names[baseline].setting == names[candidate].setting, len(shared)
+
+    return max(baselines, key=similarity)
+
+
+def _default_baseline(points: Sequence[Point]) -> dict[str, Any]:
+    """Returns the first point's value for each arm setting that any point overrides."""
     keys = {key for point in points for key in point.overrides if is_arm_setting(key)}
     return {key: points[0].value(key) for key in keys if points[0].has(key)}
 
@@ -57,22 +65,33 @@ def _named_baseline(experiment: Experiment, points: Sequence[Point]) -> dict[str
     return {axis.key: axis.values[0] for axis in experiment.baseline}
 
 
-def _matches(point: Point, wanted: Mapping[str, Any]) -> bool:
-    return all(point.has(key) and point.value(key) == value for key, value in wanted.items())
+def _matches(point: Point, settings: Mapping[str, Any]) -> bool:
+    return all(point.has(key) and point.value(key) == value for key, value in settings.items())
 
 
 def required_points(
-    required: Required, comparisons: Sequence[Comparison], points: Sequence[Point], names: Sequence[CellNames]
+    requirement: Requirement,
+    comparisons: Sequence[Comparison],
+    points: Sequence[Point],
+    names: Sequence[CellNames],
 ) -> list[int]:
-    known = {
-        n: (points[n].choices["arm"], names[n].arm_label, names[n].name)
-        for n in (c.candidate for c in comparisons)
-    }
-    matching = [n for n, spellings in known.items() if required.candidate in spellings]
-    if not matching:
-        if any(required.candidate == point.choices["arm"] for point in points):
-            role = "is the baseline or the ceiling, and gets no verdict"
-            raise InputError(f"{required.place}require: {required.candidate} {role}")
-        valid = {spelling for spellings in known.values() for spelling in spellings}
-        raise InputError(f"{required.place}require: {unknown('candidate', required.candidate, valid)}")
-    return matching
+    """Returns the numbers of the candidates that an entry of a spec's `require` refers to."""
+    wanted = requirement.candidate
+    names_by_candidate = {}
+    for comparison in comparisons:
+        number = comparison.candidate
+        names_by_candidate[number] = (
+            points[number].choices["arm"],
+            names[number].arm_label,
+            names[number].name,
+        )
+    matches = [number for number, spellings in names_by_candidate.items() if wanted in spellings]
+    if matches:
+        return matches
+    if any(point.choices["arm"] == wanted for point in points):
+        raise InputError(
+            f"{requirement.place}require: {wanted} is the baseline or the oracle, so it gets no verdict;"
+            " name a candidate"
+        )
+    valid = {name for spellings in names_by_candidate.values() for name in spellings}
+    raise InputError(f"{requirement.place}require: {unknown('candidate', wanted, valid)}")

@@ -1,12 +1,13 @@
-"""Before any request is paid for: the opt-ins, an estimate, and the cap."""
+"""Checks made before a sweep starts: permission to run code, the cost estimate and the spending cap."""
 
 import logging
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from runner.contract import Usage
 from runner.errors import InputError
-from runner.execution.agent.agent_task import agent_task_of
+from runner.execution.agent.agent_task import AgentTask, agent_task_of
 from runner.execution.agent.toolset import Toolset
 from runner.execution.cell import Cell
 from runner.models.handle import ModelHandle
@@ -15,9 +16,22 @@ from runner.targets import is_metered
 
 log = logging.getLogger(__name__)
 
-# What the estimate assumes of a conversation with tools, and of each reply.
-_REQUESTS, _SCHEMA_TOKENS, _OUTPUT_TOKENS = 5, 400, 200
-_UNLIMITED_BUDGET, _EXTRACTED_TOKENS = 8000, 2000
+# The estimate's assumptions.
+_REQUESTS_WITH_TOOLS = 5
+_SCHEMA_TOKENS = 400
+_OUTPUT_TOKENS = 200
+_BUDGET_IF_UNLIMITED = 8000
+_MAX_EXTRACTION_TOKENS = 2000
+_EMBEDDING_TOKENS = 1000
+_CHARACTERS_PER_TOKEN = 4
+
+
+@dataclass(frozen=True)
+class _RequestEstimate:
+    model: str
+    # The usage of an average request.
+    usage: Usage
+    count: int
 
 
 def check_run_code(cells: Sequence[Cell]) -> None:
@@ -25,40 +39,55 @@ def check_run_code(cells: Sequence[Cell]) -> None:
         agent_task = agent_task_of(cell.dataset)
         if agent_task and agent_task.runs_code and not cell.settings.run_code:
             raise InputError(
-                f"task={cell.point.choices['task']} runs code that a model wrote, with your rights;"
+                f"task={cell.point.choices['task']} runs code that a model wrote, with your permissions;"
                 " allow that with run_code=true, and see task.prefix for a container"
             )
 
 
 def spending_cap(pending: Sequence[Cell], prices: Mapping[str, Any], is_needed: bool = True) -> Cap:
-    """The cap for the cells that are still to run. Says first what they may cost."""
-    paid = [
-        c
-        for c in pending
-        if c.model_handle and c.model_handle.is_paid and not (c.unavailable or c.not_applicable)
-    ]
-    usd, tokens = (
-        min(filter(None, (getattr(cell.settings, f"cap_{unit}") for cell in paid)), default=None)
-        for unit in ("usd", "tokens")
-    )
+    """Logs the estimated cost of the cells that are still to run, and returns their spending cap.
+
+    A dry run passes `is_needed=False`, so that a missing cap, price or API key is not an error.
+    """
+    paid = [cell for cell in pending if _makes_paid_requests(cell)]
+    usd = min((cell.settings.cap_usd for cell in paid if cell.settings.cap_usd), default=None)
+    tokens = min((cell.settings.cap_tokens for cell in paid if cell.settings.cap_tokens), default=None)
     cap = Cap(usd, tokens, prices)
     if not paid:
         return cap
-    parts = [part for cell in paid for part in _estimate(cell)]
-    costs = [cap.cost([name], usage) for name, usage, _ in parts]
-    unpriced = [name for (name, _, _), cost in zip(parts, costs, strict=True) if cost is None]
-    total = sum((cost or 0) * times for cost, (_, _, times) in zip(costs, parts, strict=True))
+
+    total_usd = 0.0
+    total_tokens = 0
+    unpriced = []
+    for cell in paid:
+        for estimate in _estimate_requests(cell):
+            total_tokens += (estimate.usage.prompt + (estimate.usage.output or 0)) * estimate.count
+            cost = cap.cost([estimate.model], estimate.usage)
+            if cost is None:
+                unpriced.append(estimate.model)
+            else:
+                total_usd += cost * estimate.count
     log.info(
         "estimate for %d paid cells: about %s tokens, %s. It assumes no cache, a half-full budget,"
         " and %d requests where there are tools",
         len(paid),
-        f"{sum((usage.prompt + (usage.output or 0)) * times for _, usage, times in parts):,}",
-        f"at an unknown price ({unpriced[0]})" if unpriced else f"${total:,.{2 if total >= 0.1 else 4}f}",
-        _REQUESTS,
+        f"{total_tokens:,}",
+        f"at an unknown price ({unpriced[0]})" if unpriced else _format_dollars(total_usd),
+        _REQUESTS_WITH_TOOLS,
     )
     if is_needed:
         _check_can_pay(paid, cap, unpriced)
     return cap
+
+
+def _makes_paid_requests(cell: Cell) -> bool:
+    if cell.unavailable or cell.not_applicable:
+        return False
+    return cell.model_handle is not None and cell.model_handle.is_paid
+
+
+def _format_dollars(usd: float) -> str:
+    return f"${usd:,.2f}" if usd >= 0.1 else f"${usd:,.4f}"
 
 
 def _check_can_pay(paid: Sequence[Cell], cap: Cap, unpriced: Sequence[str]) -> None:
@@ -69,51 +98,62 @@ def _check_can_pay(paid: Sequence[Cell], cap: Cap, unpriced: Sequence[str]) -> N
             f"cap.usd needs a price for {unpriced[0]}: give one in a spec's prices, or use cap.tokens"
         )
     for cell in paid:
-        # Reading it raises if there is none.
-        getattr(cell.model_handle and cell.model_handle.model, "key", None)
+        assert cell.model_handle
+        # Reading the property raises if the API key is missing.
+        getattr(cell.model_handle.model, "key", None)
 
 
-def _estimate(cell: Cell) -> list[tuple[str, Usage, int]]:
-    """Each model's name, a mean request to it, and how many."""
-    assert cell.model_handle
-    items, agent_task, count = cell.dataset.items, agent_task_of(cell.dataset), cell.tokenizer.count
-    parts = []
+def _estimate_requests(cell: Cell) -> Iterator[_RequestEstimate]:
+    model = cell.model_handle
+    assert model
     if is_metered(cell.config["retriever"]):
-        parts.append(
-            (cell.model_handle.embedding_name, Usage(1000, 0), cell.snapshot.facts["bytes"] // 4000 + 1)
-        )
-    parts += _of_dialogues(cell, cell.model_handle)
-    if agent_task:
-        context = (cell.settings.budget or _UNLIMITED_BUDGET) // 2
-        asked = count(agent_task.system(cell.settings.k)) + sum(
-            count(agent_task.question(i)) for i in items
-        ) // len(items)
-        has_tools = agent_task.runs_code or not isinstance(cell.toolset, Toolset) or bool(cell.toolset.offer)
-        requests = min(_REQUESTS, agent_task.limits.steps) if has_tools else 1
-        grown = (requests - 1) * (context + _OUTPUT_TOKENS) // 2
-        prompt = asked + context * cell.toolset.inject + _SCHEMA_TOKENS * has_tools + grown
-        output = min(_OUTPUT_TOKENS, cell.model_handle.max_output)
-        turns = sum(len(agent_task.turns(item)) for item in items)
-        # Each turn sends the earlier ones again, as far as a policy lets it.
-        earlier = (turns // len(items) - 1) * grown
-        prompt += min(earlier, 2 * context) if cell.history else earlier
-        parts.append((cell.model_handle.name, Usage(prompt, output), requests * turns))
-    return parts
+        count = cell.snapshot.facts["bytes"] // (_EMBEDDING_TOKENS * _CHARACTERS_PER_TOKEN) + 1
+        yield _RequestEstimate(model.embedding_name, Usage(_EMBEDDING_TOKENS, 0), count)
+    yield from _estimate_replay_requests(cell, model)
+    if agent_task := agent_task_of(cell.dataset):
+        yield _estimate_agent_requests(cell, agent_task, model)
 
 
-def _of_dialogues(cell: Cell, model_handle: ModelHandle) -> Iterator[tuple[str, Usage, int]]:
-    """Only probes with an answer are sent, and what the policy asks."""
+def _estimate_agent_requests(cell: Cell, agent_task: AgentTask, model: ModelHandle) -> _RequestEstimate:
+    items = cell.dataset.items
+    count_tokens = cell.tokenizer.count
+    context_tokens = (cell.settings.budget or _BUDGET_IF_UNLIMITED) // 2
+    prompt_tokens = count_tokens(agent_task.system(cell.settings.k))
+    prompt_tokens += sum(count_tokens(agent_task.question(item)) for item in items) // len(items)
+    if cell.toolset.inject:
+        prompt_tokens += context_tokens
+
+    requests_per_turn = 1
+    has_tools = agent_task.runs_code or not isinstance(cell.toolset, Toolset) or bool(cell.toolset.offer)
+    if has_tools:
+        requests_per_turn = min(_REQUESTS_WITH_TOOLS, agent_task.limits.steps)
+        prompt_tokens += _SCHEMA_TOKENS
+    # Each request resends the replies and tool results of the turn so far.
+    mean_growth = (requests_per_turn - 1) * (context_tokens + _OUTPUT_TOKENS) // 2
+    prompt_tokens += mean_growth
+
+    # Each turn also resends the earlier turns, unless a history policy limits them.
+    turns = sum(len(agent_task.turns(item)) for item in items)
+    history_tokens = (turns // len(items) - 1) * mean_growth
+    if cell.history:
+        history_tokens = min(history_tokens, 2 * context_tokens)
+    usage = Usage(prompt_tokens + history_tokens, min(_OUTPUT_TOKENS, model.max_output))
+    return _RequestEstimate(model.name, usage, requests_per_turn * turns)
+
+
+def _estimate_replay_requests(cell: Cell, model: ModelHandle) -> Iterator[_RequestEstimate]:
+    """A replay sends only the probes that have an expected answer, and the history policy's own requests."""
     history = cell.history or {}
     for trajectory in cell.dataset.trajectories:
-        tokens = sum(len(said.message.text) for said in trajectory.events) // 4
-        turns = sum(said.message.role == "user" for said in trajectory.events) or 1
-        prompt = min(tokens, cell.settings.budget or tokens) if history else tokens
-        probes = sum(
-            bool(scoring_point.probe and scoring_point.probe.answer)
-            for scoring_point in trajectory.scoring_points
-        )
-        yield model_handle.name, Usage(prompt + _SCHEMA_TOKENS, _OUTPUT_TOKENS), probes
+        tokens = sum(len(event.message.text) for event in trajectory.events) // _CHARACTERS_PER_TOKEN
+        turns = sum(event.message.role == "user" for event in trajectory.events) or 1
+        prompt_tokens = tokens
+        if history and cell.settings.budget:
+            prompt_tokens = min(tokens, cell.settings.budget)
+        probes = sum(1 for point in trajectory.scoring_points if point.probe and point.probe.answer)
+        yield _RequestEstimate(model.name, Usage(prompt_tokens + _SCHEMA_TOKENS, _OUTPUT_TOKENS), probes)
         if history.get("extract") == "model":
-            yield model_handle.name, Usage(min(tokens // turns, _EXTRACTED_TOKENS), _OUTPUT_TOKENS), turns
+            turn_tokens = min(tokens // turns, _MAX_EXTRACTION_TOKENS)
+            yield _RequestEstimate(model.name, Usage(turn_tokens, _OUTPUT_TOKENS), turns)
         if history.get("embed"):
-            yield model_handle.embedding_name, Usage(_OUTPUT_TOKENS // 4, 0), 2 * turns
+            yield _RequestEstimate(model.embedding_name, Usage(_OUTPUT_TOKENS // 4, 0), 2 * turns)

@@ -1,4 +1,4 @@
-"""What each point will measure, as its task and the user's metrics declare it. No corpus is loaded yet."""
+"""Reads and checks the metrics and scorecard that each point declares, before any corpus is loaded."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -16,7 +16,7 @@ from runner.tasks.task import Task
 
 @dataclass(frozen=True)
 class Declaration:
-    # The option of the `task` group.
+    # The option chosen in the `task` group.
     task: str
     scorecard: Scorecard
     # The name of every metric that the point's items can score.
@@ -28,8 +28,9 @@ def declare(point: Point, inputs: Inputs) -> Declaration:
     task = inputs.task(point)
     option = point.choices["task"]
     _check_types(task, option)
-    added = [scorer.metric for scorer in inputs.scorers(point)]
-    user_metrics = [*(metric for metric in task.metrics if isinstance(metric, Metric)), *added]
+    scorer_metrics = [scorer.metric for scorer in inputs.scorers(point)]
+    task_metrics = [metric for metric in task.metrics if isinstance(metric, Metric)]
+    user_metrics = task_metrics + scorer_metrics
     _check_names(user_metrics)
 
     produces = {metric.name for metric in user_metrics}
@@ -43,7 +44,7 @@ def declare(point: Point, inputs: Inputs) -> Declaration:
     if has_metered_slot(point):
         produces.update(LEDGER)
 
-    columns = [*task.scorecard.columns, *(metric.name for metric in added)]
+    columns = [*task.scorecard.columns, *(metric.name for metric in scorer_metrics)]
     declaration = Declaration(
         option, replace(task.scorecard, columns=columns), frozenset(produces), user_metrics
     )
@@ -52,7 +53,7 @@ def declare(point: Point, inputs: Inputs) -> Declaration:
 
 
 def all_user_metrics(declarations: Iterable[Declaration]) -> list[Metric]:
-    """Each definition once. They become columns of one view, so a name may have only one."""
+    """Returns the distinct definitions. They become columns of one view, so their names must be unique."""
     metrics = list(dict.fromkeys(metric for declared in declarations for metric in declared.user_metrics))
     _check_names(metrics)
     return metrics
@@ -81,7 +82,9 @@ def _check_names(user_metrics: Sequence[Metric]) -> None:
     seen = set()
     for metric in user_metrics:
         if is_name_taken(metric.name):
-            raise InputError(f"the metric name {metric.name!r} is already a column of ours; choose another")
+            raise InputError(
+                f"the metric name {metric.name!r} is already a column of the results; choose another"
+            )
         if metric.name in seen:
             raise InputError(f"two metrics are named {metric.name!r}; rename one")
         seen.add(metric.name)
@@ -101,7 +104,7 @@ def _check_scorecard(declaration: Declaration) -> None:
     cost = definitions[scorecard.cost]
     if cost.name not in declaration.produces or not cost.is_cost or cost.unit != "tokens":
         raise InputError(
-            f"{prefix} has the cost {cost.name}; name a count of tokens that is among its metrics"
+            f"{prefix} has the cost {cost.name}; name one of the task's metrics that counts tokens"
         )
     for name in scorecard.gates:
         if name == EVIDENCE_OR_RECALL:

@@ -1,4 +1,4 @@
-"""Everything that can change a cell's result, and nothing that cannot. Its digest is the cell's key."""
+"""Builds a cell's fingerprint: exactly the inputs that can change its result. Its digest is the key."""
 
 import os
 import platform
@@ -13,8 +13,8 @@ from runner.io.masking import MASK, Masker, is_secret
 from runner.launcher.options import GLOB_SETTINGS, SLOTS
 from runner.store.manifest import Fingerprint
 
-# Where an input lies does not matter: the digest of its content stands in.
-_LOCATIONS = (
+# These are left out, because the fingerprint has the digest of the input's content instead.
+_LOCATION_SETTINGS = (
     "corpus.path",
     "corpus.url",
     "corpus.server",
@@ -25,20 +25,20 @@ _LOCATIONS = (
     "task.root",
     "tokenizer.path",
 )
-_MODELS = ("retriever.model", "retriever.reranker")
+_MODEL_FOLDER_SETTINGS = ("retriever.model", "retriever.reranker")
 
 
 def code_digests(config: dict[str, Any]) -> dict[str, str]:
-    """Of each class that the config names, with the modules that it imports."""
+    """Returns a digest for each class that the config names, covering the modules that it imports."""
     return {target: value_digest(target_code(target)) for target in targets_in(config)}
 
 
 def build_fingerprint(
     config: dict[str, Any], code: dict[str, str], corpus: str, items: str, tokenizer: str
 ) -> Fingerprint:
-    """For the first trial. The last three arguments are digests."""
+    """Returns the first trial's fingerprint. `corpus`, `items` and `tokenizer` are digests."""
     return Fingerprint(
-        config=_without_the_private("", config, Masker(config)),
+        config=_portable_value("", config, Masker(config)),
         trial=1,
         corpus=corpus,
         items=items,
@@ -51,10 +51,10 @@ def build_fingerprint(
 
 
 def has_changed(fingerprint: Fingerprint, config: dict[str, Any]) -> bool:
-    """Whether code, or a file that the arm's or a metric's settings name, differs from the fingerprint's."""
+    """Returns whether the code, or a file named in an arm's or metric's settings, has been edited."""
     parts = {name: config[name] for name in (*SLOTS, "metrics") if name in config}
     try:
-        current = _without_the_private("", parts, Masker(config))
+        current = _portable_value("", parts, Masker(config))
         if fingerprint.code != code_digests(config):
             return True
     except (InputError, OSError):
@@ -62,13 +62,17 @@ def has_changed(fingerprint: Fingerprint, config: dict[str, Any]) -> bool:
     return any(fingerprint.config[name] != current[name] for name in current)
 
 
-def _without_the_private(key: str, value: Any, mask: Masker) -> Any:
+def _portable_value(key: str, value: Any, mask: Masker) -> Any:
+    """Removes secrets, locations and operational settings, and replaces a file's path with its digest."""
     if isinstance(value, dict):
-        keys = {name: f"{key}.{name}" if key else str(name) for name in value}
-        kept = (name for name in value if keys[name] not in (*OPERATIONAL, *_LOCATIONS))
-        return {str(name): _without_the_private(keys[name], value[name], mask) for name in kept}
+        portable = {}
+        for name, entry in value.items():
+            entry_key = f"{key}.{name}" if key else str(name)
+            if entry_key not in OPERATIONAL and entry_key not in _LOCATION_SETTINGS:
+                portable[str(name)] = _portable_value(entry_key, entry, mask)
+        return portable
     if isinstance(value, list):
-        return [_without_the_private(key, entry, mask) for entry in value]
+        return [_portable_value(key, entry, mask) for entry in value]
     if not isinstance(value, str) or key.rpartition(".")[2] in ("_target_", *GLOB_SETTINGS):
         return value
     if is_secret(key, value):
@@ -76,8 +80,11 @@ def _without_the_private(key: str, value: Any, mask: Masker) -> Any:
     path = os.path.expanduser(value)
     if (os.path.isabs(path) or key.endswith(("path", "file"))) and os.path.isfile(path):
         return f"{Path(path).name} (content {file_digest(Path(path))})"
-    if key in _MODELS and os.path.isdir(path):
-        files = (file for file in Path(path).rglob("[!.]*") if file.is_file() and ".git" not in file.parts)
-        digests = {file.relative_to(path).as_posix(): file_digest(file) for file in files}
-        return f"folder (content {value_digest(digests)})"
+    if key in _MODEL_FOLDER_SETTINGS and os.path.isdir(path):
+        return f"folder (content {_folder_digest(Path(path))})"
     return mask.mask_with_digest(value)
+
+
+def _folder_digest(folder: Path) -> str:
+    files = [file for file in folder.rglob("[!.]*") if file.is_file() and ".git" not in file.parts]
+    return value_digest({file.relative_to(folder).as_posix(): file_digest(file) for file in files})

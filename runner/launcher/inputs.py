@@ -1,4 +1,4 @@
-"""Loads what cells share: tasks, corpora, tokenizers, models, items and episodes."""
+"""Loads the inputs that cells share: tasks, corpora, tokenizers, models, items and episodes."""
 
 from collections.abc import Callable
 from functools import partial
@@ -26,8 +26,8 @@ from runner.tasks.task import Task, as_task
 
 T = TypeVar("T")
 
-# In characters: more than most models' whole context.
-MAX_QUERY = 1_000_000
+# This is more than most models' whole context window.
+MAX_QUERY_CHARACTERS = 1_000_000
 NO_ITEMS = Dataset([], "none")
 NO_CORPUS = Snapshot(Corpus([]))
 
@@ -44,11 +44,11 @@ _GROUPS_WITH_A_CLASS = ("corpus", "task", "tokenizer", "retriever", "render")
 
 
 class Inputs:
-    """Each input is loaded once, however many cells use it."""
+    """Loads each input once, however many cells use it."""
 
     def __init__(self, tags_memory_slices: bool = False) -> None:
         self._loaded: dict[str, Any] = {}
-        # Whether items get the tags that show where memory helps.
+        # Whether to tag items with the slices that show where memory helps.
         self._tags_memory_slices = tags_memory_slices
 
     def _cached(self, key: object, load: Callable[[], T]) -> T:
@@ -60,11 +60,11 @@ class Inputs:
     def code(self, point: Point) -> dict[str, str]:
         optional_slots = [slot for slot in ("memory", "history") if point.config.get(slot)]
         for group in (*_GROUPS_WITH_A_CLASS, *optional_slots):
-            _check_names_a_class(group, point.choices[group], point.config.get(group))
+            _check_has_target(group, point.choices[group], point.config.get(group))
         return self._cached([*targets_in(point.config)], partial(code_digests, point.config))
 
     def task(self, point: Point) -> Task:
-        return self._cached(("task", point.config["task"]), lambda: as_task(build("task", point)))
+        return self._cached(("task", point.config["task"]), lambda: as_task(build_component("task", point)))
 
     def scorers(self, point: Point) -> list[Scorer]:
         return [
@@ -73,22 +73,26 @@ class Inputs:
         ]
 
     def snapshot(self, point: Point) -> Snapshot:
-        snapshot: Snapshot = self._cached(point.config["corpus"], lambda: build("corpus", point).load())
+        snapshot: Snapshot = self._cached(
+            point.config["corpus"], lambda: build_component("corpus", point).load()
+        )
         return snapshot
 
     def tokenizer(self, point: Point) -> Tokenizer:
-        tokenizer: Tokenizer = self._cached(point.config["tokenizer"], lambda: build("tokenizer", point))
+        tokenizer: Tokenizer = self._cached(
+            point.config["tokenizer"], lambda: build_component("tokenizer", point)
+        )
         return tokenizer
 
     def model_handle(self, point: Point, dataset: Dataset) -> ModelHandle | None:
         agent_task = agent_task_of(dataset)
         if point.is_oracle and agent_task and (reference := agent_task.reference()):
             return ModelHandle(reference, "reference")
-        task_needs_it = self.task(point).loop.uses_model and bool(dataset.items)
-        if not task_needs_it and not has_metered_slot(point):
+        task_uses_model = self.task(point).loop.uses_model and bool(dataset.items)
+        if not task_uses_model and not has_metered_slot(point):
             return None
         key = (point.config.get("model"), point.choices["model"])
-        return self._cached(key, lambda: ModelHandle(build("model", point), point.choices["model"]))
+        return self._cached(key, lambda: ModelHandle(build_component("model", point), point.choices["model"]))
 
     def dataset(self, point: Point, settings: Settings) -> Dataset:
         """Raises `NotApplicable` if the corpus has no such task, or `Unavailable` for a missing program."""
@@ -131,16 +135,17 @@ class Inputs:
 
 
 def has_metered_slot(point: Point) -> bool:
-    """Whether a part of the arm, such as a retriever with hosted embeddings, uses the cell's model."""
+    """Returns whether any part of the arm, such as a retriever with hosted embeddings, uses the model."""
     return any(is_metered(point.config.get(slot)) for slot in SLOTS)
 
 
-def build(group: str, point: Point) -> Any:
+def build_component(group: str, point: Point) -> Any:
+    """Instantiates the class of the option that the point has chosen in this group."""
     return _build(group, point.choices[group], point.config.get(group))
 
 
 def _build(group: str, option: str, config: Any) -> Any:
-    _check_names_a_class(group, option, config)
+    _check_has_target(group, option, config)
     try:
         with without_bytecode(config["_target_"]):
             component = instantiate(config)
@@ -161,7 +166,7 @@ def _build_scorer(option: str, config: Any) -> Scorer:
     return scorer
 
 
-def _check_names_a_class(group: str, option: str, config: Any) -> None:
+def _check_has_target(group: str, option: str, config: Any) -> None:
     if not isinstance(config, dict) or not isinstance(config.get("_target_"), str):
         raise InputError(f"{group}={option} names no class; give it a _target_")
 
@@ -176,8 +181,8 @@ def _check_dataset(dataset: object, task: str) -> None:
         if item.id in ids:
             raise InputError(f"task={task}: two items have the id {item.id[:60]!r}; give each its own")
         ids.add(item.id)
-        if len(item.query) > MAX_QUERY:
+        if len(item.query) > MAX_QUERY_CHARACTERS:
             raise InputError(
                 f"the query of item {item.id[:60]!r} has {len(item.query):,} characters;"
-                f" the limit is {MAX_QUERY:,}"
+                f" the limit is {MAX_QUERY_CHARACTERS:,}"
             )

@@ -1,4 +1,4 @@
-"""`key=value` arguments, read into the axes of a grid."""
+"""Parses `key=value` arguments into the axes of a grid."""
 
 import os
 import re
@@ -17,6 +17,7 @@ from runner.launcher.options import GLOB_SETTINGS, GROUPS, TEXT_SETTINGS, Option
 MAX_CELLS = 10_000
 
 _OVERRIDE = re.compile(r"(\+{0,2})([\w./-]+)=(.*)", re.DOTALL)
+# One element of a comma-separated list: quoted text, a list in brackets, or bare text.
 _ELEMENT = re.compile(r"""\s*('[^']*'|"[^"]*"|\[.*?\](?=\s*(?:,|$))|[^,]*)\s*(?:,|$)""", re.DOTALL)
 
 
@@ -24,11 +25,11 @@ _ELEMENT = re.compile(r"""\s*('[^']*'|"[^"]*"|\[.*?\](?=\s*(?:,|$))|[^,]*)\s*(?:
 class Axis:
     key: str
     values: Sequence[Any]
-    # `+key=value` may add a setting that no option file declares.
+    # True for `+key=value`, which may add a setting that no option file declares.
     adds: bool = False
-    # The start of an error message about it, such as a spec's file and line.
+    # The prefix of an error message about this axis, such as a spec's file and line.
     place: str = ""
-    # No error if no cell declares it.
+    # If true, it is not an error when no cell declares the setting.
     optional: bool = False
 
 
@@ -40,33 +41,35 @@ def parse_overrides(arguments: Sequence[str], sweep: bool, options: Options) -> 
             raise InputError(f"expected key=value, found {argument!r}")
         plus, key, text = match.groups()
         if re.match(r"hydra[./]", key):
-            instead = "use jobs=N or, for a cluster, launcher=dask (see docs/clusters.md)"
-            raise InputError(f"{key}: cells are launched by ctxbench, not Hydra; {instead}")
+            advice = "use jobs=N or, for a cluster, launcher=dask (see docs/clusters.md)"
+            raise InputError(f"{key}: cells are launched by ctxbench, not Hydra; {advice}")
         if key in axes:
             raise InputError(f"{key} is given twice; to sweep it, write -m {key}=first,second")
-        values = _values(key, text, sweep, options)
+        values = _parse_values(key, text, sweep, options)
         if not values:
-            raise InputError(f"{argument} selects nothing")
+            raise InputError(f"{argument} selects nothing; give at least one value")
         if len(values) > 1 and not sweep:
             raise InputError(f"{argument} has several values; add -m to sweep them")
-        axes[key] = Axis(key, values, bool(plus))
+        axes[key] = Axis(key, values, adds=bool(plus))
     return list(axes.values())
 
 
-def _values(key: str, text: str, sweep: bool, options: Options) -> list[Any]:
+def _parse_values(key: str, text: str, sweep: bool, options: Options) -> list[Any]:
     setting = key.rpartition(".")[2]
     if setting in GLOB_SETTINGS:
-        return [_globs(part) for part in (_split(text) if sweep else [text])]
+        parts = _split_commas(text) if sweep else [text]
+        return [_parse_globs(part) for part in parts]
     if setting in TEXT_SETTINGS:
         # Hydra's grammar would refuse `~/x` and `café`, and read 3.10 as 3.1.
-        parts = _split(text) if sweep and not os.path.exists(os.path.expanduser(text)) else [text]
-        return [None if part == "null" else _unquoted(part) for part in parts]
+        is_list = sweep and not os.path.exists(os.path.expanduser(text))
+        parts = _split_commas(text) if is_list else [text]
+        return [None if part == "null" else _unquote(part) for part in parts]
     if key in GROUPS and not text.endswith(")"):
-        return [_unquoted(part) for part in _split(text)] or [""]
-    return _hydra_values(key, text, options)
+        return [_unquote(part) for part in _split_commas(text)] or [""]
+    return _parse_with_hydra(key, text, options)
 
 
-def _hydra_values(key: str, text: str, options: Options) -> list[Any]:
+def _parse_with_hydra(key: str, text: str, options: Options) -> list[Any]:
     try:
         override = OverridesParser.create().parse_overrides([f"key={text}"])[0]
     except HydraException:
@@ -85,30 +88,31 @@ def _hydra_values(key: str, text: str, options: Options) -> list[Any]:
         raise InputError(f"{key}={text}: a sweep needs a list of values, or range()")
     values = []
     for element in override.sweep_iterator():
-        values.append(_plain(element))
+        values.append(_plain_value(element))
         if len(values) > MAX_CELLS:
-            raise InputError(f"{key}={text} has more than {MAX_CELLS:,} values")
+            raise InputError(f"{key}={text} has more than {MAX_CELLS:,} values; sweep fewer")
     return values
 
 
-def _plain(value: Any) -> Any:
+def _plain_value(value: Any) -> Any:
     if isinstance(value, list):
-        return [_plain(entry) for entry in value]
+        return [_plain_value(entry) for entry in value]
     if isinstance(value, dict):
-        return {name: _plain(entry) for name, entry in value.items()}
+        return {name: _plain_value(entry) for name, entry in value.items()}
     return value.text if isinstance(value, QuotedString) else value
 
 
-def _split(text: str) -> list[str]:
+def _split_commas(text: str) -> list[str]:
     return [part.strip() for part in _ELEMENT.findall(text) if part.strip()]
 
 
-def _globs(text: str) -> list[str] | None:
+def _parse_globs(text: str) -> list[str] | None:
     if text == "null":
         return None
     is_list = text.startswith("[") and text.endswith("]")
-    return [_unquoted(part) for part in _split(text[1:-1] if is_list else text)]
+    return [_unquote(part) for part in _split_commas(text[1:-1] if is_list else text)]
 
 
-def _unquoted(text: str) -> str:
-    return text[1:-1] if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"" else text
+def _unquote(text: str) -> str:
+    is_quoted = len(text) > 1 and text[0] == text[-1] and text[0] in "'\""
+    return text[1:-1] if is_quoted else text

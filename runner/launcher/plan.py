@@ -1,4 +1,4 @@
-"""Loads each point's inputs and gives it a key. All bad input is found here, before anything runs."""
+"""Turns points into cells by loading their inputs and computing their keys, before anything runs."""
 
 import logging
 from collections.abc import Mapping, Sequence
@@ -16,7 +16,7 @@ from runner.execution.settings import read_settings
 from runner.io.digests import value_digest
 from runner.launcher.declarations import Declaration, declare
 from runner.launcher.fingerprint import build_fingerprint
-from runner.launcher.inputs import NO_CORPUS, NO_ITEMS, Inputs, build
+from runner.launcher.inputs import NO_CORPUS, NO_ITEMS, Inputs, build_component
 from runner.launcher.overrides import MAX_CELLS
 from runner.models.handle import ModelHandle
 from runner.models.prices import find_rate
@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 
 
 class Planner:
-    """Makes the quick checks at once, so that a typo does not wait for a download. `cells` loads the rest."""
+    """The constructor runs the quick checks, so a typo is reported before `cells` downloads anything."""
 
     def __init__(self, points: Sequence[Point]) -> None:
         self._points = points
@@ -45,7 +45,7 @@ class Planner:
         tools: Mapping[str, Identity | str] | None = None,
         prices: Mapping[str, Any] | None = None,
     ) -> list[Cell]:
-        """`tools` has the identity of each outside tool, or why it is unavailable, by its config's repr."""
+        """`tools` maps the repr of an outside tool's config to its identity, or to why it is unavailable."""
         cells = []
         for number, point in enumerate(self._points):
             cell = self._load_cell(number, names[number])
@@ -56,14 +56,15 @@ class Planner:
                 cells.append(replace(cell, trial=trial, fingerprint=cell.fingerprint.updated(trial=trial)))
         for summary in dict.fromkeys(_corpus_summary(cell) for cell in cells if cell.loop.uses_corpus):
             log.info("%s", summary)
-        # Trial by trial, so that a drift in the machine's speed falls on every arm alike.
+        # Run trial by trial, so that any drift in the machine's speed affects every arm equally.
         return sorted(cells, key=lambda cell: cell.trial)
 
     def _load_cell(self, number: int, names: CellNames) -> Cell:
         point = self._points[number]
         settings = self._settings[number]
         dataset = NO_ITEMS
-        not_applicable = unavailable = None
+        not_applicable = None
+        unavailable = None
         try:
             dataset = self._inputs.dataset(point, settings)
         except NotApplicable as reason:
@@ -138,7 +139,7 @@ def _with_tool(cell: Cell, tool: Identity | str | None) -> Cell:
 
 
 def _with_toolset(cell: Cell, agent_task: AgentTask, model: ModelHandle, prices: Mapping[str, Any]) -> Cell:
-    toolset = build("tools", cell.point)
+    toolset = build_component("tools", cell.point)
     is_outside_agent = hasattr(toolset, "session")
     if is_outside_agent and not hasattr(model.model, "url"):
         raise InputError(
@@ -155,7 +156,7 @@ def _with_toolset(cell: Cell, agent_task: AgentTask, model: ModelHandle, prices:
 
 
 def _rate_for_limit(limits: Limits, model: ModelHandle, prices: Mapping[str, Any]) -> dict[str, Any] | None:
-    """A price is in a key only where it decides when a conversation ends."""
+    """Returns the model's prices if they decide when a conversation ends. Only then are they in the key."""
     if limits.usd is None:
         return None
     rate = find_rate([model.name], prices)

@@ -1,4 +1,4 @@
-"""Has our own adapters check their settings, and outside tools give their versions, before any cell runs."""
+"""Before any cell runs, validates the built-in adapters' settings and reads outside tools' versions."""
 
 import tempfile
 import threading
@@ -13,58 +13,65 @@ from runner.io.masking import Masker
 from runner.io.worker_process import WorkerProcess
 from runner.launcher.options import is_outside
 
-_SECONDS = 150
-_OF_THE_RUNNER = {"memory": EPISODE_SETTINGS, "history": ("metered",)}
+_BUILD_SECONDS = 150
+# The runner reads these settings itself, and does not pass them to the adapter's class.
+_RUNNER_SETTINGS = {"memory": EPISODE_SETTINGS, "history": ("metered",)}
 
-# By the `repr` of a retriever's config: its tool's identity, or why the tool is unavailable.
-Tools = dict[str, Identity | str]
+# Maps the `repr` of a retriever's config to its tool's identity, or to why the tool is unavailable.
+ToolIdentities = dict[str, Identity | str]
 
 
-def check_adapter_settings(points: Sequence[Point]) -> Tools:
-    """A user's class is left to its own cell: building it twice might cost minutes, or start a server."""
-    checked = {
+def check_adapter_settings(points: Sequence[Point]) -> ToolIdentities:
+    """Builds adapters in a worker. Users' classes are skipped, as they may take minutes or start a server."""
+    adapters = {
         repr(point.config.get(slot)): (slot, point)
         for point in points
         for slot in ("retriever", "render", "memory", "history")
-        if _is_checked(slot, point)
+        if _needs_check(slot, point)
     }
-    tools: Tools = {}
-    if not checked:
+    tools: ToolIdentities = {}
+    if not adapters:
         return tools
     with tempfile.TemporaryDirectory() as scratch:
         process = WorkerProcess(Path(scratch, "log"), 0, threading.Event())
         try:
-            for key, (slot, point) in checked.items():
-                config = {
-                    n: v for n, v in point.config[slot].items() if n not in _OF_THE_RUNNER.get(slot, ())
-                }
-                response = process.call("build", (config,), _SECONDS)
-                if response.outcome == "error":
-                    raise InputError(_complaint(slot, point, response.value.partition(": ")[2]))
-                if response.outcome not in ("ok", "unavailable"):
-                    raise InputError(
-                        f"{slot}={point.choices[slot]}: {response.value or 'it hung when asked its version'}"
-                    )
-                if response.value is not None:
-                    tools[key] = (
-                        Masker(point.config)(response.value)
-                        if response.outcome == "unavailable"
-                        else response.value
-                    )
+            for key, (slot, point) in adapters.items():
+                identity = _build_adapter(process, slot, point)
+                if identity is not None:
+                    tools[key] = identity
         finally:
             process.kill()
     return tools
 
 
-def _is_checked(slot: str, point: Point) -> bool:
+def _needs_check(slot: str, point: Point) -> bool:
     config = point.config.get(slot)
     if not isinstance(config, dict) or not str(config.get("_target_")).startswith("runner.adapters."):
         return False
     return is_outside(config) or any(key.startswith(f"{slot}.") for key in point.overrides)
 
 
-def _complaint(slot: str, point: Point, cause: str) -> str:
+def _build_adapter(process: WorkerProcess, slot: str, point: Point) -> Identity | str | None:
+    """Returns an outside tool's identity, the reason why the adapter is unavailable, or None."""
+    runner_settings = _RUNNER_SETTINGS.get(slot, ())
+    config = {name: value for name, value in point.config[slot].items() if name not in runner_settings}
+    response = process.call("build", (config,), _BUILD_SECONDS)
+    if response.outcome == "ok":
+        identity: Identity | None = response.value
+        return identity
+    if response.outcome == "unavailable":
+        return Masker(point.config)(response.value)
+    if response.outcome == "error":
+        _, _, cause = response.value.partition(": ")
+        raise InputError(_error_message(slot, point, cause))
+    cause = response.value or "it hung when asked its version"
+    raise InputError(f"{slot}={point.choices[slot]}: {cause}")
+
+
+def _error_message(slot: str, point: Point, cause: str) -> str:
     if is_outside(point.config[slot]):
         return f"{slot}={point.choices[slot]}: {cause}"
-    # The adapters' messages start with the setting's name.
-    return f"{slot}.{cause}" if cause.split()[0] in point.config[slot] else f"{slot}: {cause}"
+    # An adapter's message about a setting starts with the setting's bare name.
+    if cause.split()[0] in point.config[slot]:
+        return f"{slot}.{cause}"
+    return f"{slot}: {cause}"

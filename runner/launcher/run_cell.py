@@ -1,4 +1,4 @@
-"""Runs one cell and stores it, whether it finished or not."""
+"""Runs one cell and stores the outcome, whether it succeeded or failed."""
 
 import os
 import platform
@@ -70,14 +70,17 @@ def run_cell(
         finally:
             arm.discard()
 
-        # A cell that failed has paid for its requests too.
-        if arm.meter and (ledger := arm.meter.rows([item.id for item in cell.dataset.items])):
-            save_ledger(cell_id, ledger, scratch, stage)
+        # The ledger is saved even if the cell failed, because its requests were still paid for.
+        if arm.meter:
+            ledger = arm.meter.rows([item.id for item in cell.dataset.items])
+            if ledger:
+                save_ledger(cell_id, ledger, scratch, stage)
         _save_log_tail(scratch / LOG, stage / LOG, arm.mask)
         wall_ms = (time.monotonic() - started) * 1000
-        stored = publish(_manifest(cell_id, cell, arm, outcome, wall_ms, contended), stage, outputs)
+        manifest = _build_manifest(cell_id, cell, arm, outcome, wall_ms, contended)
+        stored = publish(manifest, stage, outputs)
         if outcome.outcomes is not None:
-            # Every item was asked, so there is nothing to resume.
+            # Every item was run, so there is nothing to resume.
             journal_file.unlink(missing_ok=True)
         return stored
 
@@ -100,22 +103,22 @@ def _open_meter(cell: Cell, arm: Arm, cap: Cap, journal_file: Path, stack: ExitS
 
 
 def run_loop(cell: Cell, arm: Arm) -> Iterator[Result]:
-    """The task's results with all their scores. The gate pairs arms by position, so the order is checked."""
+    """Yields the task's results with all their scores, checking their order: the gate pairs by position."""
     scorer = ResultScorer(cell)
     task = cell.point.choices["task"]
     for item, result in zip_longest(cell.dataset.items, cell.loop.run(cell, arm)):
         if item is None or not isinstance(result, Result) or result.item.id != item.id:
             place = f"item {item.id!r}" if item else "the end"
-            raise CellFailed(f"at {place}: the loop of task={task} must yield one Result an item, in order")
-        if own := sorted(result.scores.keys() & LEDGER_SCORES):
+            raise CellFailed(f"at {place}: the loop of task={task} must yield one Result per item, in order")
+        reserved = sorted(result.scores.keys() & LEDGER_SCORES)
+        if reserved:
             raise CellFailed(
-                f"the loop of task={task} scores {own[0]}, which only the meter may count; drop it"
+                f"the loop of task={task} scores {reserved[0]}, which only the meter may count; drop it"
             )
         if arm.meter:
-            result = replace(
-                result, scores={**result.scores, **ledger_scores(arm.meter.account(item.id).rows)}
-            )
-        yield scorer.finish(result)
+            usage_scores = ledger_scores(arm.meter.account(item.id).rows)
+            result = replace(result, scores={**result.scores, **usage_scores})
+        yield scorer.add_scores(result)
 
 
 def _measure(cell: Cell, arm: Arm, rows: RowWriter, stage: Path, advance: Callable[[], None]) -> CellOutcome:
@@ -132,20 +135,20 @@ def _measure(cell: Cell, arm: Arm, rows: RowWriter, stage: Path, advance: Callab
         arm.close()
     if has_changed(cell.fingerprint, cell.config):
         raise CellFailed(
-            "its code or files were edited during the sweep, so its key would be false; run it again"
+            "its code or files were edited during the sweep, so its key is out of date; run it again"
         )
-    # An arm that never worked is a fault to fix and run again, not a score of zero to reuse.
-    never_worked = set(outcomes) <= set(FAILURES)
+    # If every item failed, the cell fails, so that it is run again instead of reused with a score of zero.
+    all_failed = set(outcomes) <= set(FAILURES)
     return CellOutcome(
-        status="failed" if never_worked else "ok",
-        reason=f"every item failed; the first was {first_problem}" if never_worked else None,
+        status="failed" if all_failed else "ok",
+        reason=f"every item failed; the first was {first_problem}" if all_failed else None,
         outcomes=dict(outcomes),
         first_problem=first_problem,
         result_digest=rows.save(stage),
     )
 
 
-def _manifest(
+def _build_manifest(
     cell_id: str, cell: Cell, arm: Arm, outcome: CellOutcome, wall_ms: float, contended: bool
 ) -> Manifest:
     manifest = Manifest(
@@ -176,7 +179,9 @@ def _manifest(
 
 def _save_log_tail(log: Path, destination: Path, mask: Masker) -> None:
     size = log.stat().st_size if log.exists() else 0
-    if size:
-        with log.open("rb") as file:
-            file.seek(max(0, size - _MAX_LOG_BYTES))
-            destination.write_text(mask(file.read().decode(errors="replace")), encoding="utf-8")
+    if not size:
+        return
+    with log.open("rb") as file:
+        file.seek(max(0, size - _MAX_LOG_BYTES))
+        tail = file.read().decode(errors="replace")
+    destination.write_text(mask(tail), encoding="utf-8")

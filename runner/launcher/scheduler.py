@@ -1,4 +1,4 @@
-"""The launcher: reuses finished cells, and runs the rest on a cluster or here, `jobs` at a time."""
+"""Reuses finished cells, and runs the rest on a cluster or locally, `jobs` at a time."""
 
 import threading
 from collections.abc import Callable, Sequence
@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Protocol
 
 from runner.execution.cell import Cell
-from runner.execution.shared_indexes import shared_indexes
+from runner.execution.shared_indexes import SharedIndex, shared_indexes
 from runner.launcher.run_cell import run_cell
 from runner.models.metering.cap import Cap
 from runner.store.cells import StoredCell, find_reusable
@@ -26,57 +26,60 @@ class Progress(Protocol):
 def launch(
     cells: Sequence[Cell], outputs: Path, progress: Progress, cap: Cap | None = None
 ) -> list[tuple[StoredCell, bool]]:
-    """For each cell, what is stored for it and whether that was reused."""
-    stored: dict[str, StoredCell] = {}
-    # Two labels can name one key; it is measured once.
+    """Returns each cell's stored result, and whether it was reused."""
+    stored_by_key: dict[str, StoredCell] = {}
+    # Cells with different labels can have the same key. Only the first of them is run.
     pending: dict[str, Cell] = {}
     for cell in cells:
-        if not cell.settings.force and (found := find_reusable(cell.key, outputs)):
-            stored[cell.key] = found
-            progress.finished(cell, found, reused=True)
+        reusable = None if cell.settings.force else find_reusable(cell.key, outputs)
+        if reusable:
+            stored_by_key[cell.key] = reusable
+            progress.finished(cell, reusable, reused=True)
         else:
             pending.setdefault(cell.key, cell)
 
-    def finished(cell: Cell, found: StoredCell) -> None:
-        stored[cell.key] = found
-        progress.finished(cell, found, reused=False)
+    def on_finished(cell: Cell, stored: StoredCell) -> None:
+        stored_by_key[cell.key] = stored
+        progress.finished(cell, stored, reused=False)
 
     (outputs / "work").mkdir(parents=True, exist_ok=True)
     if cluster := cells[0].settings.cluster:
         from runner.launcher.cluster.dispatch import dispatch
 
-        for done in dispatch([*pending.values()], cluster, outputs, progress.started):
-            finished(*done)
-    _run_here([cell for key, cell in pending.items() if key not in stored], outputs, progress, cap, finished)
+        for cell, stored in dispatch(list(pending.values()), cluster, outputs, progress.started):
+            on_finished(cell, stored)
+    local_cells = [cell for key, cell in pending.items() if key not in stored_by_key]
+    _run_locally(local_cells, outputs, progress, cap, on_finished)
+
     for cell in cells:
-        if pending.get(cell.key, cell) is not cell:
-            progress.finished(cell, stored[cell.key], reused=True)
-    return [(stored[cell.key], pending.get(cell.key) is not cell) for cell in cells]
+        is_duplicate = cell.key in pending and pending[cell.key] is not cell
+        if is_duplicate:
+            progress.finished(cell, stored_by_key[cell.key], reused=True)
+    return [(stored_by_key[cell.key], pending.get(cell.key) is not cell) for cell in cells]
 
 
-def _run_here(
+def _run_locally(
     cells: list[Cell],
     outputs: Path,
     progress: Progress,
     cap: Cap | None,
-    finished: Callable[[Cell, StoredCell], None],
+    on_finished: Callable[[Cell, StoredCell], None],
 ) -> None:
-    jobs = max(1, min([len(cells), *(cell.settings.jobs for cell in cells)]))
+    requested_jobs = min((cell.settings.jobs for cell in cells), default=1)
+    jobs = max(1, min(requested_jobs, len(cells)))
+    contended = jobs > 1
     cancel = threading.Event()
 
-    def run(cell: Cell) -> None:
+    def run(cell: Cell, index: SharedIndex | None) -> None:
         progress.started(cell)
-        finished(
-            cell,
-            run_cell(
-                cell, outputs, jobs > 1, cancel, partial(progress.advanced, cell), cap, indexes.get(cell)
-            ),
-        )
+        advance = partial(progress.advanced, cell)
+        on_finished(cell, run_cell(cell, outputs, contended, cancel, advance, cap, index))
 
-    # Threads only wait and score; each arm has a process of its own.
+    # Threads are enough, since they only wait and score. Each arm runs in its own process.
     with shared_indexes(cells, outputs / "work") as indexes, ThreadPoolExecutor(jobs) as pool:
         try:
-            for future in as_completed([pool.submit(run, cell) for cell in _rotated(cells)]):
+            futures = [pool.submit(run, cell, indexes.get(cell)) for cell in _rotate_arms(cells)]
+            for future in as_completed(futures):
                 future.result()
         except BaseException:
             cancel.set()
@@ -84,13 +87,13 @@ def _run_here(
             raise
 
 
-def _rotated(cells: list[Cell]) -> list[Cell]:
-    """With a live model, each trial and seed starts with another arm, so that none always goes first."""
+def _rotate_arms(cells: list[Cell]) -> list[Cell]:
+    """With a live model, starts each trial and seed with a different arm, so that none always goes first."""
     if not any(cell.model_handle and cell.model_handle.is_paid for cell in cells):
         return cells
     ordered = []
     for trial, group in groupby(cells, lambda cell: cell.trial):
-        found = list(group)
-        start = (trial - 1 + found[0].settings.seed) % len(found)
-        ordered += found[start:] + found[:start]
+        trial_cells = list(group)
+        start = (trial - 1 + trial_cells[0].settings.seed) % len(trial_cells)
+        ordered += trial_cells[start:] + trial_cells[:start]
     return ordered

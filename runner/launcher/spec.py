@@ -1,4 +1,4 @@
-"""A spec, with any overrides from the command line, as an experiment."""
+"""Turns a spec, and any overrides from the command line, into an experiment."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -7,82 +7,111 @@ from typing import Any
 
 from runner.errors import InputError, unknown
 from runner.io.yaml_file import Trail, YamlFile
-from runner.launcher.experiment import Experiment, Required
+from runner.launcher.experiment import Experiment, Requirement
 from runner.launcher.options import GROUPS, Options
 from runner.launcher.overrides import Axis, parse_overrides
 from runner.launcher.spec_file import find_spec, read_spec_file
 
-_BASELINE = "baseline."
+_BASELINE_PREFIX = "baseline."
 _PATH_SETTINGS = ("path", "url", "topics")
 
 
 def read_spec(name: str, overrides: Sequence[str], options: Options) -> Experiment:
     file = read_spec_file(find_spec(name))
     spec = file.value
-    given = parse_overrides([text for text in overrides if not text.startswith(_BASELINE)], True, options)
-    baseline = [text.removeprefix(_BASELINE) for text in overrides if text.startswith(_BASELINE)]
+    grid_arguments = []
+    baseline_arguments = []
+    for argument in overrides:
+        if argument.startswith(_BASELINE_PREFIX):
+            baseline_arguments.append(argument.removeprefix(_BASELINE_PREFIX))
+        else:
+            grid_arguments.append(argument)
+
+    override_axes = parse_overrides(grid_arguments, sweep=True, options=options)
+    grids = [_apply_overrides(grid, override_axes) for grid in _read_grids(file, options)]
+    baseline = parse_overrides(baseline_arguments, sweep=False, options=options)
+    if not baseline:
+        baseline = list(_read_axes(file, ("baseline",), spec.get("baseline", {}), options, swept=False))
     return Experiment(
-        grids=[_overridden(grid, given) for grid in _grids(file, options)],
-        baseline=parse_overrides(baseline, False, options)
-        or list(_axes(file, ("baseline",), spec.get("baseline", {}), options, swept=False)),
+        grids=grids,
+        baseline=baseline,
         spec_file=file,
-        require=[
-            Required(
-                arm, [wanted] if isinstance(wanted, str) else wanted, f"{file.place(('require', arm))}: "
-            )
-            for arm, wanted in spec.get("require", {}).items()
-        ],
+        require=list(_read_requirements(file)),
         question=spec.get("question"),
         spec=file.path.stem,
         prices=spec.get("prices", {}),
     )
 
 
-def _grids(file: YamlFile, options: Options) -> Iterator[list[Axis]]:
+def _read_requirements(file: YamlFile) -> Iterator[Requirement]:
+    for candidate, value in file.value.get("require", {}).items():
+        verdicts = [value] if isinstance(value, str) else value
+        yield Requirement(candidate, verdicts, f"{file.place(('require', candidate))}: ")
+
+
+def _read_grids(file: YamlFile, options: Options) -> Iterator[list[Axis]]:
     spec = file.value
-    fixed = list(_axes(file, ("set",), spec.get("set", {}), options, swept=False))
+    fixed = list(_read_axes(file, ("set",), spec.get("set", {}), options, swept=False))
     if "trials" in spec:
         fixed.append(Axis("trials", [spec["trials"]], place=f"{file.place(('trials',))}: "))
-    is_union = isinstance(spec["grid"], list)
-    for number, grid in enumerate(spec["grid"] if is_union else [spec["grid"]]):
-        swept = _axes(file, ("grid", number) if is_union else ("grid",), grid, options, swept=True)
+    grids: dict[Trail, Any]
+    if isinstance(spec["grid"], list):
+        grids = {("grid", number): grid for number, grid in enumerate(spec["grid"])}
+    else:
+        grids = {("grid",): spec["grid"]}
+    for trail, grid in grids.items():
         axes: dict[str, Axis] = {}
-        for axis in (*swept, *fixed):
-            if axes.setdefault(axis.key, axis) is not axis:
+        for axis in (*_read_axes(file, trail, grid, options, swept=True), *fixed):
+            if axis.key in axes:
                 raise InputError(f"{axis.place}{axis.key} is given twice; keep it in the grid or in set")
+            axes[axis.key] = axis
         yield list(axes.values())
 
 
-def _axes(
+def _read_axes(
     file: YamlFile, trail: Trail, node: Any, options: Options, swept: bool, prefix: str = ""
 ) -> Iterator[Axis]:
+    """Yields an axis for each setting in a nested mapping. If `swept`, a list gives the axis's values."""
     for name, value in node.items():
-        here, key = (*trail, name), prefix + name
+        entry_trail = (*trail, name)
+        key = prefix + name
         if isinstance(value, dict):
-            yield from _axes(file, here, value, options, swept, f"{key}.")
+            yield from _read_axes(file, entry_trail, value, options, swept, f"{key}.")
             continue
-        adds, key = key.startswith("+"), key.lstrip("+")
+        adds = key.startswith("+")
+        key = key.lstrip("+")
         values = value if swept and isinstance(value, list) else [value]
         if not values:
-            raise file.error(here, f"{key} has no values")
-        for number, entry in enumerate(values if key in GROUPS else ()):
-            if isinstance(entry, list):
-                raise file.error(here, f"{key} takes one option here; several belong in the grid")
-            if str(entry) not in options[key]:
-                raise file.error((*here, number), unknown(key, str(entry), options[key]))
+            raise file.error(entry_trail, f"{key} has no values; give at least one")
+        if key in GROUPS:
+            _check_option_names(file, entry_trail, key, values, options)
         if key.rpartition(".")[2] in _PATH_SETTINGS:
-            values = [_beside(file, entry) for entry in values]
-        yield Axis(key, values, adds, f"{file.place(here)}: ")
+            values = [_resolve_path(file, entry) for entry in values]
+        yield Axis(key, values, adds, f"{file.place(entry_trail)}: ")
 
 
-def _beside(file: YamlFile, path: Any) -> Any:
-    """A relative path starts at the spec's folder or, if nothing is there, at the working folder."""
-    beside = os.path.normpath(os.path.join(file.path.parent, str(path)))
-    return beside if isinstance(path, str) and path and os.path.exists(beside) else path
+def _check_option_names(file: YamlFile, trail: Trail, group: str, names: list[Any], options: Options) -> None:
+    for number, name in enumerate(names):
+        if isinstance(name, list):
+            raise file.error(trail, f"{group} takes one option here; list several in the grid")
+        if str(name) not in options[group]:
+            raise file.error((*trail, number), unknown(group, str(name), options[group]))
 
 
-def _overridden(grid: Sequence[Axis], given: Sequence[Axis]) -> list[Axis]:
-    keys = {axis.key for axis in given}
-    # The spec's settings for one option may mean nothing to the option that replaces it.
-    kept = {axis.key: replace(axis, optional=axis.key.partition(".")[0] in keys) for axis in grid}
-    return list((kept | {axis.key: axis for axis in given}).values())
+def _resolve_path(file: YamlFile, path: Any) -> Any:
+    """Looks for a relative path in the spec's folder, and otherwise leaves it for the working folder."""
+    if not isinstance(path, str) or not path:
+        return path
+    beside_spec = os.path.normpath(os.path.join(file.path.parent, path))
+    return beside_spec if os.path.exists(beside_spec) else path
+
+
+def _apply_overrides(grid: Sequence[Axis], overrides: Sequence[Axis]) -> list[Axis]:
+    override_by_key = {axis.key: axis for axis in overrides}
+    axes = {}
+    for axis in grid:
+        # If an override replaces a group's option, the spec's settings for that group may not apply to it.
+        group = axis.key.partition(".")[0]
+        axes[axis.key] = replace(axis, optional=group in override_by_key)
+    axes.update(override_by_key)
+    return list(axes.values())

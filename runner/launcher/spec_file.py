@@ -1,8 +1,9 @@
-"""Finds a spec and checks it against the JSON Schema that editors use too."""
+"""Finds a spec file and validates it against the JSON Schema, which editors also use."""
 
 import json
 import math
 import os
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from runner.io.folders import existing_path, package_folder
 from runner.io.yaml_file import Trail, YamlFile, read_yaml
 from runner.launcher.options import GLOB_SETTINGS, TEXT_SETTINGS
 
-_KINDS = {
+_TYPE_NAMES = {
     "object": "a mapping",
     "array": "a list",
     "string": "text",
@@ -20,20 +21,29 @@ _KINDS = {
 }
 
 
+@dataclass(frozen=True)
+class _SchemaProblem:
+    trail: Trail
+    message: str
+    is_missing_key: bool = False
+
+
 def built_in_specs() -> dict[str, Path]:
     return {path.stem: path for path in sorted(package_folder("runner.specs").glob("*.yaml"))}
 
 
 def find_spec(name: str) -> Path:
-    """A file, a built-in's name, or the name of a file in ./specs."""
+    """`name` is a path, the name of a built-in spec, or the name of a file in ./specs."""
     if os.path.isfile(name) or "/" in name or name.endswith((".yaml", ".yml")):
         return existing_path("spec", name)
-    ours, theirs = built_in_specs(), {path.stem: path for path in Path("specs").glob("*.y*ml")}
-    if name in ours and name in theirs and ours[name].read_bytes() != theirs[name].read_bytes():
-        raise InputError(f"{theirs[name]} has the name of a built-in spec; give its path, or rename it")
-    if name not in theirs | ours:
-        raise InputError(unknown("spec", name, theirs | ours))
-    return (theirs | ours)[name]
+    built_in = built_in_specs()
+    local = {path.stem: path for path in Path("specs").glob("*.y*ml")}
+    if name in built_in and name in local and built_in[name].read_bytes() != local[name].read_bytes():
+        raise InputError(f"{local[name]} has the name of a built-in spec; give its path, or rename it")
+    specs = local | built_in
+    if name not in specs:
+        raise InputError(unknown("spec", name, specs))
+    return specs[name]
 
 
 def _is_text(trail: Trail) -> bool:
@@ -44,47 +54,53 @@ def _is_text(trail: Trail) -> bool:
 
 
 def read_spec_file(path: Path) -> YamlFile:
-    return _checked(read_yaml(path, _is_text), _schema())
+    return _validate(read_yaml(path, _is_text), _load_schema())
 
 
 def read_prices(path: Path) -> dict[str, Any]:
-    """The `prices` of a spec, or of a file that has nothing else."""
-    file = _checked(read_yaml(path, _is_text), _schema() | {"required": ["prices"]})
+    """Reads the `prices` of a spec, or of a file that has only that key."""
+    file = _validate(read_yaml(path, _is_text), _load_schema() | {"required": ["prices"]})
     return dict(file.value["prices"])
 
 
-def _schema() -> Any:
+def _load_schema() -> Any:
     return json.loads((package_folder("runner.specs") / "spec.schema.json").read_text(encoding="utf-8"))
 
 
-def _checked(file: YamlFile, schema: Any) -> YamlFile:
+def _validate(file: YamlFile, schema: Any) -> YamlFile:
     from jsonschema import Draft202012Validator
 
-    problems = [_problem(error) for error in Draft202012Validator(schema).iter_errors(file.value)]
+    problems = [_describe_error(error) for error in Draft202012Validator(schema).iter_errors(file.value)]
     if problems:
-        # A misspelt key is also reported as a missing one; the misspelling is the cause.
-        _, trail, cause = min(problems, key=lambda problem: (problem[0], file.lines.get(problem[1], 0)))
-        raise file.error(trail, cause)
+        # A misspelt key is also reported as a missing key, so missing keys come last.
+        first = min(problems, key=lambda problem: (problem.is_missing_key, file.lines.get(problem.trail, 0)))
+        raise file.error(first.trail, first.message)
     return file
 
 
-def _problem(error: Any) -> tuple[bool, Trail, str]:
+def _describe_error(error: Any) -> _SchemaProblem:
     trail: Trail = tuple(error.absolute_path)
     name = ".".join(step for step in trail if isinstance(step, str)) or "a spec"
-    rule, limit, value = error.validator, error.validator_value, error.instance
+    rule = error.validator
+    expected = error.validator_value
+    value = error.instance
     if rule == "additionalProperties":
         key = next(key for key in value if key not in error.schema["properties"])
-        return False, (*trail, key), unknown("key", key, error.schema["properties"])
+        return _SchemaProblem((*trail, key), unknown("key", key, error.schema["properties"]))
     if rule == "required":
-        return True, trail, f"{name} needs {next(key for key in limit if key not in value)!r}"
+        key = next(key for key in expected if key not in value)
+        return _SchemaProblem(trail, f"{name} needs {key!r}", is_missing_key=True)
     if rule == "const":
-        return False, trail, f"this ctxbench reads specs of version {limit}, not {value!r}"
+        return _SchemaProblem(trail, f"this ctxbench reads specs of version {expected}, not {value!r}")
     if rule == "enum":
-        return False, trail, unknown(error.schema["title"], str(value), limit)
+        return _SchemaProblem(trail, unknown(error.schema["title"], str(value), expected))
     if rule == "type":
-        kinds = [_KINDS.get(kind, kind) for kind in ([limit] if isinstance(limit, str) else limit)]
-        return False, trail, f"{name} must be {' or '.join(kinds)}, not {value!r}"
+        json_types = [expected] if isinstance(expected, str) else expected
+        allowed = " or ".join(_TYPE_NAMES.get(json_type, json_type) for json_type in json_types)
+        return _SchemaProblem(trail, f"{name} must be {allowed}, not {value!r}")
     if rule in ("minItems", "minProperties"):
-        return False, trail, f"{name} is empty"
-    hint = " (write 10% as 0.10)" if "aximum" in rule and 1 <= value < math.inf else ""
-    return False, trail, f"{name}: {error.message}{hint}"
+        return _SchemaProblem(trail, f"{name} is empty; give it at least one entry")
+    message = f"{name}: {error.message}"
+    if rule in ("maximum", "exclusiveMaximum") and 1 <= value < math.inf:
+        message += " (write 10% as 0.10)"
+    return _SchemaProblem(trail, message)

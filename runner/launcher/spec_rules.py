@@ -1,4 +1,4 @@
-"""A spec's `primary`, `gates` and `alpha`, checked against what its tasks produce."""
+"""Reads a spec's `primary`, `gates` and `alpha`, and checks them against its tasks' metrics."""
 
 from collections.abc import Mapping, Sequence
 
@@ -28,7 +28,7 @@ class _RulesReader:
     def __init__(self, file: YamlFile, declarations: Sequence[Declaration]) -> None:
         self._file = file
         self._definitions = with_built_ins(all_user_metrics(declarations))
-        # Some metrics come with an arm, such as one with a memory, so any of a task's points may have them.
+        # Some metrics depend on the arm, such as a memory's, so a task has the union of its points' metrics.
         self._produced: dict[str, set[str]] = {}
         for declaration in declarations:
             self._produced.setdefault(declaration.task, set()).update(declaration.produces)
@@ -44,11 +44,11 @@ class _RulesReader:
                 f"{name} cannot decide a verdict (unit: {metric.unit}, better: {metric.direction});"
                 " name a share that is better higher or lower, or a cost",
             )
-        # As the primary metric, this name stands for each task's own cost.
+        # As the primary metric, this name means each task's own cost.
         if not (is_primary and name == DEFAULT_PRIMARY):
             for task, produced in self._produced.items():
                 if name not in produced:
-                    raise self._file.error(trail, self._not_produced(name, task))
+                    raise self._file.error(trail, self._not_produced_message(name, task))
         return metric
 
     def gates(self, primary: Metric) -> Mapping[str, float]:
@@ -66,7 +66,7 @@ class _RulesReader:
             raise self._file.error(("gates",), "a saving needs a gate on a quality, such as evidence")
         return margins
 
-    def _not_produced(self, name: str, task: str) -> str:
+    def _not_produced_message(self, name: str, task: str) -> str:
         problem = f"task={task} does not produce {name}"
         if name in MEMORY:
             return f"{problem} here; it needs a task that ranks documents, and an arm with a memory"

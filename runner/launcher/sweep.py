@@ -1,4 +1,4 @@
-"""A whole run: plan an experiment, launch its cells, and record which they were."""
+"""Plans an experiment, launches its cells, and writes the run's record."""
 
 import logging
 import re
@@ -14,7 +14,7 @@ from runner.evaluation.rules import Rules
 from runner.evaluation.scorecard import Scorecard
 from runner.execution.cell import Cell
 from runner.io.provenance import source_versions
-from runner.launcher.comparisons import pair_up, required_points
+from runner.launcher.comparisons import pair_with_baselines, required_points
 from runner.launcher.cost_estimate import check_run_code, spending_cap
 from runner.launcher.declarations import all_user_metrics
 from runner.launcher.experiment import Experiment
@@ -50,20 +50,27 @@ def plan_sweep(experiment: Experiment, options: Options) -> Sweep:
     try:
         return _plan(experiment, options)
     except InputError as error:
-        # An error about a setting starts with its name, which leads back to the spec's line.
-        key = re.split(r"[ :=]", str(error))[0]
-        place = next((axis.place for grid in experiment.grids for axis in grid if axis.key == key), "")
-        raise InputError(f"{place}{error}") from error
+        raise InputError(f"{_place_in_spec(error, experiment)}{error}") from error
+
+
+def _place_in_spec(error: InputError, experiment: Experiment) -> str:
+    """An error about a setting starts with the setting's name, which identifies its line in the spec."""
+    key = re.split(r"[ :=]", str(error))[0]
+    for grid in experiment.grids:
+        for axis in grid:
+            if axis.key == key:
+                return axis.place
+    return ""
 
 
 def _plan(experiment: Experiment, options: Options) -> Sweep:
     points = expand(experiment.grids, options)
     names = name_points(points)
-    comparisons = pair_up(experiment, points, names)
+    comparisons = pair_with_baselines(experiment, points, names)
     require = [
-        RequiredVerdict(point, list(required.verdicts))
-        for required in experiment.require
-        for point in required_points(required, comparisons, points, names)
+        RequiredVerdict(point, list(requirement.verdicts))
+        for requirement in experiment.require
+        for point in required_points(requirement, comparisons, points, names)
     ]
     planner = Planner(points)
     user_metrics = all_user_metrics(planner.declarations)
@@ -74,6 +81,7 @@ def _plan(experiment: Experiment, options: Options) -> Sweep:
 
 
 def to_be_paid(cells: Sequence[Cell], outputs: Path) -> list[Cell]:
+    """Returns the cells that use a paid model and have no result to reuse, one for each key."""
     paid = {cell.key: cell for cell in cells if cell.model_handle and cell.model_handle.is_paid}
     return [cell for cell in paid.values() if cell.settings.force or not find_reusable(cell.key, outputs)]
 
@@ -93,17 +101,17 @@ def run_sweep(sweep: Sweep, outputs: Path, progress: Progress) -> RunRecord:
 
 def _run(sweep: Sweep, outputs: Path, progress: Progress, cap: Cap) -> RunRecord:
     source = source_versions(outputs)
-    launched = launch(sweep.cells, outputs, progress, cap)
+    results = launch(sweep.cells, outputs, progress, cap)
     if cap.spent.tokens:
         log.info("this command spent %s, counting any request without usage at its worst case", cap)
 
     scorecards: list[Scorecard] = []
     pins = []
-    for cell, (stored, reused) in zip(sweep.cells, launched, strict=True):
+    for cell, (stored, reused) in zip(sweep.cells, results, strict=True):
         scorecard = sweep.scorecards[cell.number]
         if scorecard not in scorecards:
             scorecards.append(scorecard)
-        pins.append(_pin(cell, stored, reused, scorecards.index(scorecard)))
+        pins.append(_pin_cell(cell, stored, reused, scorecards.index(scorecard)))
 
     now = datetime.now(UTC)
     run = RunRecord(
@@ -125,7 +133,7 @@ def _run(sweep: Sweep, outputs: Path, progress: Progress, cap: Cap) -> RunRecord
     return run
 
 
-def _pin(cell: Cell, stored: StoredCell, reused: bool, scorecard: int) -> PinnedCell:
+def _pin_cell(cell: Cell, stored: StoredCell, reused: bool, scorecard: int) -> PinnedCell:
     assert stored.manifest.sha256
     return PinnedCell(
         cell=stored.id,

@@ -1,4 +1,4 @@
-"""Two worker processes on loopback, which start in a folder and with a cache of their own."""
+"""Runs cells on Dask workers on loopback. Each worker has its own working folder and cache."""
 
 import os
 import shutil
@@ -12,7 +12,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from runner.io.code_hash import own_files
+from runner.io.code_hash import user_module_files
 from runner.launcher.cluster.serialization import CellSerializer, deserialize_cell
 from runner.launcher.grid import expand
 from runner.launcher.labels import name_points
@@ -22,8 +22,8 @@ from runner.launcher.plan import Planner
 from support import ROOT, add_arm, eventually, is_gone, need, write
 
 DIGESTS = "SELECT result_digest FROM cells"
-# The first process to index it waits, and says where it is.
-WAITS = """\
+# The first process that builds this index writes its pid to the file $WAITING, and then hangs.
+HANGS_ONCE = """\
 if os.environ.get("WAITING") and not os.path.exists(os.environ["WAITING"]):
     open(os.environ["WAITING"] + "~", "w").write(str(os.getpid()))
     os.rename(os.environ["WAITING"] + "~", os.environ["WAITING"])
@@ -32,7 +32,7 @@ if os.environ.get("WAITING") and not os.path.exists(os.environ["WAITING"]):
 
 
 @pytest.fixture(autouse=True)
-def extra():
+def dask_extra():
     need(find_spec("distributed"), "the dask extra")
 
 
@@ -40,55 +40,55 @@ def extra():
 def cluster(tmp_path):
     from distributed import LocalCluster
 
-    def worker(name, **variables):
-        (tmp_path / name).mkdir()
+    def stop_worker(process):
+        process.kill()
+        process.wait()
+
+    def start_worker(name, variables):
+        folder = tmp_path / name
+        folder.mkdir()
         command = [sys.executable, "-m", "distributed.cli.dask_worker", scheduler.scheduler_address]
-        command += [
-            "--host",
-            "127.0.0.1",
-            "--no-nanny",
-            "--no-dashboard",
-            "--local-directory",
-            tmp_path / name,
+        command += ["--host", "127.0.0.1", "--no-nanny", "--no-dashboard", "--local-directory", folder]
+        environment = os.environ | {"CTXBENCH_CACHE_DIR": str(folder), "CTXBENCH_MIRROR": ""} | variables
+        process = subprocess.Popen(command, cwd=folder, env=environment, stderr=subprocess.DEVNULL)
+        stack.callback(stop_worker, process)
+        return process
+
+    def start(*environments):
+        """Starts a worker for each set of variables. Returns them, and the overrides that use the cluster."""
+        workers = [
+            start_worker(f"worker{number}", variables) for number, variables in enumerate(environments)
         ]
-        environment = (
-            os.environ | {"CTXBENCH_CACHE_DIR": str(tmp_path / name), "CTXBENCH_MIRROR": ""} | variables
-        )
-        workers.append(
-            subprocess.Popen(command, cwd=tmp_path / name, env=environment, stderr=subprocess.DEVNULL)
-        )
-        held.callback(lambda process=workers[-1]: (process.kill(), process.wait()))
-        return workers[-1]
+        eventually(lambda: len(scheduler.scheduler.workers) == len(workers))
+        return workers, ("launcher=dask", f"launcher.address={scheduler.scheduler_address}")
 
-    def start(*variables):
-        started = [worker(f"worker{n}", **given) for n, given in enumerate(variables)]
-        eventually(lambda: len(scheduler.scheduler.workers) == len(started))
-        return started, ("launcher=dask", f"launcher.address={scheduler.scheduler_address}")
-
-    workers = []
-    with ExitStack() as held:
+    with ExitStack() as stack:
         options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "processes": True}
-        scheduler = held.enter_context(LocalCluster(n_workers=0, **options))
+        scheduler = stack.enter_context(LocalCluster(n_workers=0, **options))
         yield start
 
 
 def test_a_worker_killed_mid_cell_changes_no_digest(cli, cluster, mirror, tmp_path):
-    add_arm("mine", index=WAITS)
+    add_arm("mine", index=HANGS_ONCE)
     grid = ("-m", "arm=mine,grep", "limit=10")
     assert cli(*grid).code == 0
-    expected, waiting = cli.column(DIGESTS), tmp_path / "waiting"
-    workers, launcher = cluster(*[{"WAITING": str(waiting)}] * 2)
+    expected = cli.column(DIGESTS)
+    pid_file = tmp_path / "pid_file"
+    variables = {"WAITING": str(pid_file)}
+    workers, launcher = cluster(variables, variables)
 
-    def kill():
-        eventually(waiting.exists)
-        ancestors = {process.pid for process in psutil.Process(int(waiting.read_text())).parents()}
+    def kill_hung_worker():
+        eventually(pid_file.exists)
+        ancestors = {process.pid for process in psutil.Process(int(pid_file.read_text())).parents()}
         next(worker for worker in workers if worker.pid in ancestors).kill()
 
-    threading.Thread(target=kill, daemon=True).start()
-    done = cli(*grid, *launcher, "force=true")
-    assert (done.code, "and sent again" in done.err) == (0, True), done.err
-    assert (cli.column(DIGESTS), cli("verify").code) == (expected, 0)
-    eventually(lambda: is_gone(int(waiting.read_text())))
+    threading.Thread(target=kill_hung_worker, daemon=True).start()
+    result = cli(*grid, *launcher, "force=true")
+    assert result.code == 0, result.err
+    assert "and sent again" in result.err
+    assert cli.column(DIGESTS) == expected
+    assert cli("verify").code == 0
+    eventually(lambda: is_gone(int(pid_file.read_text())))
     assert cli.column("SELECT DISTINCT contended AND NOT reused FROM cells") == [True]
 
 
@@ -100,8 +100,8 @@ def test_a_worker_with_different_code_is_refused(cli, cluster, tmp_path):
     with open(tmp_path / "other/runner/evaluation/scoring/ranking.py", "a") as file:
         file.write("# Another release.\n")
     _, launcher = cluster({"PYTHONPATH": str(tmp_path / "other")})
-    done = cli.sweep("arm=grep", *launcher, code=2)
-    assert "every worker was refused: its ctxbench has different code" in done.err
+    result = cli.sweep("arm=grep", *launcher, code=2)
+    assert "every worker was refused: its ctxbench has different code" in result.err
     assert not Path("outputs/cells").exists()
 
 
@@ -112,28 +112,29 @@ def test_without_an_address_a_local_cluster_starts(cli):
     ]
 
 
-def test_no_scheduler_and_hydras_launchers_get_a_message(cli, closed_port):
+def test_a_missing_scheduler_and_a_hydra_launcher_are_input_errors(cli, closed_port):
     address = f"launcher.address={closed_port.replace('http', 'tcp')}"
     assert "no Dask scheduler at" in cli.sweep("launcher=dask", address, "launcher.wait=0.2", code=2).err
     assert "launcher=dask" in cli.sweep("hydra/launcher=joblib", code=2).err
 
 
 @pytest.mark.parametrize("task", ["symbol", "freshness", "explore", "tool_use", "scenario", "conversation"])
-def test_cells_share_their_parcels_and_come_back_whole(task):
-    options, more = find_options(), ["task.conversations=1"] * (task == "conversation")
-    points = expand(
-        [parse_overrides([f"task={task}", "tokenizer=chars4", "arm=grep,bm25", *more], True, options)],
-        options,
-    )
-    cells, parcels = Planner(points).cells(name_points(points)), CellSerializer()
-    first, second = map(parcels.pack, cells)
+def test_cells_share_payloads_and_survive_serialization(task):
+    options = find_options()
+    overrides = [f"task={task}", "tokenizer=chars4", "arm=grep,bm25"]
+    if task == "conversation":
+        overrides.append("task.conversations=1")
+    points = expand([parse_overrides(overrides, True, options)], options)
+    cells = Planner(points).cells(name_points(points))
+    serializer = CellSerializer()
+    first, second = map(serializer.pack, cells)
     assert first[:-1] == second[:-1]
-    back = deserialize_cell(first[1:], parcels.data.__getitem__)
-    assert (back.key, back.snapshot.digest) == (cells[0].key, cells[0].snapshot.digest)
-    assert back.dataset.items == cells[0].dataset.items
+    restored = deserialize_cell(first[1:], serializer.payloads.__getitem__)
+    assert (restored.key, restored.snapshot.digest) == (cells[0].key, cells[0].snapshot.digest)
+    assert restored.dataset.items == cells[0].dataset.items
 
 
-def test_the_users_modules_travel_with_the_cell():
+def test_user_modules_are_sent_with_the_cell():
     write(
         ".",
         {
@@ -144,7 +145,7 @@ def test_the_users_modules_travel_with_the_cell():
         },
     )
     sys.path.append(os.getcwd())
-    assert set(own_files(["pack.arm.Mine"])) == {
+    assert set(user_module_files(["pack.arm.Mine"])) == {
         "pack/__init__.py",
         "pack/arm.py",
         "pack/inner.py",

@@ -1,4 +1,4 @@
-"""Each built-in task scores what it declares, and a spec is held to that."""
+"""Each built-in task scores only the metrics that it declares, and a spec may name only those."""
 
 import re
 from pathlib import Path
@@ -37,18 +37,18 @@ def declarations(experiment):
 )
 def test_a_task_declares_every_metric_that_it_scores(cli, overrides):
     experiment = Experiment([parse_overrides(overrides.split(), False, find_options())])
-    (declared,) = declarations(experiment)
+    (declaration,) = declarations(experiment)
     cli.sweep(*overrides.split())
     scored = set(cli.column("SELECT DISTINCT metric FROM score_rows WHERE metric NOT LIKE '%.%'"))
-    assert declared.scorecard.cost in scored
-    assert scored <= declared.produces
+    assert declaration.scorecard.cost in scored
+    assert scored <= declaration.produces
 
 
 @pytest.mark.parametrize("spec", built_in_specs())
 def test_every_built_in_spec_names_only_what_its_tasks_produce(spec):
     experiment = read_spec(spec, ["task.path=generated"] if spec == "replay" else [], find_options())
-    written = [gate["metric"] for gate in experiment.spec_file.value.get("gates", ())]
-    assert list(read_rules(experiment.spec_file, declarations(experiment)).gates or ()) == written
+    spec_gates = [gate["metric"] for gate in experiment.spec_file.value.get("gates", ())]
+    assert list(read_rules(experiment.spec_file, declarations(experiment)).gates or ()) == spec_gates
 
 
 @pytest.mark.parametrize(
@@ -65,8 +65,10 @@ def test_every_built_in_spec_names_only_what_its_tasks_produce(spec):
 )
 def test_a_metric_that_the_task_does_not_produce_is_refused_before_its_corpus_loads(cli, grid, rule, message):
     write(".", {"spec.yaml": f"grid: {grid}\nset: {{corpus: django}}\n{rule}\n"})
-    done = cli("run", "spec.yaml")
-    assert (done.code, "spec.yaml, line 3: " in done.err, message in done.err) == (2, True, True), done.err
+    result = cli("run", "spec.yaml")
+    assert result.code == 2, result.err
+    assert "spec.yaml, line 3: " in result.err
+    assert message in result.err
     assert not Path("outputs").exists()
 
 

@@ -19,9 +19,10 @@ def points(*arguments, sweep=True):
     "path", sorted((ROOT / "conf").glob("*/*.yaml")), ids=lambda p: f"{p.parent.name}={p.stem}"
 )
 def test_every_option_composes_and_instantiates(path):
-    group, option = path.parent.name, find_options()[path.parent.name][path.stem]
-    needed = [f"{group}.{key}=given" for key, value in option.body.items() if value == "???"]
-    (point,) = points(f"{group}={path.stem}", *needed)
+    group = path.parent.name
+    option = find_options()[group][path.stem]
+    required = [f"{group}.{key}=given" for key, value in option.body.items() if value == "???"]
+    (point,) = points(f"{group}={path.stem}", *required)
     assert point.choices[group] == path.stem
     assert option.about
     for component in ("corpus", "task", "retriever", "render"):
@@ -30,22 +31,22 @@ def test_every_option_composes_and_instantiates(path):
         assert type(instantiate(config)).__name__ == config["_target_"].rpartition(".")[2]
 
 
-def test_the_command_line_beats_an_arms_preset():
+def test_the_command_line_overrides_an_arms_preset():
     chosen = [
-        (p.choices["retriever"], p.choices["render"])
-        for p in points("arm=grep_files,graph", "render=outline")
+        (point.choices["retriever"], point.choices["render"])
+        for point in points("arm=grep_files,graph", "render=outline")
     ]
     assert chosen == [("grep_files", "outline"), ("graph", "outline")]
 
 
 def test_a_setting_applies_only_where_it_is_declared():
-    found = points("arm=grep,graph", "retriever.window=30,60")
-    assert [point.config["retriever"].get("window") for point in found] == [30, 60, None]
+    grid = points("arm=grep,graph", "retriever.window=30,60")
+    assert [point.config["retriever"].get("window") for point in grid] == [30, 60, None]
 
 
 @settings(max_examples=30)
 @given(st.text("a é~$,{}\\()[]:=*1.0", min_size=1, max_size=8))
-def test_a_path_arrives_as_typed(path):
+def test_a_path_is_kept_exactly_as_typed(path):
     assert points("corpus=local", f"corpus.path={path}", sweep=False)[0].config["corpus"]["path"] == path
 
 
@@ -70,7 +71,7 @@ def test_sweeps_of_versions_globs_and_ranges():
         ),
     ],
 )
-def test_one_file_adds_an_arm_and_leaks_into_no_other(path, content):
+def test_one_file_adds_an_arm_without_affecting_other_retrievers(path, content):
     write(".", {path: content})
     assert points("arm=mine")[0].config["retriever"] == {"_target_": "mine.Mine", "version": "3.10"}
     assert points("arm=mine", "retriever=grep")[0].config == points("arm=grep")[0].config
@@ -79,7 +80,8 @@ def test_one_file_adds_an_arm_and_leaks_into_no_other(path, content):
 def test_a_task_may_choose_the_corpus_and_the_command_line_still_wins():
     task = "# @package _global_\ndefaults: [{override /corpus: flask}]\ntask: {_target_: a.B}\n"
     write(".", {"conf/task/t.yaml": task})
-    assert [points("task=t", *more)[0].choices["corpus"] for more in ([], ["corpus=toy"])] == ["flask", "toy"]
+    assert points("task=t")[0].choices["corpus"] == "flask"
+    assert points("task=t", "corpus=toy")[0].choices["corpus"] == "toy"
 
 
 def test_a_clash_with_a_built_in_is_refused_but_a_checkouts_copy_is_not():

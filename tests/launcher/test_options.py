@@ -16,7 +16,7 @@ from runner.targets import instantiate
 from support import ROOT, jsonl, need, write
 
 OPTIONS = [(path.parent.name, path.stem) for path in sorted((ROOT / "conf").glob("*/*.yaml"))]
-# What an option leaves for the user to give.
+# The settings that an option requires from the user.
 REQUIRED = {
     "corpus=documents": ["corpus.path=."],
     "corpus=git": ["corpus.url=."],
@@ -38,13 +38,13 @@ def point(*overrides):
 
 
 def class_config(group, config):
-    """Without the keys that the runner keeps for itself, and with the model that it hands over."""
-    own = {name: value for name, value in config.items() if name != "metered"}
+    """Returns the constructor's arguments: without the runner's own keys, and with a meter if needed."""
+    arguments = {name: value for name, value in config.items() if name != "metered"}
     if group == "memory":
-        return {name: value for name, value in own.items() if name not in EPISODE_SETTINGS}
+        return {name: value for name, value in arguments.items() if name not in EPISODE_SETTINGS}
     if config.get("metered") and group != "history":
-        return own | {"meter": None}
-    return own
+        return arguments | {"meter": None}
+    return arguments
 
 
 def test_every_group_has_options():
@@ -52,7 +52,7 @@ def test_every_group_has_options():
 
 
 @pytest.mark.parametrize(("group", "option"), OPTIONS)
-def test_it_composes_and_is_instantiated(group, option, request):
+def test_an_option_composes_and_its_classes_can_be_built(group, option, request):
     chosen = f"{group}={option}"
     write(".", {"replies.jsonl": jsonl({"role": "assistant", "content": "none"})})
     if chosen == "tokenizer=huggingface":
@@ -67,11 +67,12 @@ def test_it_composes_and_is_instantiated(group, option, request):
     assert (read_settings(composed.config).cluster is not None) == (chosen == "launcher=dask")
     assert Planner([composed]).declarations[0].scorecard.gates
 
-    for part in ("retriever", "render", "memory", "history", "tools") if group == "arm" else (group,):
+    parts = ("retriever", "render", "memory", "history", "tools") if group == "arm" else (group,)
+    for part in parts:
         config = composed.config.get(part) or {}
         if "_target_" in config:
-            built = type(instantiate(class_config(part, config)))
-            assert f"{built.__module__}.{built.__name__}" == config["_target_"]
+            built_class = type(instantiate(class_config(part, config)))
+            assert f"{built_class.__module__}.{built_class.__name__}" == config["_target_"]
 
 
 def test_a_copy_of_a_released_option_file_is_the_same_option():

@@ -12,7 +12,7 @@ from jsonschema import Draft202012Validator
 
 from runner.errors import InputError
 from runner.evaluation.rules import VERDICTS
-from runner.launcher.comparisons import pair_up
+from runner.launcher.comparisons import pair_with_baselines
 from runner.launcher.grid import expand
 from runner.launcher.labels import name_points
 from runner.launcher.options import find_options
@@ -36,12 +36,13 @@ require: {grep: win}
 """
 
 
-def pairs(spec, *overrides):
+def compared_pairs(spec, *overrides):
     options = find_options()
     experiment = read_spec(spec, overrides, options)
     points = expand(experiment.grids, options)
     names = name_points(points)
-    return [(names[c.candidate].name, names[c.baseline].name) for c in pair_up(experiment, points, names)]
+    comparisons = pair_with_baselines(experiment, points, names)
+    return [(names[pair.candidate].name, names[pair.baseline].name) for pair in comparisons]
 
 
 @pytest.mark.parametrize(
@@ -76,14 +77,14 @@ def pairs(spec, *overrides):
 )
 def test_an_error_names_the_file_the_line_and_the_fix(cli, old, new, line, message):
     write(".", {"spec.yaml": SPEC.replace(old, new)})
-    done = cli("run", "spec.yaml")
-    assert (done.code, done.err.count("\n")) == (2, 1)
-    assert done.err.startswith(f"error: spec.yaml, line {line}: ")
-    assert message in done.err
+    result = cli("run", "spec.yaml")
+    assert (result.code, result.err.count("\n")) == (2, 1)
+    assert result.err.startswith(f"error: spec.yaml, line {line}: ")
+    assert message in result.err
     assert not Path("outputs").exists()
 
 
-values = st.recursive(
+YAML_VALUES = st.recursive(
     st.sampled_from([None, True, 0, 1, 0.5, -1, "grep", "win", "evidence", "${k}", "", "???"]),
     lambda inner: (
         st.lists(inner, max_size=2)
@@ -98,11 +99,11 @@ values = st.recursive(
 
 
 @settings(max_examples=150)
-@given(st.sampled_from(sorted(SCHEMA["properties"])), values)
+@given(st.sampled_from(sorted(SCHEMA["properties"])), YAML_VALUES)
 def test_any_spec_is_read_or_refused(key, value):
     write(".", {"spec.yaml": yaml.safe_dump({"grid": {"arm": ["grep", "blind"]}, key: value})})
     try:
-        assert isinstance(pairs("spec.yaml"), list)
+        assert isinstance(compared_pairs("spec.yaml"), list)
     except InputError as error:
         assert "\n" not in str(error)
 
@@ -110,12 +111,12 @@ def test_any_spec_is_read_or_refused(key, value):
 def test_require_sets_the_exit_code(cli):
     write(".", {"spec.yaml": SPEC.replace("\n", "\r\n").encode("utf-16")})
     assert cli("run", "spec.yaml").code == 0
-    done = cli("run", "spec.yaml", "limit=10")
-    assert done.code == 1
-    assert "grep must be win, and is inconclusive" in done.err
+    result = cli("run", "spec.yaml", "limit=10")
+    assert result.code == 1
+    assert "grep must be win, and is inconclusive" in result.err
 
 
-def test_rules_and_prices_are_no_part_of_a_cell(cli):
+def test_rules_and_prices_are_not_in_a_cells_key(cli):
     write(".", {"a.yaml": SPEC, "b.yaml": SPEC.replace("0.10", "0.99") + "prices: {model-1.5: {input: 3}}\n"})
     assert [cli("run", spec).code for spec in ("a.yaml", "b.yaml")] == [0, 1]
     assert cli.column("SELECT reused FROM cells") == [True, True]
@@ -135,10 +136,10 @@ def test_a_dry_run_lists_what_would_be_reused_and_writes_nothing(cli):
     assert ["reused" in line for line in listed] == [False, True, False, False]
 
 
-def test_a_union_pairs_like_with_like_and_repeats_nothing():
+def test_a_union_of_grids_has_no_duplicates_and_pairs_the_closest_baseline():
     grids = "[{arm: [grep, graph], render: [files, outline]}, {arm: grep, render: files}, {arm: bm25}]"
     write(".", {"spec.yaml": f"grid: {grids}\nbaseline: {{arm: grep}}\n"})
-    assert pairs("spec.yaml") == [
+    assert compared_pairs("spec.yaml") == [
         ("graph render=files", "grep render=files"),
         ("graph render=outline", "grep render=outline"),
         ("bm25", "grep render=files"),
@@ -153,12 +154,12 @@ def test_overrides_replace_the_specs_values_and_its_baseline():
             "set: {corpus: pypi, corpus.package: a, corpus.version: 3.10}\n"
         },
     )
-    assert pairs("spec.yaml", "corpus=toy", "arm=graph,blind") == [("blind", "graph")]
-    assert pairs("spec.yaml", "baseline.arm=bm25") == [("grep", "bm25")]
+    assert compared_pairs("spec.yaml", "corpus=toy", "arm=graph,blind") == [("blind", "graph")]
+    assert compared_pairs("spec.yaml", "baseline.arm=bm25") == [("grep", "bm25")]
     assert read_spec("spec.yaml", [], find_options()).grids[0][-1].values == ["3.10"]
 
 
-def test_paths_start_at_the_specs_folder(cli):
+def test_paths_are_relative_to_the_specs_folder(cli):
     spec = "grid: {arm: grep}\nset: {tokenizer: chars4, task: labelled, task.path: q.jsonl}\n"
     write("team", {"spec.yaml": spec, "q.jsonl": jsonl({"query": "mine", "gold": ["shelf/app.py"]})})
     assert cli("run", "team/spec.yaml").code == 0
@@ -168,7 +169,7 @@ def test_paths_start_at_the_specs_folder(cli):
 @pytest.mark.parametrize("name", built_in_specs())
 def test_built_in_specs_are_valid(name):
     Draft202012Validator(SCHEMA).validate(yaml.safe_load(built_in_specs()[name].read_text()))
-    assert pairs(name)
+    assert compared_pairs(name)
 
 
 def test_the_schema_knows_every_verdict():
@@ -178,8 +179,10 @@ def test_the_schema_knows_every_verdict():
 
 def test_smoke_needs_no_network_and_no_cache(cli):
     events = ("socket.connect", "socket.getaddrinfo")
-    refuse = f"import os, sys\nsys.addaudithook(lambda event, _: event in {events} and os._exit(9))\n"
-    environment = os.environ | {"PYTHONPATH": str(write("guard", {"sitecustomize.py": refuse}).absolute())}
+    guard_code = f"import os, sys\nsys.addaudithook(lambda event, _: event in {events} and os._exit(9))\n"
+    environment = os.environ | {
+        "PYTHONPATH": str(write("guard", {"sitecustomize.py": guard_code}).absolute())
+    }
     subprocess.run(
         [sys.executable, "-m", "runner", "run", "smoke"], env=environment, check=True, capture_output=True
     )

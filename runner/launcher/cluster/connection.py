@@ -1,4 +1,4 @@
-"""A client of the user's cluster, or of one on this machine's loopback."""
+"""Connects to the user's Dask cluster, or starts a local one on the loopback interface."""
 
 import logging
 import os
@@ -15,31 +15,33 @@ _CONNECT_SECONDS = 15
 
 
 @contextmanager
-def connected(cluster: Cluster, cells: int) -> Iterator[Any]:
+def dask_client(cluster: Cluster, cell_count: int) -> Iterator[Any]:
     try:
         import cloudpickle
         from distributed import Client, LocalCluster
     except ImportError as error:
         raise InputError('launcher=dask needs an extra: pip install ".[dask]"') from error
     cloudpickle.register_pickle_by_value(dask_task)
-    with ExitStack() as held:
-        address = cluster.address or held.enter_context(
-            LocalCluster(
-                n_workers=cluster.workers or min(cells, os.cpu_count() or 1),
+    with ExitStack() as stack:
+        address = cluster.address
+        if not address:
+            scratch = stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
+            local_cluster = LocalCluster(
+                n_workers=cluster.workers or min(cell_count, os.cpu_count() or 1),
                 threads_per_worker=1,
                 # Without a host, Dask opens a socket to an outside address to learn its own.
                 host="127.0.0.1",
                 dashboard_address=None,
                 scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
                 memory_limit=0,
-                local_directory=held.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)),
+                local_directory=scratch,
                 silence_logs=logging.CRITICAL,
             )
-        )
+            address = stack.enter_context(local_cluster)
         try:
             client = Client(address, timeout=min(cluster.wait, _CONNECT_SECONDS), set_as_default=False)
         except (OSError, ValueError) as error:
             raise InputError(
                 f"launcher.address: no Dask scheduler at {address}: {one_line(error)}"
             ) from error
-        yield held.enter_context(client)
+        yield stack.enter_context(client)

@@ -1,4 +1,4 @@
-"""One cell in a fresh process on a worker, if everything there is as the cell's key says."""
+"""Runs one cell in a fresh process on a Dask worker, if the worker's code matches the fingerprint."""
 
 import json
 import pickle
@@ -21,42 +21,61 @@ from runner.targets import search_working_folder_last
 from runner.worker.main import exit_with_launcher
 
 
-def _differences(printed: Mapping[str, Any]) -> Iterator[str]:
-    if measuring_code() != printed["runner"]:
+def _environment_differences(fingerprint: Mapping[str, Any]) -> Iterator[str]:
+    if measuring_code() != fingerprint["runner"]:
         yield "its ctxbench has different code"
-    theirs = {"Python": platform.python_version(), **library_versions()}
-    for name, version in {"Python": printed["python"], **printed["libraries"]}.items():
-        if theirs.get(name) != version:
-            yield f"it has {name} {theirs.get(name)}, not {version}"
+    installed = {"Python": platform.python_version(), **library_versions()}
+    expected = {"Python": fingerprint["python"], **fingerprint["libraries"]}
+    for name, version in expected.items():
+        if installed.get(name) != version:
+            yield f"it has {name} {installed.get(name)}, not {version}"
 
 
-def _accept(job: RemoteJob, folder: Path) -> Cell:
-    def read(digest: str) -> bytes:
-        if bytes_digest(data := (folder / digest).read_bytes()) != digest:
-            raise InputError("an input was damaged on its way")
+def _load_cell(job: RemoteJob, folder: Path) -> Cell:
+    """Raises `InputError` if this worker cannot run the cell exactly as its fingerprint describes."""
+
+    def read_payload(digest: str) -> bytes:
+        data = (folder / digest).read_bytes()
+        if bytes_digest(data) != digest:
+            raise InputError("an input was damaged in transit")
         return data
 
-    if differences := list(_differences(job.fingerprint)):
+    if differences := list(_environment_differences(job.fingerprint)):
         raise InputError("; ".join(differences))
-    modules, *inputs = job.digests
-    for name, data in pickle.loads(read(modules)).items():
-        (folder / "modules" / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / "modules" / name).write_bytes(data)
-    sys.path.append(str(folder / "modules"))
-    search_working_folder_last()
-    cell = deserialize_cell(inputs, read)
+    modules_digest, *input_digests = job.digests
+    _install_user_modules(pickle.loads(read_payload(modules_digest)), folder / "modules")
+    cell = deserialize_cell(input_digests, read_payload)
     if has_changed(cell.fingerprint, cell.config):
         raise InputError("it has different code for the arm, or lacks a file that the arm's settings name")
-    if cell.tool and (found := [*check_adapter_settings([cell.point]).values()]) != [cell.tool]:
-        raise InputError(found[0] if isinstance(found[0], str) else "it has another version of the tool")
+    if cell.tool:
+        _check_same_tool(cell)
     return cell
+
+
+def _install_user_modules(files: Mapping[str, bytes], folder: Path) -> None:
+    for name, data in files.items():
+        path = folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(data)
+    sys.path.append(str(folder))
+    search_working_folder_last()
+
+
+def _check_same_tool(cell: Cell) -> None:
+    tools = list(check_adapter_settings([cell.point]).values())
+    if tools == [cell.tool]:
+        return
+    if isinstance(tools[0], str):
+        # The tool is unavailable here, and this is the reason.
+        raise InputError(tools[0])
+    raise InputError("it has another version of the tool")
 
 
 def main(folder: Path) -> None:
     exit_with_launcher()
     job = RemoteJob(**json.loads((folder / "order.json").read_bytes()))
     try:
-        cell = _accept(job, folder)
+        cell = _load_cell(job, folder)
     except InputError as error:
         sys.exit(str(error))
     (folder / "accepted").touch()

@@ -1,4 +1,4 @@
-"""A cell as parcels of bytes, each named by its digest, so that a worker is sent a shared input once."""
+"""Serializes a cell into payloads named by digest, so that a worker receives each shared input once."""
 
 import io
 import pickle
@@ -9,7 +9,7 @@ from typing import Any
 from runner.contract import Corpus, Document
 from runner.corpora.snapshot import Snapshot
 from runner.execution.cell import Cell
-from runner.io.code_hash import own_files, targets_in
+from runner.io.code_hash import targets_in, user_module_files
 from runner.io.digests import bytes_digest
 
 
@@ -18,64 +18,78 @@ class RemoteJob:
     """Sent as a plain dict, because the Dask task must not import ctxbench."""
 
     digests: list[str]
-    # As JSON: the worker compares it with its own code before it trusts any pickle.
+    # This is JSON, so that the worker can compare it with its own code before it loads any pickle.
     fingerprint: dict[str, Any]
     contended: bool
     cwd: str
 
 
+# Points to an object in an earlier payload: its digest and, for a single document, the document's position.
+_Reference = tuple[str, int | None]
+
+
 class CellSerializer:
     def __init__(self) -> None:
-        self.data: dict[str, bytes] = {}
-        # By the `id` of each input: the input itself, which keeps that id taken, and its parcel's digest.
+        self.payloads: dict[str, bytes] = {}
+        # Maps each input's `id` to the input and its digest. Holding the input stops its id being reused.
         self._packed: dict[int, tuple[object, str]] = {}
 
     def pack(self, cell: Cell) -> list[str]:
-        """The digests of the user's modules, the cell's inputs, and last the cell."""
-        corpus, known = cell.snapshot.corpus, dict[int, object]()
-        digests = [self._store(pickle.dumps(own_files(targets_in(cell.config))))]
-        for part in filter(None, (corpus.documents, cell.tokenizer, cell.dataset, cell.timeline)):
-            if id(part) not in self._packed:
-                self._packed[id(part)] = part, self._store(_dumps(part, known))
-            digests.append(digest := self._packed[id(part)][1])
-            known[id(part)] = digest, None
-            if part is corpus.documents:
-                known |= {id(document): (digest, number) for number, document in enumerate(corpus)}
-        # A copy, without what it has cached.
-        return [*digests, self._store(_dumps(replace(cell), known))]
+        """Returns the digests of the user's modules, of each of the cell's inputs, and of the cell itself."""
+        corpus = cell.snapshot.corpus
+        modules = user_module_files(targets_in(cell.config))
+        digests = [self._add_payload(pickle.dumps(modules))]
+        references: dict[int, _Reference] = {}
+        for shared_input in (corpus.documents, cell.tokenizer, cell.dataset, cell.timeline):
+            if not shared_input:
+                continue
+            if id(shared_input) not in self._packed:
+                digest = self._add_payload(_pickle(shared_input, references))
+                self._packed[id(shared_input)] = (shared_input, digest)
+            _, digest = self._packed[id(shared_input)]
+            digests.append(digest)
+            references[id(shared_input)] = (digest, None)
+            if shared_input is corpus.documents:
+                for position, document in enumerate(corpus):
+                    references[id(document)] = (digest, position)
+        # `replace` makes a copy without the cached properties.
+        digests.append(self._add_payload(_pickle(replace(cell), references)))
+        return digests
 
-    def _store(self, data: bytes) -> str:
-        self.data[digest := bytes_digest(data)] = data
+    def _add_payload(self, data: bytes) -> str:
+        digest = bytes_digest(data)
+        self.payloads[digest] = data
         return digest
 
 
-def _dumps(value: object, known: dict[int, object]) -> bytes:
+def _pickle(root: object, references: dict[int, _Reference]) -> bytes:
     class Pickler(pickle.Pickler):
-        def persistent_id(self, found: object) -> object:
-            return known.get(id(found))
+        def persistent_id(self, value: object) -> _Reference | None:
+            return references.get(id(value))
 
-        def reducer_override(self, found: Any) -> Any:
-            if isinstance(found, Document):
-                return Document, (found.id, found.text, found.language, found.schema)
-            if isinstance(found, Corpus):
-                return Corpus, (found.documents,)
-            # Its history is a repository on the launcher's disk, which only planning reads.
-            if isinstance(found, Snapshot):
-                return Snapshot, (found.corpus, found.origin, found.skipped, found.root, None, found.catalog)
+        def reducer_override(self, value: Any) -> Any:
+            if isinstance(value, Document):
+                return Document, (value.id, value.text, value.language, value.schema)
+            if isinstance(value, Corpus):
+                return Corpus, (value.documents,)
+            # The history is left out: it is a repository on the launcher's disk, and only planning reads it.
+            if isinstance(value, Snapshot):
+                return Snapshot, (value.corpus, value.origin, value.skipped, value.root, None, value.catalog)
             return NotImplemented
 
-    Pickler(file := io.BytesIO(), pickle.HIGHEST_PROTOCOL).dump(value)
+    file = io.BytesIO()
+    Pickler(file, pickle.HIGHEST_PROTOCOL).dump(root)
     return file.getvalue()
 
 
 def deserialize_cell(digests: list[str], read: Callable[[str], bytes]) -> Cell:
-    """From all that `pack` gave but the modules, which must be importable by now."""
+    """Takes the digests from `pack` except the first. The user's modules must already be importable."""
     loaded: dict[str, Any] = {}
 
     class Unpickler(pickle.Unpickler):
-        def persistent_load(self, reference: tuple[str, int | None]) -> Any:
-            digest, number = reference
-            return loaded[digest] if number is None else loaded[digest][number]
+        def persistent_load(self, reference: _Reference) -> Any:
+            digest, position = reference
+            return loaded[digest] if position is None else loaded[digest][position]
 
     for digest in digests:
         loaded[digest] = Unpickler(io.BytesIO(read(digest))).load()

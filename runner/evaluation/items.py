@@ -1,4 +1,4 @@
-"""What a task yields."""
+"""The items that a task builds, their gold answers, and the dataset that holds them."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
@@ -16,7 +16,7 @@ from runner.trajectories.trajectory import ReplaySettings, Trajectory
 
 @dataclass(frozen=True)
 class Gold:
-    """A right answer: lines of a document or, without them, the document. `grade` is nDCG's gain."""
+    """A correct answer: a range of lines, or a whole document. `grade` is its gain in nDCG."""
 
     document: str
     start: int | None = None
@@ -35,12 +35,12 @@ class Related:
 
 @dataclass(frozen=True)
 class Edit:
-    """The change from the snapshot `before` to the item's own. Each hit is a definition's line and name."""
+    """The change from snapshot `before` to the item's snapshot. Each hit locates and names a definition."""
 
     before: str
     old: Hit | None
     new: Hit | None
-    # Seconds that an arm has to answer rightly.
+    # How many seconds an arm has to give the correct answer.
     deadline: float
 
 
@@ -52,11 +52,11 @@ class Item:
     # Items that are not independent share a cluster.
     cluster: str
     tags: Mapping[str, str] = field(default_factory=dict)
-    # True where one of the spans is enough, as with a name that has several definitions.
+    # True if finding one gold span is enough, as with a name that has several definitions.
     any_of: bool = False
-    # True where the right answer is known to be no hit at all.
+    # True if the correct answer is known to be no hits.
     expects_nothing: bool = False
-    # Which of the questions' snapshots it is asked on.
+    # The key in `Dataset.snapshots` of the snapshot that the item is asked on.
     snapshot: str | None = None
     related: Related | None = None
     edit: Edit | None = None
@@ -74,22 +74,22 @@ class Dataset:
     items: Sequence[Item]
     # Where the gold comes from.
     method: str
-    # What a reader of the scores should know.
+    # Caveats that are shown with the scores.
     notes: Sequence[str] = ()
-    # In the order that the arm meets them. Without any, every item is asked on the corpus as loaded.
+    # In the order that the arm sees them. If there are none, every item is asked on the corpus as loaded.
     snapshots: Mapping[str, Snapshot] = field(default_factory=dict)
     # Turns hits into symbols, for items that ask for related ones.
     outline: SymbolIndex | None = None
-    # True where each query is a name, however spelled.
+    # True if every query is a symbol's name, possibly misspelled or split into words.
     asks_names: bool = False
-    # Set where the items are asked in the course of given conversations.
+    # Set if the items are scored while these conversations are replayed.
     trajectories: Sequence[Trajectory] = ()
-    # Set where requests are priced under a simulated cache.
+    # Set if requests are priced with a simulated prompt cache.
     replay_settings: ReplaySettings | None = None
 
     @property
     def changes_corpus(self) -> bool:
-        """Whether the arm's index will have to follow changes."""
+        """Whether the arm's index has to be updated between items."""
         return len(self.snapshots) > 1
 
     @cached_property
@@ -97,8 +97,8 @@ class Dataset:
         return value_digest(self._digest_parts())
 
     def _digest_parts(self) -> list[Any]:
-        parts: list[Any] = [_digested(item) for item in self.items]
-        # The first snapshot's own digest is in the cell's key.
+        parts: list[Any] = [_digest_fields(item) for item in self.items]
+        # Only the changes are needed here, because the first snapshot's digest is in the cell's key.
         for before, after in pairwise(snapshot.corpus for snapshot in self.snapshots.values()):
             changes = {
                 name: after[name].text + after[name].schema if name in after else False
@@ -109,26 +109,30 @@ class Dataset:
         return parts
 
     def sample(self, clusters: int | None, seed: int) -> "Dataset":
-        """A seeded sample of whole clusters, in their first order."""
+        """Returns a seeded sample of whole clusters, keeping the items' order."""
         if clusters is None:
             return self
-        kept = set(seeded_order({item.cluster for item in self.items}, seed, "limit")[:clusters])
-        items = [item for item in self.items if item.cluster in kept]
-        used = {item.snapshot for item in items} | {item.edit.before for item in items if item.edit}
-        snapshots, ids = {n: s for n, s in self.snapshots.items() if n in used}, {item.id for item in items}
+        sampled_clusters = set(seeded_order({item.cluster for item in self.items}, seed, "limit")[:clusters])
+        items = [item for item in self.items if item.cluster in sampled_clusters]
+        used_snapshots = {item.snapshot for item in items} | {item.edit.before for item in items if item.edit}
+        snapshots = {name: snapshot for name, snapshot in self.snapshots.items() if name in used_snapshots}
+        item_ids = {item.id for item in items}
         trajectories = [
-            trajectory for trajectory in self.trajectories if trajectory.scoring_points[0].item in ids
+            trajectory for trajectory in self.trajectories if trajectory.scoring_points[0].item in item_ids
         ]
         return replace(self, items=items, snapshots=snapshots, trajectories=trajectories)
 
 
-def _digested(item: Item) -> dict[str, Any]:
-    """A field that a task does not use is left out, so that adding one changes no stored digest."""
-    always = {name: getattr(item, name) for name in ("id", "query", "cluster", "tags", "any_of")}
-    optional = {
-        "expects_nothing": item.expects_nothing,
-        "snapshot": item.snapshot,
-        "related": item.related and asdict(item.related),
-        "edit": item.edit and asdict(item.edit),
-    }
-    return always | {"gold": [vars(gold) for gold in item.gold]} | {n: v for n, v in optional.items() if v}
+def _digest_fields(item: Item) -> dict[str, Any]:
+    """Leaves out optional fields that are not set, so that adding a field changes no stored digest."""
+    fields = {name: getattr(item, name) for name in ("id", "query", "cluster", "tags", "any_of")}
+    fields["gold"] = [vars(gold) for gold in item.gold]
+    if item.expects_nothing:
+        fields["expects_nothing"] = item.expects_nothing
+    if item.snapshot:
+        fields["snapshot"] = item.snapshot
+    if item.related:
+        fields["related"] = asdict(item.related)
+    if item.edit:
+        fields["edit"] = asdict(item.edit)
+    return fields

@@ -1,1 +1,1 @@
-"""Tasks turn a corpus into items: a query with its gold."""
+"""A task turns a corpus into items, each of which is a query with its gold answer."""

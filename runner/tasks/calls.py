@@ -1,4 +1,4 @@
-"""Who calls this function, what does it call, and what would a change to it reach?"""
+"""The calls task: find a function's callers, its callees, and what a change to it would affect."""
 
 import re
 import shlex
@@ -22,7 +22,7 @@ from runner.tasks import scorecards
 from runner.tasks.loops.rank import RANK_LOOP
 from runner.tasks.task import Task
 
-_INCOMPLETE = (
+_INCOMPLETE_GOLD_NOTE = (
     "a language server misses calls through untyped values and many through overrides,"
     " so true precision may be higher than measured"
 )
@@ -47,46 +47,60 @@ class Calls(Task):
         if not isinstance(self.timeout, int | float) or not self.timeout > 0:
             raise InputError(f"task.timeout must be a number of seconds above 0, not {self.timeout!r}")
         if self.command is None and self.languages not in ("python", ["python"]):
-            raise InputError("task.languages: basedpyright reads Python only; name a server in task.command")
+            raise InputError(
+                f"task.languages is {self.languages!r}, but basedpyright reads only Python;"
+                " set task.command to another language server"
+            )
         try:
             re.compile(self.ready or "")
         except re.error as error:
-            raise InputError(f"task.ready is no regular expression: {error}") from error
+            raise InputError(f"task.ready is not a valid regular expression: {error}") from error
 
     def questions(self, snapshot: Snapshot, seed: int) -> Dataset:
-        found = find_definitions(snapshot, self.languages)
-        chosen, outline = self.choose(found.asked, snapshot, seed), SymbolIndex(found.definitions)
-        sets = self.call_sets(chosen, outline, snapshot)
-        lines = {symbol_id(d.document, d.qualified): d.start for d in reversed(found.definitions)}
-        known = [
-            (d, related) for d in chosen if (related := sets.symbols[symbol_id(d.document, d.qualified)])
-        ]
-        if not known:
-            raise InputError(f"{sets.server} knows none of the {len(chosen)} symbols; see task.ready")
-        items = [
-            _item(d, relation, related[relation], lines)
-            for d, related in known
-            for relation in get_args(Relation)
-        ]
-        notes = [*found.notes, _INCOMPLETE]
-        if len(known) < len(chosen):
-            notes.append(
-                f"symbols left out because {sets.server} does not know them: {len(chosen) - len(known)}"
+        scan = find_definitions(snapshot, self.languages)
+        chosen = self.choose(scan.asked, snapshot, seed)
+        outline = SymbolIndex(scan.definitions)
+        call_sets = self.call_sets(chosen, outline, snapshot)
+        # Reversed, so that a symbol with several definitions gets the line of its first.
+        start_lines = {
+            _definition_id(definition): definition.start for definition in reversed(scan.definitions)
+        }
+
+        items = []
+        unresolved_count = 0
+        for definition in chosen:
+            symbols_by_relation = call_sets.symbols[_definition_id(definition)]
+            if not symbols_by_relation:
+                unresolved_count += 1
+                continue
+            for relation in get_args(Relation):
+                items.append(_build_item(definition, relation, symbols_by_relation[relation], start_lines))
+        if not items:
+            raise InputError(
+                f"{call_sets.server} resolved none of the {len(chosen)} symbols;"
+                " if it needs time to index, set task.ready"
             )
-        return Dataset(items, sets.server, notes, outline=outline)
+
+        notes = [*scan.notes, _INCOMPLETE_GOLD_NOTE]
+        if unresolved_count:
+            notes.append(
+                f"symbols left out because {call_sets.server} does not know them: {unresolved_count}"
+            )
+        return Dataset(items, call_sets.server, notes, outline=outline)
 
     def choose(self, definitions: Sequence[Definition], snapshot: Snapshot, seed: int) -> list[Definition]:
-        """Functions and methods outside test code, whose path and qualified name tell them apart."""
-        counts = Counter(symbol_id(d.document, d.qualified) for d in definitions)
-        pool = {
-            name: d
-            for d in definitions
-            if counts[name := symbol_id(d.document, d.qualified)] == 1 and d.is_callable
-            if not is_implicit(d) and not snapshot.corpus[d.document].is_test
-        }
-        if not pool:
+        """Samples functions and methods outside test code whose path and qualified name are unique."""
+        counts = Counter(_definition_id(definition) for definition in definitions)
+        candidates = {}
+        for definition in definitions:
+            symbol = _definition_id(definition)
+            if counts[symbol] > 1 or not definition.is_callable or is_implicit(definition):
+                continue
+            if not snapshot.corpus[definition.document].is_test:
+                candidates[symbol] = definition
+        if not candidates:
             raise NotApplicable("the corpus defines no function or method outside test code")
-        return [pool[name] for name in seeded_order(pool, seed, "calls")[: self.size]]
+        return [candidates[symbol] for symbol in seeded_order(candidates, seed, "calls")[: self.size]]
 
     def call_sets(self, chosen: Sequence[Definition], outline: SymbolIndex, snapshot: Snapshot) -> CallSets:
         shipped = shipped_sets(snapshot, chosen) if self.shipped and self.command is None else None
@@ -95,33 +109,39 @@ class Calls(Task):
     def _server(self) -> Server:
         if self.command is None:
             return basedpyright()
-        try:
-            words = (
-                shlex.split(self.command) if isinstance(self.command, str) else list(map(str, self.command))
-            )
-        except ValueError as error:
-            raise InputError(f"task.command: {error}") from error
-        if not words:
-            raise InputError("task.command is empty")
-        return custom_server(words, self.ready, self.settings or {})
+        if isinstance(self.command, str):
+            try:
+                argv = shlex.split(self.command)
+            except ValueError as error:
+                raise InputError(f"task.command: {error}") from error
+        else:
+            argv = [str(argument) for argument in self.command]
+        if not argv:
+            raise InputError("task.command is empty; give the command that starts the language server")
+        return custom_server(argv, self.ready, self.settings or {})
 
 
-def _item(
-    definition: Definition, relation: Relation, symbols: Sequence[str], lines: Mapping[str, int]
+def _definition_id(definition: Definition) -> str:
+    return symbol_id(definition.document, definition.qualified)
+
+
+def _build_item(
+    definition: Definition, relation: Relation, gold_symbols: Sequence[str], start_lines: Mapping[str, int]
 ) -> Item:
     answers = []
-    for symbol in symbols:
+    for symbol in gold_symbols:
         document, _, qualified = symbol.rpartition("::")
-        line = 1 if qualified == MODULE else lines[symbol]
+        line = 1 if qualified == MODULE else start_lines[symbol]
         answers.append(Hit(document, line, line, qualified, "gold"))
-    name = symbol_id(definition.document, definition.qualified)
+    gold_documents = dict.fromkeys(answer.document for answer in answers)
+    target_symbol = _definition_id(definition)
     target = Hit(definition.document, definition.start, definition.end, definition.qualified)
     return Item(
-        f"{name}:{relation}",
-        f"{relation} of {name}",
-        tuple(map(Gold, dict.fromkeys(answer.document for answer in answers))),
-        name,
-        {"relation": relation, "kind": definition.kind, "empty": str(not answers).lower()},
+        id=f"{target_symbol}:{relation}",
+        query=f"{relation} of {target_symbol}",
+        gold=tuple(Gold(document) for document in gold_documents),
+        cluster=target_symbol,
+        tags={"relation": relation, "kind": definition.kind, "empty": str(not answers).lower()},
         expects_nothing=not answers,
         related=Related(relation, target, tuple(answers)),
     )

@@ -1,4 +1,4 @@
-"""Commands that judge an agent's edits, each in a checkout of its own, and the files that they rest on."""
+"""Runs the commands that check an agent's edits, each in a fresh checkout, and protects their files."""
 
 import re
 import sys
@@ -14,25 +14,29 @@ from runner.execution.agent.agent_task import StopCheck
 from runner.execution.agent.checkout import checked_out
 from runner.execution.agent.workspace import Workspace
 from runner.io.records import Record
-from runner.tasks.swe_file import Replacement, words
+from runner.tasks.swe_file import Replacement, read_words
 
-# Beside test files, these can change what a test command does without fixing anything.
-_HARNESS = (
-    *(
-        "*customize.py",
-        "*.pth",
-        "pytest.ini",
-        ".pytest.ini",
-        "pytest.toml",
-        "tox.ini",
-        "setup.cfg",
-        "pyproject.toml",
-    ),
-    *("/pytest*", "/_pytest*", "/unittest*", "package.json", "Makefile", "jest.config.*", "vitest.config.*"),
+# Like test files, these could be edited to make a test command pass without fixing anything.
+_TEST_HARNESS_GLOBS = (
+    "*customize.py",
+    "*.pth",
+    "pytest.ini",
+    ".pytest.ini",
+    "pytest.toml",
+    "tox.ini",
+    "setup.cfg",
+    "pyproject.toml",
+    "/pytest*",
+    "/_pytest*",
+    "/unittest*",
+    "package.json",
+    "Makefile",
+    "jest.config.*",
+    "vitest.config.*",
 )
-# A run's duration would make two equal conversations differ.
+# Durations are removed from the output, because they would make identical conversations differ.
 _DURATION = re.compile(r" in \d+\.\d+ ?s\b")
-_SHOWN_CHARACTERS = 6000
+_MAX_OUTPUT_CHARACTERS = 6000
 
 
 class CheckCommand(Protocol):
@@ -49,46 +53,67 @@ class CheckCommand(Protocol):
 def protected_workspace(
     snapshot: Snapshot, checks: Sequence[CheckCommand], protect: Iterable[str]
 ) -> Workspace:
-    globs, tests = Globs([*_HARNESS, *protect]), {name for check in checks for name in check.tests}
+    """Returns a workspace in which the agent cannot edit the files that the checks depend on."""
+    globs = Globs([*_TEST_HARNESS_GLOBS, *protect])
+    test_files = {path for check in checks for path in check.tests}
     # A script that a command names is part of the check too.
-    named = tests | {word.removeprefix("./").partition("::")[0] for check in checks for word in check.command}
+    command_paths = {word.removeprefix("./").partition("::")[0] for check in checks for word in check.command}
 
     def is_protected(path: str) -> bool:
-        overlaps = any(f"{path}/".startswith(f"{name}/") or name.startswith(f"{path}/") for name in tests)
-        return path in named or overlaps or Document(path, "").is_test or globs.selects(path)
+        if path in command_paths or any(_paths_overlap(path, test_file) for test_file in test_files):
+            return True
+        return Document(path, "").is_test or globs.selects(path)
 
     return Workspace(snapshot, is_protected)
 
 
-def apply_replacements(workspace: Workspace, changes: Iterable[Replacement]) -> Snapshot:
-    for change in changes:
-        workspace.edit(**asdict(change))
+def _paths_overlap(first: str, second: str) -> bool:
+    """Whether the paths are equal, or one is inside the other."""
+    return first == second or first.startswith(f"{second}/") or second.startswith(f"{first}/")
+
+
+def apply_replacements(workspace: Workspace, replacements: Iterable[Replacement]) -> Snapshot:
+    for replacement in replacements:
+        workspace.edit(**asdict(replacement))
     return workspace.snapshot
+
+
+@dataclass(frozen=True)
+class CheckOutcome:
+    passed: bool
+    # A line with the verdict, then the end of the command's output.
+    output: str
 
 
 @dataclass(frozen=True)
 class CheckRunner:
     prefix: Sequence[str]
-    # None is the Python that runs the cell, wherever that is.
+    # None means the interpreter that runs the cell, which may be on another machine.
     python: str | None
-    seconds: float
+    timeout: float
 
     @classmethod
-    def of(cls, prefix: Sequence[str] | str | None, python: str | None, timeout: float) -> "CheckRunner":
-        before = words(Record("task", {"prefix": prefix}), "prefix")
-        return cls(before, python or ("python" if before else None), seconds("task.timeout", timeout))
+    def from_settings(
+        cls, prefix: Sequence[str] | str | None, python: str | None, timeout: float
+    ) -> "CheckRunner":
+        prefix_words = read_words(Record("task", {"prefix": prefix}), "prefix")
+        default_python = "python" if prefix_words else None
+        return cls(prefix_words, python or default_python, seconds("task.timeout", timeout))
 
-    def run(self, test: CheckCommand, corpus: Corpus, check: StopCheck) -> tuple[bool, str]:
-        """Whether the tests pass, and the end of what they print."""
-        with checked_out(corpus, test.tests) as checkout:
-            places = {"{python}": self.python or sys.executable, "{root}": str(checkout.root)}
+    def run(self, check: CheckCommand, corpus: Corpus, check_stop: StopCheck) -> CheckOutcome:
+        with checked_out(corpus, check.tests) as checkout:
+            placeholders = {"{python}": self.python or sys.executable, "{root}": str(checkout.root)}
             argv = [
-                re.sub("{python}|{root}", lambda m: places[m[0]], w) for w in (*self.prefix, *test.command)
+                re.sub("{python}|{root}", lambda match: placeholders[match[0]], word)
+                for word in (*self.prefix, *check.command)
             ]
-            ran = checkout.run(argv, self.seconds, check, {"PYTHONDONTWRITEBYTECODE": "1"})
-        passes = ran.code == 0 and re.search(test.expect or "", ran.output, re.MULTILINE) is not None
-        stopped = f"stopped at the limit of output, or of time ({self.seconds:g} s)"
-        verdict = (
-            "passed" if passes else stopped if ran.code is None else f"failed, with exit code {ran.code}"
-        )
-        return passes, f"{verdict}\n{_DURATION.sub('', ran.output)[-_SHOWN_CHARACTERS:]}"
+            result = checkout.run(argv, self.timeout, check_stop, {"PYTHONDONTWRITEBYTECODE": "1"})
+        passed = result.code == 0 and re.search(check.expect or "", result.output, re.MULTILINE) is not None
+        if passed:
+            verdict = "passed"
+        elif result.code is None:
+            verdict = f"stopped at the limit of output, or of time ({self.timeout:g} s)"
+        else:
+            verdict = f"failed, with exit code {result.code}"
+        output_tail = _DURATION.sub("", result.output)[-_MAX_OUTPUT_CHARACTERS:]
+        return CheckOutcome(passed, f"{verdict}\n{output_tail}")

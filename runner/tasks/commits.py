@@ -1,4 +1,4 @@
-"""From what a commit says it does to the files that it changed."""
+"""The commits task: given a commit's title, find the files that it changed."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -15,9 +15,9 @@ from runner.tasks.leaks import naming_tags
 from runner.tasks.loops.rank import RANK_LOOP
 from runner.tasks.task import Task
 
-_SNAPSHOTS = ("oldest", "each")
-# Past this many times `size`, going further back loses more files than it gains commits.
-_PATIENCE = 3
+_SNAPSHOT_MODES = ("oldest", "each")
+# Select at most this many times `size` commits. Going further back loses more files than it gains commits.
+_MAX_OVERSAMPLING = 3
 
 
 @dataclass(frozen=True)
@@ -33,8 +33,8 @@ class Commits(Task):
     def __post_init__(self) -> None:
         whole_number("task.size", self.size, 1)
         whole_number("task.max_files", self.max_files, 1)
-        if self.snapshot not in _SNAPSHOTS:
-            raise InputError(unknown("task.snapshot", str(self.snapshot), _SNAPSHOTS))
+        if self.snapshot not in _SNAPSHOT_MODES:
+            raise InputError(unknown("task.snapshot", str(self.snapshot), _SNAPSHOT_MODES))
 
     def questions(self, snapshot: Snapshot, seed: int) -> Dataset:
         repository = snapshot.history
@@ -42,72 +42,85 @@ class Commits(Task):
             raise NotApplicable(
                 "task=commits needs a git history: use corpus=git, or corpus=local in a clone"
             )
-        commits, skipped = self._mine(repository)
+        commits, skipped = self._select_commits(repository)
         snapshots: dict[str, Snapshot] = {}
         items: list[Item] = []
         clusters: dict[str, str] = {}
         for commit in reversed(commits):
-            revision = (commit if self.snapshot == "each" else commits[-1]).parents[0]
-            before = snapshots[revision] = snapshots.get(revision) or repository.snapshot_at(revision)
-            if gold := [path for path in sorted(commit.files) if path in before.corpus]:
-                # The same words twice are no second observation.
-                name = commit.id[:12]
-                tags = {**naming_tags(commit.intent, gold), "files": str(len(gold)), "date": commit.date}
-                cluster = clusters.setdefault(commit.intent.lower(), name)
-                items.append(
-                    Item(name, commit.intent, tuple(map(Gold, gold)), cluster, tags, snapshot=revision)
-                )
-            else:
+            base_commit = commit if self.snapshot == "each" else commits[-1]
+            revision = base_commit.parents[0]
+            if revision not in snapshots:
+                snapshots[revision] = repository.snapshot_at(revision)
+            gold_paths = [path for path in sorted(commit.files) if path in snapshots[revision].corpus]
+            if not gold_paths:
                 skipped["whose files are newer than the snapshot"] += 1
-        counts = ", ".join(f"{count:,} {why}" for why, count in sorted(skipped.items()))
-        notes = [f"commits left out: {counts}"] if counts else []
-        if not items:
-            wanted = f"no commit with a parent changes 1 to {self.max_files} existing files of the corpus"
-            raise NotApplicable("; ".join([wanted, *notes]))
-        used = {item.snapshot for item in items}
-        return Dataset(
-            items[-self.size :], "git history", notes, {n: s for n, s in snapshots.items() if n in used}
-        )
+                continue
+            item_id = commit.id[:12]
+            gold = tuple(Gold(path) for path in gold_paths)
+            tags = {**naming_tags(commit.intent, gold_paths), "files": str(len(gold)), "date": commit.date}
+            # Commits with the same title are not independent, so they share a cluster.
+            cluster = clusters.setdefault(commit.intent.lower(), item_id)
+            items.append(Item(item_id, commit.intent, gold, cluster, tags, snapshot=revision))
 
-    def _mine(self, repository: Repository) -> tuple[list[Commit], Counter[str]]:
-        """The commits to ask about, newest first, and how many of their time were passed over."""
+        skip_summary = ", ".join(f"{count:,} {reason}" for reason, count in sorted(skipped.items()))
+        notes = [f"commits left out: {skip_summary}"] if skip_summary else []
+        if not items:
+            problem = f"no commit with a parent changes 1 to {self.max_files} existing files of the corpus"
+            raise NotApplicable("; ".join([problem, *notes]))
+        used_revisions = {item.snapshot for item in items}
+        used_snapshots = {name: snapshots[name] for name in snapshots if name in used_revisions}
+        return Dataset(items[-self.size :], "git history", notes, used_snapshots)
+
+    def _select_commits(self, repository: Repository) -> tuple[list[Commit], Counter[str]]:
+        """Returns the commits to ask about, newest first, and counts of those skipped in the same period."""
         commits: list[Commit] = []
         skipped: Counter[str] = Counter()
-        # For each commit taken: how many would have gold if it were the oldest, and the skips up to it.
-        usable: list[tuple[int, Counter[str]]] = []
+        # For each selected commit: how many items there would be if it were the oldest, and the skips so far.
+        item_counts: list[int] = []
+        skipped_so_far: list[Counter[str]] = []
+        # Whether each path existed before the oldest commit read so far.
         existed: dict[str, bool] = {}
         for commit in first_parent_log(repository):
             existed |= commit.files
             if not commit.parents or not 1 <= len(commit.files) <= self.max_files:
                 continue
-            if why := _why_not(commit, repository):
-                skipped[why] += 1
+            if reason := _skip_reason(commit, repository):
+                skipped[reason] += 1
                 continue
             commits.append(commit)
-            is_each = self.snapshot == "each"
-            count = len(commits) if is_each else sum(any(map(existed.get, c.files)) for c in commits)
-            usable.append((count, skipped.copy()))
-            if count >= self.size or len(commits) >= self.size * _PATIENCE:
+            if self.snapshot == "each":
+                item_count = len(commits)
+            else:
+                item_count = sum(any(map(existed.get, selected.files)) for selected in commits)
+            item_counts.append(item_count)
+            skipped_so_far.append(skipped.copy())
+            if item_count >= self.size or len(commits) >= self.size * _MAX_OVERSAMPLING:
                 break
         else:
-            usable[-1:] = [(count, skipped) for count, _ in usable[-1:]]
+            # The whole history was read, so the skips before the oldest selected commit count too.
+            if commits:
+                skipped_so_far[-1] = skipped
         if not commits:
             return [], skipped
-        last = _oldest_worth_taking([count for count, _ in usable])
-        return commits[: last + 1], usable[last][1]
+        oldest = _index_of_oldest_commit(item_counts)
+        return commits[: oldest + 1], skipped_so_far[oldest]
 
 
-def _why_not(commit: Commit, repository: Repository) -> str | None:
+def _skip_reason(commit: Commit, repository: Repository) -> str | None:
     if not any(commit.files.values()):
         return "that only add files"
     if not commit.intent:
         return "without a title"
     if commit.is_release:
         return "for releases"
-    return "by bots" if is_by_bot(commit, repository) else None
+    if is_by_bot(commit, repository):
+        return "by bots"
+    return None
 
 
-def _oldest_worth_taking(counts: Sequence[int]) -> int:
-    """The last, unless that is from before a move or a rewrite and would lose most of the items."""
-    best = max(counts)
-    return len(counts) - 1 if 2 * counts[-1] >= best else counts.index(best)
+def _index_of_oldest_commit(item_counts: Sequence[int]) -> int:
+    """Picks the last commit, unless it predates a move or a rewrite and so would lose most of the items."""
+    best_count = max(item_counts)
+    if 2 * item_counts[-1] >= best_count:
+        return len(item_counts) - 1
+    return item_counts.index(best_count)

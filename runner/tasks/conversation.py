@@ -1,10 +1,11 @@
-"""Conversations with probes: is what was said long ago still in the context, and does it still hold?"""
+"""The conversation task: probes test whether earlier facts are still in context, and still up to date."""
 
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from runner.contract import ToolSchema
 from runner.corpora.catalogs.catalog import assign_tool_ids, document
 from runner.corpora.catalogs.tool_lists import read_tools
 from runner.corpora.snapshot import Snapshot
@@ -21,6 +22,10 @@ from runner.trajectories.generator import generate
 from runner.trajectories.trajectory import ReplaySettings, ScoringPoint, Trajectory
 
 MAX_CONVERSATIONS = 10_000
+SURVIVAL_NOTE = (
+    "survival is a proxy: the share of the paths and identifiers that an action took from earlier history"
+    " that are still in context. No model was asked whether it could do without the rest"
+)
 
 
 @dataclass(frozen=True)
@@ -29,8 +34,13 @@ class Conversations(Task):
     metrics = (
         *LEDGER,
         *HISTORY,
-        *("evidence", "revoked", "answer_accuracy", "survival"),
-        *("context_tokens", "query_tokens", "latency_ms"),
+        "evidence",
+        "revoked",
+        "answer_accuracy",
+        "survival",
+        "context_tokens",
+        "query_tokens",
+        "latency_ms",
     )
     scorecard = scorecards.CONVERSATION
 
@@ -44,66 +54,62 @@ class Conversations(Task):
 
     def questions(self, snapshot: Snapshot, seed: int) -> Dataset:
         if self.path is None:
-            trajectories, method = generated(self.conversations, seed, self.system), "generated"
+            method = "generated"
+            trajectories = generate_conversations(self.conversations, seed, self.system)
         else:
-            found = read_conversations(files_in(self.path, (".jsonl", ".json", ".yaml", ".yml")))
-            trajectories, method = [replace(d, system=d.system or self.system) for d in found], "labels"
+            method = "labels"
+            files = list_input_files(self.path, (".jsonl", ".json", ".yaml", ".yml"))
+            trajectories = [
+                replace(trajectory, system=trajectory.system or self.system)
+                for trajectory in read_conversations(files)
+            ]
         if self.tools_path is not None:
-            listed = assign_tool_ids(read_tools(existing_path("task.tools_path", self.tools_path)))
-            tools = [parse_tool_schema(json.loads(document(*named).schema)) for named in listed.items()]
+            tools = _read_tool_schemas(self.tools_path)
             trajectories = [replace(trajectory, tools=tools) for trajectory in trajectories]
         items = [
-            _item(trajectory, scoring_point)
+            _build_item(trajectory, scoring_point)
             for trajectory in trajectories
             for scoring_point in trajectory.scoring_points
         ]
-        return Dataset(
-            items,
-            method,
-            [SURVIVAL_NOTE] * any(not item.gold for item in items),
-            trajectories=trajectories,
-            replay_settings=checked_replay_settings(self.priced_as, self.cache_min, self.cache_expiry),
-        )
+        notes = [SURVIVAL_NOTE] if any(not item.gold for item in items) else []
+        replay_settings = build_replay_settings(self.priced_as, self.cache_min, self.cache_expiry)
+        return Dataset(items, method, notes, trajectories=trajectories, replay_settings=replay_settings)
 
 
-SURVIVAL_NOTE = (
-    "survival is a proxy: the share of the paths and identifiers that an action took from earlier history"
-    " that are still in context. No model was asked whether it could do without the rest"
-)
-
-
-def checked_replay_settings(
+def build_replay_settings(
     priced_as: str | None, cache_min: int, cache_expiry: float | None = None
 ) -> ReplaySettings:
     expiry = None if cache_expiry is None else seconds("task.cache_expiry", cache_expiry)
     return ReplaySettings(priced_as, whole_number("task.cache_min", cache_min, 0), expiry)
 
 
-def generated(count: int, seed: int, system: str) -> list[Trajectory]:
+def generate_conversations(count: int, seed: int, system: str) -> list[Trajectory]:
     if whole_number("task.conversations", count, 1) > MAX_CONVERSATIONS:
         raise InputError(f"task.conversations is {count:,}; the limit is {MAX_CONVERSATIONS:,}")
     return [generate(seed, number, system) for number in range(1, count + 1)]
 
 
-def files_in(given: str, endings: Sequence[str]) -> list[Path]:
-    path = existing_path("task.path", given)
+def list_input_files(task_path: str, suffixes: Sequence[str]) -> list[Path]:
+    """Returns the file at `task_path` or, for a folder, the files below it with one of the suffixes."""
+    path = existing_path("task.path", task_path)
     if not path.is_dir():
         return [path]
-    found = (file for file in path.rglob("[!.]*") if file.suffix.lower() in endings and file.is_file())
-    if not (files := sorted(found)):
-        raise InputError(f"task.path: {given} holds no file that ends in {' or '.join(endings)}")
+    files = sorted(file for file in path.rglob("[!.]*") if file.suffix.lower() in suffixes and file.is_file())
+    if not files:
+        raise InputError(f"task.path: {task_path} contains no file that ends in {' or '.join(suffixes)}")
     return files
 
 
-def _item(trajectory: Trajectory, scoring_point: ScoringPoint) -> Item:
-    if scoring_point.probe is None:
+def _read_tool_schemas(tools_path: str) -> list[ToolSchema]:
+    tools = assign_tool_ids(read_tools(existing_path("task.tools_path", tools_path)))
+    return [parse_tool_schema(json.loads(document(tool_id, tool).schema)) for tool_id, tool in tools.items()]
+
+
+def _build_item(trajectory: Trajectory, scoring_point: ScoringPoint) -> Item:
+    probe = scoring_point.probe
+    if probe is None:
         return Item(scoring_point.item, "(the end of the conversation)", (), trajectory.id)
-    roles = {said.message.role for said in trajectory.events if said.id in scoring_point.probe.gold}
-    tags = {"said_by": " and ".join(sorted(roles)), "changed": str(bool(scoring_point.probe.revoked)).lower()}
-    return Item(
-        scoring_point.item,
-        scoring_point.probe.query,
-        tuple(map(Gold, scoring_point.probe.gold)),
-        trajectory.id,
-        tags,
-    )
+    roles = {event.message.role for event in trajectory.events if event.id in probe.gold}
+    tags = {"said_by": " and ".join(sorted(roles)), "changed": str(bool(probe.revoked)).lower()}
+    gold = tuple(Gold(event_id) for event_id in probe.gold)
+    return Item(scoring_point.item, probe.query, gold, trajectory.id, tags)

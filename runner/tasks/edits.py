@@ -1,10 +1,10 @@
-"""A scratch copy of a Python corpus in memory, and seeded edits to it."""
+"""Makes seeded edits to an in-memory copy of a Python corpus."""
 
 import ast
 import posixpath
 import re
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import count
 from typing import TypeVar
@@ -14,7 +14,8 @@ from runner.io.digests import seeded_number
 
 T = TypeVar("T")
 
-_CONSONANTS, _VOWELS = "bdfgklmnprstvz", "aeiou"
+_CONSONANTS = "bdfgklmnprstvz"
+_VOWELS = "aeiou"
 _NEW_FUNCTION = """\
 def {name}(values, limit={limit}):
     kept = [value for value in values if value < limit]
@@ -23,91 +24,106 @@ def {name}(values, limit={limit}):
 
 
 class CorpusEditor:
-    """Each edit returns the function's place before and after it."""
+    """`add`, `rename`, `move` and `delete` each return the function's location before and after the edit."""
 
     def __init__(self, corpus: Corpus, files: Sequence[str], seed: int) -> None:
         self.documents = {document.id: document for document in corpus}
-        # The Python files that parse, which a function may be added or moved to.
+        # The Python files that parse. Functions can be added or moved to these.
         self._files = list(files)
-        # Where each function that may be edited lives.
-        self.homes: dict[str, str] = {}
-        self._seed, self._draws = seed, count()
+        # Maps each editable function to the file that defines it.
+        self._function_paths: dict[str, str] = {}
+        self._seed = seed
+        self._draws = count()
 
-    def pick(self, choices: Sequence[T]) -> T:
-        return choices[seeded_number(self._seed, "edit", next(self._draws)) % len(choices)]
-
-    def adopt(self, name: str, document: str) -> None:
-        """Give one of the corpus's functions a name that shares no word with anything else."""
-        self.homes[name] = document
-        self._rename(name)
+    def make_editable(self, name: str, path: str) -> None:
+        """Lets edits pick an existing function, and gives it a name that shares no word with the corpus."""
+        self._function_paths[name] = path
+        self._rename_everywhere(name)
 
     def add(self) -> tuple[Hit | None, Hit | None]:
-        name, home = self._new_name(), self.pick(self._files)
-        if self.pick((True, False)):
-            home = posixpath.join(posixpath.dirname(home), f"{self._new_name()}.py")
-            self.documents[home] = Document(home, "", "python")
-            self._files.append(home)
-        self._append(name, home, _NEW_FUNCTION.format(name=name, limit=self.pick(range(100))))
-        return None, self._place(name)
+        name = self._new_name()
+        path = self._pick(self._files)
+        use_new_file = self._pick((True, False))
+        if use_new_file:
+            path = self._create_file(posixpath.dirname(path))
+        self._append_function(name, path, _NEW_FUNCTION.format(name=name, limit=self._pick(range(100))))
+        return None, self._locate(name)
 
     def rename(self) -> tuple[Hit | None, Hit | None]:
-        name = self.pick(list(self.homes))
-        return self._place(name), self._place(self._rename(name))
+        name = self._pick(list(self._function_paths))
+        old = self._locate(name)
+        new_name = self._rename_everywhere(name)
+        return old, self._locate(new_name)
 
     def move(self) -> tuple[Hit | None, Hit | None]:
-        name = self.pick(list(self.homes))
-        old = self._place(name)
-        others = [file for file in self._files if file != old.document]
-        home = self.pick(others) if others else f"{self._new_name()}.py"
-        if not others:
-            self.documents[home] = Document(home, "", "python")
-            self._files.append(home)
-        self._append(name, home, self._cut(name))
-        return old, self._place(name)
+        name = self._pick(list(self._function_paths))
+        old = self._locate(name)
+        other_files = [path for path in self._files if path != old.document]
+        destination = self._pick(other_files) if other_files else self._create_file("")
+        code = self._remove_function(name)
+        self._append_function(name, destination, code)
+        return old, self._locate(name)
 
     def delete(self) -> tuple[Hit | None, Hit | None]:
-        name = self.pick(list(self.homes))
-        old = self._place(name)
-        self._cut(name)
+        name = self._pick(list(self._function_paths))
+        old = self._locate(name)
+        self._remove_function(name)
         return old, None
 
+    def _pick(self, choices: Sequence[T]) -> T:
+        return choices[seeded_number(self._seed, "edit", next(self._draws)) % len(choices)]
+
     def _new_name(self) -> str:
-        words = ("".join(self.pick(_CONSONANTS) + self.pick(_VOWELS) for _ in range(4)) for _ in range(2))
-        return "_".join(words)
+        return f"{self._new_word()}_{self._new_word()}"
 
-    def _rename(self, name: str) -> str:
-        """In every file that mentions it, as a refactoring tool would."""
-        new, pattern = self._new_name(), re.compile(rf"\b{re.escape(name)}\b")
-        for document in [d for d in self.documents.values() if d.language == "python" and name in d.text]:
-            self._edit(document.id, lambda text: pattern.sub(new, text))
-        self.homes[new] = self.homes.pop(name)
-        return new
+    def _new_word(self) -> str:
+        return "".join(self._pick(_CONSONANTS) + self._pick(_VOWELS) for _ in range(4))
 
-    def _append(self, name: str, home: str, code: str) -> None:
-        self._edit(home, lambda text: (text.removesuffix("\n") + "\n\n\n" if text else "") + code)
-        self.homes[name] = home
+    def _create_file(self, folder: str) -> str:
+        path = posixpath.join(folder, f"{self._new_name()}.py")
+        self.documents[path] = Document(path, "", "python")
+        self._files.append(path)
+        return path
 
-    def _cut(self, name: str) -> str:
-        """A file that is left with nothing goes too."""
-        node, home = self._function(name), self.homes.pop(name)
-        lines = self.documents[home].lines
-        first, end = min(part.lineno for part in (node, *node.decorator_list)) - 1, node.end_lineno or 0
-        self._edit(home, lambda _: "".join(f"{line}\n" for line in lines[:first] + lines[end:]))
-        if not self.documents[home].text.strip() and len(self._files) > 1:
-            del self.documents[home]
-            self._files.remove(home)
-        return "".join(f"{line}\n" for line in lines[first:end])
+    def _rename_everywhere(self, name: str) -> str:
+        """Renames the function in every file that mentions it, like a refactoring tool. Returns the name."""
+        new_name = self._new_name()
+        pattern = re.compile(rf"\b{re.escape(name)}\b")
+        for document in list(self.documents.values()):
+            if document.language == "python" and name in document.text:
+                self._set_text(document.id, pattern.sub(new_name, document.text))
+        self._function_paths[new_name] = self._function_paths.pop(name)
+        return new_name
 
-    def _edit(self, name: str, change: Callable[[str], str]) -> None:
-        self.documents[name] = replace(self.documents[name], text=change(self.documents[name].text))
+    def _append_function(self, name: str, path: str, code: str) -> None:
+        text = self.documents[path].text
+        if text:
+            text = text.removesuffix("\n") + "\n\n\n"
+        self._set_text(path, text + code)
+        self._function_paths[name] = path
 
-    def _function(self, name: str) -> ast.FunctionDef | ast.AsyncFunctionDef:
+    def _remove_function(self, name: str) -> str:
+        """Removes the function and returns its code. A file that is left empty is removed too."""
+        node = self._function_node(name)
+        path = self._function_paths.pop(name)
+        lines = self.documents[path].lines
+        start = min(part.lineno for part in (node, *node.decorator_list)) - 1
+        end = node.end_lineno or 0
+        self._set_text(path, "".join(f"{line}\n" for line in lines[:start] + lines[end:]))
+        if not self.documents[path].text.strip() and len(self._files) > 1:
+            del self.documents[path]
+            self._files.remove(path)
+        return "".join(f"{line}\n" for line in lines[start:end])
+
+    def _set_text(self, path: str, text: str) -> None:
+        self.documents[path] = replace(self.documents[path], text=text)
+
+    def _function_node(self, name: str) -> ast.FunctionDef | ast.AsyncFunctionDef:
         with warnings.catch_warnings(action="ignore"):
-            body = ast.parse(self.documents[self.homes[name]].text).body
-        return next(
-            n for n in body if isinstance(n, ast.FunctionDef | ast.AsyncFunctionDef) and n.name == name
-        )
+            body = ast.parse(self.documents[self._function_paths[name]].text).body
+        functions = (node for node in body if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef))
+        return next(function for function in functions if function.name == name)
 
-    def _place(self, name: str) -> Hit:
-        node = self._function(name)
-        return Hit(self.homes[name], node.lineno, node.end_lineno, name)
+    def _locate(self, name: str) -> Hit:
+        node = self._function_node(name)
+        return Hit(self._function_paths[name], node.lineno, node.end_lineno, name)

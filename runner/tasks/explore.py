@@ -1,4 +1,4 @@
-"""Another task's questions, put to an agent that answers by citing code."""
+"""The explore task: an agent answers a retrieval task's questions by citing code."""
 
 import pkgutil
 from collections.abc import Mapping
@@ -27,7 +27,7 @@ from runner.tasks.task import Task, as_task
 
 
 class Explore(Task):
-    """The settings that are not its own are the source's, whose class the planner gives as `_source_`."""
+    """Passes any extra settings to the source task, whose class the launcher gives in `_source_`."""
 
     loop = AGENT_LOOP
 
@@ -47,7 +47,7 @@ class Explore(Task):
         self._prompts = prompts
         self._limits = Limits(max_steps, max_tokens, max_usd)
         self._source = as_task(instantiate({"_target_": _source_, **settings}))
-        # The agent's citations are scored as the source scores an arm's hits.
+        # The agent's citations get the same metrics that the source task gives an arm's hits.
         inherited = [
             name for name in (*RANKING, *EVIDENCE, *SETS, "abstained") if name in self._source.metrics
         ]
@@ -56,11 +56,12 @@ class Explore(Task):
 
     def questions(self, snapshot: Snapshot, seed: int) -> Dataset:
         dataset = self._source.questions(snapshot, seed)
-        return AgentDataset.from_dataset(dataset, _Exploring(self._limits, self._prompts, dataset.asks_names))
+        agent_task = _ExploreAgentTask(self._limits, self._prompts, dataset.asks_names)
+        return AgentDataset.from_dataset(dataset, agent_task)
 
 
 @dataclass
-class _Exploring(AgentTask):
+class _ExploreAgentTask(AgentTask):
     limits: Limits
     prompts: Mapping[str, str]
     asks_names: bool
@@ -71,41 +72,48 @@ class _Exploring(AgentTask):
     def question(self, item: Item) -> str:
         if item.related:
             target = item.related.target
-            return self.prompts[item.related.relation].replace(
-                "{query}", f"{target.document}::{target.symbol}"
-            )
-        return self.prompts["symbol" if self.asks_names else "text"].replace("{query}", item.query)
+            template = self.prompts[item.related.relation]
+            return template.replace("{query}", f"{target.document}::{target.symbol}")
+        template = self.prompts["symbol" if self.asks_names else "text"]
+        return template.replace("{query}", item.query)
 
-    def score(self, item: Item, outcome: AgentOutcome, cell: Cell, check: StopCheck) -> Result:
-        ending, corpus = outcome.ending, outcome.workspace.corpus
-        parsed = parse_citations(ending.answer, outcome.workspace)
-        status, reason = ending.status, ending.reason
-        if status == "ok" and not parsed:
-            is_read = parsed is not None
-            status, reason = (
-                ("empty", None) if is_read else ("parse_failure", "the answer is no citation, nor `none`")
-            )
-        cited = (parsed or [])[: None if item.related else cell.settings.k]
-        abstained = parsed == [] and status not in FAILURES
+    def score(self, item: Item, outcome: AgentOutcome, cell: Cell, check_stop: StopCheck) -> Result:
+        corpus = outcome.workspace.corpus
+        status = outcome.turn_result.status
+        reason = outcome.turn_result.reason
+        # None if the answer cannot be parsed, and empty if the agent answered "none".
+        citations = parse_citations(outcome.turn_result.answer, outcome.workspace)
+        if status == "ok" and citations is None:
+            status = "parse_failure"
+            reason = "the answer is no citation, nor `none`"
+        elif status == "ok" and not citations:
+            status = "empty"
+            reason = None
+
+        hits = citations or []
+        scores = dict(outcome.measures)
+        if not item.related:
+            hits = hits[: cell.settings.k]
+            scores |= ranking_scores([hit.document for hit in hits], item.qrels)
         truncator = TokenTruncator(outcome.delivered, cell.tokenizer)
-        scores = {
-            **outcome.measures,
-            **({} if item.related else ranking_scores([hit.document for hit in cited], item.qrels)),
-            **evidence_scores(item, corpus, outcome.hits, truncator, len(outcome.delivered)),
-        }
-        # Items without gold are reported apart, or easy silences would make up for real misses.
+        scores |= evidence_scores(item, corpus, outcome.hits, truncator, len(outcome.delivered))
+        # Items without gold are reported separately, so that easy abstentions cannot offset real misses.
         if item.gold:
             scores |= {
-                "coverage": float(bool(cited)),
-                "success": float(bool(cited) and is_correct_citation(cited[0], item)),
-                "attribution": attribution(cited, outcome.delivered, outcome.hits, corpus) if cited else 0.0,
+                "coverage": float(bool(hits)),
+                "success": float(bool(hits) and is_correct_citation(hits[0], item)),
+                "attribution": attribution(hits, outcome.delivered, outcome.hits, corpus) if hits else 0.0,
             }
         if item.expects_nothing:
-            scores["abstained"] = float(abstained)
-        gold = found = None
-        if item.related and (outline := cell.dataset.outline):
-            gold = [symbol_id(hit.document, hit.symbol or "") for hit in item.related.answers]
-            found = list(dict.fromkeys(map(outline.identify, cited)))
-            scores |= set_scores(found, gold)
-            scores |= {"success": scores["f1"]} if "f1" in scores else {}
-        return Result(item, status, reason, cited, outcome.delivered, scores, gold, found)
+            scores["abstained"] = float(citations == [] and status not in FAILURES)
+
+        gold_symbols = None
+        cited_symbols = None
+        outline = cell.dataset.outline
+        if item.related and outline:
+            gold_symbols = [symbol_id(hit.document, hit.symbol or "") for hit in item.related.answers]
+            cited_symbols = list(dict.fromkeys(outline.identify(hit) for hit in hits))
+            scores |= set_scores(cited_symbols, gold_symbols)
+            if "f1" in scores:
+                scores["success"] = scores["f1"]
+        return Result(item, status, reason, hits, outcome.delivered, scores, gold_symbols, cited_symbols)

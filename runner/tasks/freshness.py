@@ -1,4 +1,4 @@
-"""After an edit, how soon does the arm answer rightly, and does it forget what is gone?"""
+"""The freshness task: how soon an arm answers correctly after an edit, and whether it forgets old code."""
 
 import keyword
 import re
@@ -20,8 +20,8 @@ from runner.tasks.loops.edit import EDIT_LOOP
 from runner.tasks.symbol import EVIDENCE_LINES
 from runner.tasks.task import Task
 
-KINDS = ("add", "rename", "move", "delete")
-# A name in more files than this is a common word as often as it is the function.
+EDIT_KINDS = ("add", "rename", "move", "delete")
+# A name that appears in more files than this is often just a common word.
 _MAX_FILES = 3
 _MAX_EDITS = 1000
 
@@ -43,47 +43,66 @@ class Freshness(Task):
 
     def questions(self, snapshot: Snapshot, seed: int) -> Dataset:
         definitions, unparsed = python_definitions(snapshot)
-        files = [d.id for d in snapshot.corpus if d.language == "python" and d.id not in unparsed]
+        files = [
+            document.id
+            for document in snapshot.corpus
+            if document.language == "python" and document.id not in unparsed
+        ]
         if not files:
-            raise NotApplicable("task=freshness edits Python files, and the corpus has none that parses")
-        scratch = CorpusEditor(snapshot.corpus, files, seed)
-        for definition in _editable(definitions, snapshot.corpus, seed, self.edits // 2):
-            scratch.adopt(definition.name, definition.document)
+            raise NotApplicable("task=freshness edits Python files, but the corpus has none that parses")
+        editor = CorpusEditor(snapshot.corpus, files, seed)
+        for definition in _choose_functions(definitions, snapshot.corpus, seed, self.edits // 2):
+            editor.make_editable(definition.name, definition.document)
 
-        def saved() -> Snapshot:
-            return replace(snapshot, corpus=Corpus(scratch.documents.values()), history=None)
+        def take_snapshot() -> Snapshot:
+            return replace(snapshot, corpus=Corpus(editor.documents.values()), history=None)
 
-        snapshots, items = {"0": saved()}, []
+        snapshots = {"0": take_snapshot()}
+        items = []
         for number in range(1, self.edits + 1):
-            # In rounds of four, so that each kind is as common, and there is always something to delete.
-            kind = KINDS[(number - 1) % len(KINDS)]
-            old, new = getattr(scratch, kind)()
-            snapshots[str(number)] = saved()
-            gold = (
-                (Gold(new.document, new.start, min(new.end, new.start + EVIDENCE_LINES - 1)),) if new else ()
-            )
+            # The kinds take turns, so that they are equally common and there is always something to delete.
+            kind = EDIT_KINDS[(number - 1) % len(EDIT_KINDS)]
+            old, new = getattr(editor, kind)()
+            snapshots[str(number)] = take_snapshot()
+            gold: tuple[Gold, ...] = ()
+            if new:
+                gold = (Gold(new.document, new.start, min(new.end, new.start + EVIDENCE_LINES - 1)),)
             edit = Edit(str(number - 1), old, new, float(self.deadline))
-            name, query = f"edit{number}", (new or old).symbol
-            items.append(Item(name, query, gold, name, {"edit": kind}, snapshot=str(number), edit=edit))
+            item_id = f"edit{number}"
+            query = (new or old).symbol
+            items.append(Item(item_id, query, gold, item_id, {"edit": kind}, snapshot=str(number), edit=edit))
         return Dataset(items, "seeded edits", snapshots=snapshots, asks_names=True)
 
 
-def _editable(definitions: list[Definition], corpus: Corpus, seed: int, most: int) -> list[Definition]:
-    """Top-level functions whose names are defined once, and written in few files."""
+def _choose_functions(
+    definitions: list[Definition], corpus: Corpus, seed: int, limit: int
+) -> list[Definition]:
+    """Samples top-level functions whose names are defined once and appear in few files."""
     counts = Counter(definition.name for definition in definitions)
-    pool = {
-        d.name: d
-        for d in definitions
-        if counts[d.name] == 1
-        and d.kind == "function"
-        and d.name.isascii()
-        and not keyword.issoftkeyword(d.name)
-        if len(d.name) > 2 and re.match(rf"(async )?def {d.name}\b", corpus[d.document].lines[d.start - 1])
+    candidates = {
+        definition.name: definition
+        for definition in definitions
+        if counts[definition.name] == 1 and _is_renamable(definition, corpus)
     }
+    rare_names = (name for name in seeded_order(candidates, seed, "freshness") if _is_rare(name, corpus))
+    return [candidates[name] for name in islice(rare_names, limit)]
 
-    def is_rare(name: str) -> bool:
-        word = re.compile(rf"\b{name}\b")
-        holders = (document for document in corpus if name in document.text and word.search(document.text))
-        return next(islice(holders, _MAX_FILES, None), None) is None
 
-    return [pool[name] for name in islice(filter(is_rare, seeded_order(pool, seed, "freshness")), most)]
+def _is_renamable(definition: Definition, corpus: Corpus) -> bool:
+    """Whether it is a top-level function that a plain text replacement can safely rename."""
+    name = definition.name
+    if definition.kind != "function" or len(name) <= 2 or not name.isascii() or keyword.issoftkeyword(name):
+        return False
+    first_line = corpus[definition.document].lines[definition.start - 1]
+    return re.match(rf"(async )?def {name}\b", first_line) is not None
+
+
+def _is_rare(name: str, corpus: Corpus) -> bool:
+    pattern = re.compile(rf"\b{name}\b")
+    file_count = 0
+    for document in corpus:
+        if name in document.text and pattern.search(document.text):
+            file_count += 1
+            if file_count > _MAX_FILES:
+                return False
+    return True

@@ -1,4 +1,4 @@
-"""The symbol task as people misremember names: exact, split into words, and with a typo."""
+"""The symbol task with each name asked three ways: exact, split into words, and with a typo."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

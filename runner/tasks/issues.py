@@ -1,4 +1,4 @@
-"""From an issue's text to the lines that its fix changed."""
+"""The issues task: given an issue's text, find the lines that its fix changed."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -19,11 +19,12 @@ from runner.tasks.leaks import naming_tags
 from runner.tasks.loops.rank import RANK_LOOP
 from runner.tasks.task import Task
 
+# Takes the place of a revision for issues whose own revision is not available.
 _AS_LOADED = "the corpus as loaded"
 
 
-class _LeftOut(Exception):
-    """Its message ends the note "N issues are left out, since ..."."""
+class _SkipIssue(Exception):
+    """Skips one issue. Its message completes the note "issues left out because ..."."""
 
 
 @dataclass(frozen=True)
@@ -38,75 +39,86 @@ class Issues(Task):
     def questions(self, snapshot: Snapshot, seed: int) -> Dataset:
         history = snapshot.history
         by_revision: dict[str, list[Instance]] = defaultdict(list)
-        for instance in self._instances():
+        for instance in self._read_instances():
             revision = history.revision_before_fix(instance.id, instance.base_commit) if history else None
             by_revision[revision or _AS_LOADED].append(instance)
-        dated = by_revision.keys() - {_AS_LOADED}
-        order = [*(history.oldest_first(dated) if history and dated else ()), _AS_LOADED]
-        # A patch's paths start at the repository's root, which may lie above the corpus's.
-        prefix = history.prefix if isinstance(history, Repository) and dated else ""
+        known_revisions = by_revision.keys() - {_AS_LOADED}
+        revisions = [_AS_LOADED]
+        prefix = ""
+        if history and known_revisions:
+            revisions = [*history.oldest_first(known_revisions), _AS_LOADED]
+            if isinstance(history, Repository):
+                # A patch's paths start at the repository's root, which may be above the corpus's root.
+                prefix = history.prefix
+
         items: list[Item] = []
         snapshots: dict[str, Snapshot] = {}
         left_out: dict[str, list[str]] = defaultdict(list)
-        for revision in order:
+        for revision in revisions:
             before = history.snapshot_at(revision) if history and revision != _AS_LOADED else snapshot
             for instance in by_revision[revision]:
                 try:
-                    if revision == _AS_LOADED and dated:
-                        raise _LeftOut("the corpus has no revision from before their fix")
-                    items.append(_item(instance, before, revision, prefix))
+                    if revision == _AS_LOADED and known_revisions:
+                        raise _SkipIssue("the corpus has no revision from before their fix")
+                    items.append(_build_item(instance, before, revision, prefix))
                     snapshots[revision] = before
-                except _LeftOut as reason:
+                except _SkipIssue as reason:
                     left_out[str(reason)].append(instance.id)
-        notes = [_left_out_note(names, reason) for reason, names in left_out.items()]
+        notes = [_left_out_note(ids, reason) for reason, ids in left_out.items()]
         if not items:
             raise NotApplicable("; ".join(["no issue fits this corpus", *notes]))
         return Dataset(items, "the issues' fixes", notes, snapshots)
 
-    def _instances(self) -> list[Instance]:
-        instances = read_instances(
-            lite_file() if self.path is None else existing_path("task.path", self.path)
-        )
+    def _read_instances(self) -> list[Instance]:
+        path = lite_file() if self.path is None else existing_path("task.path", self.path)
+        instances = read_instances(path)
         if not instances:
-            raise InputError(f"{self.path}: no instances")
+            raise InputError(f"{self.path}: no instances; expected SWE-bench records in JSON or Parquet")
         repos = {instance.repo for instance in instances if instance.repo}
         if self.repo is not None and self.repo not in repos:
             raise InputError(unknown("task.repo", self.repo, repos))
         return [instance for instance in instances if self.repo in (None, instance.repo)]
 
 
-def _item(instance: Instance, before: Snapshot, revision: str, prefix: str) -> Item:
+def _build_item(instance: Instance, before: Snapshot, revision: str, prefix: str) -> Item:
     try:
         fixes = read_patch(instance.patch)
     except InputError as error:
         raise instance.record.error(f"instance {instance.id!r}: {error}") from error
-    inside = (
-        FileFix(as_id(f.path.removeprefix(prefix)), f.hunks) for f in fixes if f.path.startswith(prefix)
-    )
-    # Only a revision that is known to be older may differ from the patch's idea of it.
-    is_dated = revision != _AS_LOADED
-    gold = [g for fix in inside if fix.path in before.corpus for g in _gold(fix, before, is_dated)]
+    is_known_revision = revision != _AS_LOADED
+    gold: list[Gold] = []
+    for fix in fixes:
+        if not fix.path.startswith(prefix):
+            continue
+        path = as_id(fix.path.removeprefix(prefix))
+        if path in before.corpus:
+            gold.extend(_gold_spans(FileFix(path, fix.hunks), before, is_known_revision))
     if not gold:
-        raise _LeftOut("their fix changes no file of the corpus")
-    tags = naming_tags(instance.text, (g.document for g in gold))
-    tags |= {"repo": instance.repo} if instance.repo else {}
-    tags |= {"snapshot": revision} if is_dated else {}
+        raise _SkipIssue("their fix changes no file of the corpus")
+    tags = naming_tags(instance.text, (span.document for span in gold))
+    if instance.repo:
+        tags["repo"] = instance.repo
+    if is_known_revision:
+        tags["snapshot"] = revision
     return Item(instance.id, instance.text, tuple(gold), instance.id, tags, snapshot=revision)
 
 
-def _gold(fix: FileFix, before: Snapshot, is_dated: bool) -> Iterator[Gold]:
+def _gold_spans(fix: FileFix, before: Snapshot, is_known_revision: bool) -> Iterator[Gold]:
+    """Yields each run of lines that the fix changes, or the whole file if none can be located."""
     lines = before.corpus[fix.path].lines
-    found = [changed_lines(hunk, lines) for hunk in fix.hunks]
-    applied = [is_applied(hunk, lines) for hunk in fix.hunks]
-    if not is_dated and (None in found or (applied and all(applied))):
-        raise _LeftOut("the corpus does not hold the code as it was before their fix")
-    numbers = sorted({number for numbers in found for number in numbers or ()})
-    if not numbers:
+    lines_by_hunk = [changed_lines(hunk, lines) for hunk in fix.hunks]
+    is_already_fixed = bool(fix.hunks) and all(is_applied(hunk, lines) for hunk in fix.hunks)
+    # The file may differ from what the patch expects only if its revision is known to precede the fix.
+    if not is_known_revision and (None in lines_by_hunk or is_already_fixed):
+        raise _SkipIssue("the corpus does not hold the code as it was before their fix")
+    line_numbers = sorted({number for hunk_lines in lines_by_hunk for number in hunk_lines or ()})
+    if not line_numbers:
         yield Gold(fix.path)
-    for _, run in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0]):
+    # Consecutive line numbers all differ from their index by the same amount.
+    for _, run in groupby(enumerate(line_numbers), lambda pair: pair[1] - pair[0]):
         span = [number for _, number in run]
         yield Gold(fix.path, span[0], span[-1])
 
 
-def _left_out_note(names: Sequence[str], reason: str) -> str:
-    return f"issues left out because {reason}: {len(names):,}, such as {names[0]}"
+def _left_out_note(issue_ids: Sequence[str], reason: str) -> str:
+    return f"issues left out because {reason}: {len(issue_ids):,}, such as {issue_ids[0]}"

@@ -1,6 +1,7 @@
-"""The user's own questions."""
+"""The labelled task: the user's own questions and gold, read from a file."""
 
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from runner.corpora.snapshot import Snapshot
@@ -33,55 +34,76 @@ class Labelled(Task):
         topics = None if self.topics is None else existing_path("task.topics", self.topics)
         reader = GoldReader(snapshot, self.root)
         items: dict[str, Item] = {}
-        # The same question asked twice is no second observation.
-        firsts: dict[str, Item] = {}
+        # Items with the same query are not independent, so by default they share the first one's cluster.
+        first_by_query: dict[str, Item] = {}
         for number, record in enumerate(read_questions(path, topics, self.split), 1):
-            item = _item(record, f"q{number}", reader)
-            if (
-                snapshot.catalog
-                and item.gold
-                and (namespace := snapshot.catalog.tools[item.gold[0].document].namespace)
-            ):
-                item = replace(item, tags={"namespace": namespace, **item.tags})
+            item = _with_namespace_tag(_read_item(record, f"q{number}", reader), snapshot)
             if item.id in items:
-                raise record.error(f"the id {item.id!r} is used twice")
-            first = firsts.setdefault(item.query, item)
+                raise record.error(f"the id {item.id!r} is used twice; give each question its own id")
+            first = first_by_query.setdefault(item.query, item)
             items[item.id] = item if record.text("cluster") else replace(item, cluster=first.cluster)
         if not items:
-            raise InputError(f"{self.path}: no questions")
-        repeats = [item.id for item in items.values() if firsts[item.query].id != item.id]
-        note = f"items that repeat an earlier query are scored apart, not merged: {', '.join(repeats[:5])}"
-        return Dataset(
-            list(items.values()), "labels", [note + ", ..." * (len(repeats) > 5)] if repeats else []
-        )
+            raise InputError(f"{self.path}: no questions; each needs a 'query' and its 'gold'")
+        repeated_ids = [item.id for item in items.values() if first_by_query[item.query].id != item.id]
+        notes = [_repeated_queries_note(repeated_ids)] if repeated_ids else []
+        return Dataset(list(items.values()), "labels", notes)
 
 
-def _typed(value: object) -> str:
-    """The same text however it was typed or pasted."""
+def _with_namespace_tag(item: Item, snapshot: Snapshot) -> Item:
+    """If the corpus is a tool catalog, tags the item with the namespace of its first gold tool."""
+    if not snapshot.catalog or not item.gold:
+        return item
+    namespace = snapshot.catalog.tools[item.gold[0].document].namespace
+    if not namespace:
+        return item
+    return replace(item, tags={"namespace": namespace, **item.tags})
+
+
+def _repeated_queries_note(item_ids: Sequence[str]) -> str:
+    examples = ", ".join(item_ids[:5])
+    if len(item_ids) > 5:
+        examples += ", ..."
+    return f"items that repeat an earlier query are scored apart, not merged: {examples}"
+
+
+def _normalise_text(value: object) -> str:
+    """Removes the differences that come from how the text was typed or pasted."""
     return unicodedata.normalize("NFC", clean(str(value))).replace("\xa0", " ").strip()
 
 
-def _tidy(value: object) -> str:
-    # Spreadsheets write TRUE for true.
-    text = _typed(value)
+def _normalise_label(value: object) -> str:
+    """Normalises an id, a cluster or a tag. Spreadsheets write TRUE for true."""
+    text = _normalise_text(value)
     return text.lower() if text in ("TRUE", "FALSE", "True", "False") else text
 
 
-def _item(record: Record, default_id: str, reader: GoldReader) -> Item:
-    name = _tidy(record.text("id") or "") or default_id
-    query, gold = _typed(record.text("query") or ""), record.fields.get("gold")
-    if not query or gold is None:
-        given = ", ".join(field for field, value in record.fields.items() if value)
-        raise record.error(f"item {name!r} has no {'gold' if query else 'query'!r} (it has: {given})")
+def _read_item(record: Record, default_id: str, reader: GoldReader) -> Item:
+    item_id = _normalise_label(record.text("id") or "") or default_id
+    query = _normalise_text(record.text("query") or "")
+    raw_gold = record.fields.get("gold")
+    if not query or raw_gold is None:
+        missing = "gold" if query else "query"
+        present = ", ".join(field for field, value in record.fields.items() if value)
+        raise record.error(f"item {item_id!r} has no {missing!r} (it has: {present})")
+    entries = raw_gold if isinstance(raw_gold, list) else [raw_gold]
     try:
-        golds = dict.fromkeys(map(reader.read, gold if isinstance(gold, list) else [gold]))
+        gold = tuple(dict.fromkeys(reader.read(entry) for entry in entries))
     except InputError as error:
-        raise record.error(f"item {name!r}: {error}") from error
+        raise record.error(f"item {item_id!r}: {error}") from error
+    tags = _read_tags(record, item_id)
+    cluster = _normalise_label(record.text("cluster") or "") or item_id
+    return Item(item_id, query, gold, cluster, tags)
+
+
+def _read_tags(record: Record, item_id: str) -> dict[str, str]:
     tags = record.fields.get("tags") or {}
     if isinstance(tags, list):
-        tags = dict.fromkeys(map(str, tags), True)
+        tags = {str(name): True for name in tags}
     if not isinstance(tags, dict):
-        raise record.error(f"item {name!r}: 'tags' must map names to values")
+        raise record.error(f"item {item_id!r}: 'tags' must map names to values, not {tags!r:.60}")
     tags = {"date": record.fields.get("date"), **tags}
-    texts = {_tidy(tag).lower(): _tidy(value) for tag, value in tags.items() if value not in (None, "")}
-    return Item(name, query, tuple(golds), _tidy(record.text("cluster") or "") or name, texts)
+    return {
+        _normalise_label(name).lower(): _normalise_label(value)
+        for name, value in tags.items()
+        if value not in (None, "")
+    }

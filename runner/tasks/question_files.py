@@ -1,8 +1,8 @@
-"""Finds the format of a user's questions, and reads each into a record with `query` and `gold`."""
+"""Detects the format of a file of questions, and reads each into a record with `query` and `gold`."""
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,43 +19,58 @@ _QRELS_LINE = re.compile(r"\s*\S+[ \t]+(0|Q0)[ \t]+\S+[ \t]+-?\d+[ \t]*(\n|\Z)")
 
 def read_questions(path: Path, topics: Path | None, split: str) -> Iterator[Record]:
     if path.is_dir():
-        return _folder(path, topics, split)
+        return _read_folder(path, topics, split)
     if topics is not None:
         return read_judged(path, topics)
-    ending = path.suffix.lower()
-    if ending in (".xlsx", ".xls", ".ods", ".numbers"):
-        raise InputError(f"{path}: save the sheet as CSV")
-    if ending in (".yaml", ".yml"):
+    suffix = path.suffix.lower()
+    if suffix in (".xlsx", ".xls", ".ods", ".numbers"):
+        raise InputError(f"{path}: {suffix} files are not supported; save the sheet as CSV")
+    if suffix in (".yaml", ".yml"):
         return read_yaml_records(path, "query")
     text = read_text(path)
-    if ending in (".json", ".jsonl", ".ndjson") or (
-        ending not in (".csv", ".tsv") and text.lstrip()[:1] in "[{"
-    ):
-        return map(_from_semble, read_json(path, "query"))
+    if _is_json(suffix, text):
+        return map(_convert_semble_record, read_json(path, "query"))
     if _QRELS_LINE.match(text):
-        return read_judged(path, _only(path.parent, "topics|queries", "task.topics"))
-    return map(_from_cells, read_csv(path, ("query", "gold")))
+        return read_judged(path, _find_topics_file(path.parent))
+    return map(_convert_csv_row, read_csv(path, ("query", "gold")))
 
 
-def _folder(folder: Path, topics: Path | None, split: str) -> Iterator[Record]:
+def _is_json(suffix: str, text: str) -> bool:
+    if suffix in (".json", ".jsonl", ".ndjson"):
+        return True
+    if suffix in (".csv", ".tsv"):
+        return False
+    return text.lstrip()[:1] in ("[", "{", "")
+
+
+def _read_folder(folder: Path, topics: Path | None, split: str) -> Iterator[Record]:
+    """Reads a BEIR dataset, or a pair of TREC qrels and topics files."""
     if (folder / "queries.jsonl").is_file() and (folder / "qrels").is_dir():
         return read_beir(folder, split)
-    qrels = _only(folder, "qrels", "task.path")
-    return read_judged(qrels, topics or _only(folder, "topics|queries", "task.topics"))
+    qrels = _find_trec_file(folder, ("qrels",), "task.path")
+    return read_judged(qrels, topics or _find_topics_file(folder))
 
 
-def _only(folder: Path, word: str, setting: str) -> Path:
-    found = [path for path in folder.glob("[!.]*") if path.is_file() and re.search(word, path.name.lower())]
-    if len(found) != 1:
-        kind = word.partition("|")[0]
+def _find_topics_file(folder: Path) -> Path:
+    return _find_trec_file(folder, ("topics", "queries"), "task.topics")
+
+
+def _find_trec_file(folder: Path, keywords: Sequence[str], setting: str) -> Path:
+    """Returns the one file in the folder whose name contains any of the keywords."""
+    matches = [
+        path
+        for path in folder.glob("[!.]*")
+        if path.is_file() and any(keyword in path.name.lower() for keyword in keywords)
+    ]
+    if len(matches) != 1:
         raise InputError(
-            f"{folder} has {len(found)} files of TREC {kind}; name the right one with {setting}="
+            f"{folder} has {len(matches)} TREC {keywords[0]} files; name the one to use with {setting}="
         )
-    return found[0]
+    return matches[0]
 
 
-def _from_semble(record: Record) -> Record:
-    """Semble's annotations call gold `relevant`. Their `secondary` files are not gold."""
+def _convert_semble_record(record: Record) -> Record:
+    """Semble's annotations call the gold `relevant`. Their `secondary` files are not gold."""
     fields = record.fields
     if "gold" in fields or "relevant" not in fields:
         return record
@@ -63,26 +78,33 @@ def _from_semble(record: Record) -> Record:
     return replace(record, fields={"tags": tags, **fields, "gold": fields["relevant"]})
 
 
-def _from_cells(record: Record) -> Record:
-    """Any other column is a tag."""
+def _convert_csv_row(record: Record) -> Record:
+    """Splits the gold cell into entries, and turns every unknown column into a tag."""
     fields = record.fields
-    others = {name: cell for name, cell in fields.items() if name not in (*_FIELDS, *_SPAN_COLUMNS)}
-    tags = _tags(record) | {re.sub(r"^tags?[.:]\s*", "", name): cell for name, cell in others.items()}
+    tags = _parse_tags_cell(record)
+    for column, cell in fields.items():
+        if column not in _FIELDS and column not in _SPAN_COLUMNS:
+            tags[re.sub(r"^tags?[.:]\s*", "", column)] = cell
     gold: list[object] = [entry for entry in re.split(r"[|\n]", fields.get("gold", "")) if entry.strip()]
-    if span := {name: fields[name] for name in _SPAN_COLUMNS if name in fields}:
+    span = {column: fields[column] for column in _SPAN_COLUMNS if column in fields}
+    if span:
         if len(gold) > 1:
-            raise record.error("start_line cannot apply to several golds; write each as path:first-last")
+            raise record.error("start_line cannot apply to several gold paths; write each as path:first-last")
         gold = [{"path": path, **span} for path in gold]
     return replace(record, fields={**fields, "tags": tags, "gold": gold or None})
 
 
-def _tags(record: Record) -> dict[str, object]:
-    """JSON, or `kind=intent|area=auth`. A bare word is a tag that is true."""
+def _parse_tags_cell(record: Record) -> dict[str, object]:
+    """Parses JSON, or the form `kind=intent|area=auth`. A name without a value is a tag set to true."""
     cell = record.fields.get("tags", "")
     if cell.startswith("{"):
         try:
             return dict(json.loads(cell))
         except (ValueError, RecursionError) as error:
             raise record.error(f"'tags' is not valid JSON: {cell[:80]!r}") from error
-    pairs = (entry.partition("=") for entry in cell.split("|") if entry.strip())
-    return {name.strip(): value.strip() if equals else True for name, equals, value in pairs}
+    tags: dict[str, object] = {}
+    for entry in cell.split("|"):
+        if entry.strip():
+            name, equals, value = entry.partition("=")
+            tags[name.strip()] = value.strip() if equals else True
+    return tags

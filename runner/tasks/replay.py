@@ -1,4 +1,4 @@
-"""An agent's own transcripts, turn by turn: every policy meets the very same work."""
+"""The replay task: replays an agent's transcripts turn by turn, so every policy gets the same workload."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -10,14 +10,20 @@ from runner.evaluation.items import Dataset, Item
 from runner.evaluation.metrics import HISTORY, LEDGER
 from runner.io.text import storable
 from runner.tasks import scorecards
-from runner.tasks.conversation import SURVIVAL_NOTE, checked_replay_settings, files_in, generated
+from runner.tasks.conversation import (
+    SURVIVAL_NOTE,
+    build_replay_settings,
+    generate_conversations,
+    list_input_files,
+)
 from runner.tasks.loops.replay import REPLAY_LOOP
 from runner.tasks.task import Task
 from runner.trajectories.trajectory import Trajectory, turn_scoring_points
 from runner.trajectories.transcripts import read_transcript
 
-# In place of a path, for a first look.
-_GENERATED, _SAMPLES = "generated", 10
+# `task.path=generated` replays a few generated conversations, so the task can be tried without logs.
+_GENERATED_PATH = "generated"
+_GENERATED_COUNT = 10
 
 
 @dataclass(frozen=True)
@@ -34,44 +40,57 @@ class Replay(Task):
     cache_expiry: float | None = 300
 
     def questions(self, snapshot: Snapshot, seed: int) -> Dataset:
-        told = replace(
-            checked_replay_settings(self.priced_as, self.cache_min, self.cache_expiry),
+        replay_settings = replace(
+            build_replay_settings(self.priced_as, self.cache_min, self.cache_expiry),
             logged_breaks=self.logged_breaks,
             overhead=None if self.overhead is None else whole_number("task.overhead", self.overhead, 0),
             is_private=True,
         )
         trajectories: list[Trajectory] = []
-        items, skipped = list[Item](), 0
-        for name, found in self._transcripts(seed):
-            skipped += not found
-            trajectories += found
-            scoring_points = (
-                scoring_point for trajectory in found for scoring_point in trajectory.scoring_points
-            )
-            items += (Item(s.item, f"turn {s.item.rpartition('/')[2]}", (), name) for s in scoring_points)
+        items: list[Item] = []
+        skipped_count = 0
+        for name, file_trajectories in self._read_transcripts(seed):
+            if not file_trajectories:
+                skipped_count += 1
+            for trajectory in file_trajectories:
+                trajectories.append(trajectory)
+                for scoring_point in trajectory.scoring_points:
+                    turn = scoring_point.item.rpartition("/")[2]
+                    items.append(Item(scoring_point.item, f"turn {turn}", gold=(), cluster=name))
         if not items:
-            known = "a log of Claude Code, Codex or pi, or messages in OpenAI's form"
-            raise InputError(f"{self.path}: no reply of a model was found; expected {known}")
-        notes = [
-            SURVIVAL_NOTE,
-            *[f"{skipped:,} files hold no reply of a model, and are left out"] * bool(skipped),
-        ]
+            raise InputError(
+                f"{self.path}: no model replies were found;"
+                " expected a Claude Code, Codex or pi log, or messages in OpenAI's format"
+            )
+        notes = [SURVIVAL_NOTE]
+        if skipped_count:
+            notes.append(f"{skipped_count:,} files hold no reply of a model, and are left out")
         return Dataset(
-            items, "the next action (a proxy)", notes, trajectories=trajectories, replay_settings=told
+            items,
+            "the next action (a proxy)",
+            notes,
+            trajectories=trajectories,
+            replay_settings=replay_settings,
         )
 
-    def _transcripts(self, seed: int) -> Iterator[tuple[str, list[Trajectory]]]:
-        if self.path == _GENERATED and not Path(self.path).exists():
-            for made in generated(_SAMPLES, seed, ""):
-                yield made.id, [replace(made, scoring_points=turn_scoring_points(made.id, made.events))]
+    def _read_transcripts(self, seed: int) -> Iterator[tuple[str, list[Trajectory]]]:
+        """Yields a unique name for each transcript, with the trajectories in it."""
+        if self.path == _GENERATED_PATH and not Path(self.path).exists():
+            for trajectory in generate_conversations(_GENERATED_COUNT, seed, system=""):
+                scoring_points = turn_scoring_points(trajectory.id, trajectory.events)
+                yield trajectory.id, [replace(trajectory, scoring_points=scoring_points)]
             return
-        names: set[str] = set()
-        for path in files_in(self.path, (".jsonl", ".json")):
-            yield (name := _name(path, names)), read_transcript(path, name)
+        used_names: set[str] = set()
+        for path in list_input_files(self.path, (".jsonl", ".json")):
+            name = _unique_name(storable(path.stem), used_names)
+            used_names.add(name)
+            yield name, read_transcript(path, name)
 
 
-def _name(path: Path, taken: set[str]) -> str:
-    stem = storable(path.stem)
-    name = next(found for n in range(1, len(taken) + 2) if (found := stem + f" ({n})" * (n > 1)) not in taken)
-    taken.add(name)
+def _unique_name(stem: str, used_names: set[str]) -> str:
+    name = stem
+    number = 1
+    while name in used_names:
+        number += 1
+        name = f"{stem} ({number})"
     return name

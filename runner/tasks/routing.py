@@ -1,4 +1,4 @@
-"""Which tools does this request need? A catalog's own queries."""
+"""The routing task: find the tools that a request needs, using a catalog's own queries."""
 
 from dataclasses import dataclass
 
@@ -22,26 +22,32 @@ class Routing(Task):
     def questions(self, snapshot: Snapshot, seed: int) -> Dataset:
         catalog = snapshot.catalog
         if catalog is None or not catalog.queries:
-            raise NotApplicable("this corpus is no catalog with queries of its own; task=labelled asks yours")
-        # The same words twice are no second observation.
-        firsts = {query.text: query.id for query in reversed(catalog.queries)}
+            raise NotApplicable(
+                "this corpus is not a tool catalog with its own queries; use task=labelled to ask yours"
+            )
+        # Queries with the same text are not independent, so they share the first one's cluster.
+        first_id_by_text = {query.text: query.id for query in reversed(catalog.queries)}
         items = [
             Item(
-                q.id, worded(q, catalog), tuple(map(Gold, q.gold)), firsts[q.text], {"namespace": q.namespace}
+                id=query.id,
+                query=render_query(query, catalog),
+                gold=tuple(Gold(tool_id) for tool_id in query.gold),
+                cluster=first_id_by_text[query.text],
+                tags={"namespace": query.namespace},
             )
-            for q in catalog.queries
+            for query in catalog.queries
         ]
         return Dataset(items, catalog.method, catalog.notes)
 
 
 def subject_id(query_id: str, mock_result: MockToolResult) -> str:
+    """Makes up a stable id for the thing that a request is about, such as an invoice."""
     return f"{mock_result.prefix}-{1000 + seeded_number(0, query_id) % 9000}"
 
 
-def worded(query: Query, catalog: Catalog) -> str:
+def render_query(query: Query, catalog: Catalog) -> str:
+    """Fills the query's `{}` placeholder with its subject and that subject's id."""
     mock_result = catalog.mock_results.get(query.gold[0])
-    return (
-        query.text.replace("{}", f"{mock_result.subject} {subject_id(query.id, mock_result)}")
-        if mock_result
-        else query.text
-    )
+    if not mock_result:
+        return query.text
+    return query.text.replace("{}", f"{mock_result.subject} {subject_id(query.id, mock_result)}")

@@ -1,4 +1,4 @@
-"""Many turns of real work in one workspace. After each, a command may check it."""
+"""The scenario task: many turns of work in one workspace, each optionally checked by a command."""
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
@@ -22,7 +22,7 @@ from runner.models.recorded import ScriptedModel
 from runner.store.rows import Result
 from runner.tasks import scorecards
 from runner.tasks.checking import CheckRunner, apply_replacements, protected_workspace
-from runner.tasks.conversation import checked_replay_settings
+from runner.tasks.conversation import build_replay_settings
 from runner.tasks.loops.agent import AGENT_LOOP
 from runner.tasks.scenario_file import ScenarioScript, Turn, read_scenarios
 from runner.tasks.task import Task
@@ -46,59 +46,60 @@ class Scenario(Task):
     cache_min: int = 1024
 
     def questions(self, snapshot: Snapshot, seed: int) -> Dataset:
-        ours = Path(__file__).with_name("scenario.yaml")
-        scenarios, snapshots = {}, {}
-        for record, scenario in read_scenarios(
-            ours if self.path is None else existing_path("task.path", self.path)
-        ):
-            own = Corpus(Document(name, text, language_of(name)) for name, text in scenario.files.items())
-            scenarios[scenario.id], snapshots[scenario.id] = (
-                scenario,
-                Snapshot(own) if scenario.files else snapshot,
-            )
+        shipped_path = Path(__file__).with_name("scenario.yaml")
+        path = shipped_path if self.path is None else existing_path("task.path", self.path)
+        scenarios = {}
+        snapshots = {}
+        items = []
+        for record, scenario in read_scenarios(path):
+            start = _starting_snapshot(scenario, snapshot)
+            reference_edits = [edit for turn in scenario.turns for edit in turn.edits]
             try:
-                apply_replacements(
-                    _workspace(scenario, snapshots[scenario.id]),
-                    (e for turn in scenario.turns for e in turn.edits),
-                )
+                apply_replacements(_create_workspace(scenario, start), reference_edits)
             except ToolError as error:
-                raise record.error(f"the edits of {scenario.id!r} do not fit its files: {error}") from error
-        limits, tester = (
-            Limits(self.max_steps, self.max_tokens, self.max_usd),
-            CheckRunner.of(self.prefix, self.python, self.timeout),
-        )
+                raise record.error(
+                    f"the edits of {scenario.id!r} do not apply to its files: {error}"
+                ) from error
+            scenarios[scenario.id] = scenario
+            snapshots[scenario.id] = start
+            items.append(Item(scenario.id, scenario.turns[0].say, (), scenario.id, snapshot=scenario.id))
+        limits = Limits(self.max_steps, self.max_tokens, self.max_usd)
+        check_runner = CheckRunner.from_settings(self.prefix, self.python, self.timeout)
         return AgentDataset(
-            [
-                Item(name, scenario.turns[0].say, (), name, snapshot=name)
-                for name, scenario in scenarios.items()
-            ],
+            items,
             "checks",
             snapshots=snapshots,
-            agent_task=_Working(limits, self.system, scenarios, tester),
-            replay_settings=checked_replay_settings(self.priced_as, self.cache_min),
+            agent_task=_ScenarioAgentTask(limits, self.system, scenarios, check_runner),
+            replay_settings=build_replay_settings(self.priced_as, self.cache_min),
         )
 
 
-def _workspace(scenario: ScenarioScript, snapshot: Snapshot) -> Workspace:
-    # A check may run the very file that the agent is to write, so naming a file does not protect it.
-    return protected_workspace(
-        snapshot, [replace(turn, command=()) for turn in scenario.turns], scenario.protect
-    )
+def _starting_snapshot(scenario: ScenarioScript, loaded_snapshot: Snapshot) -> Snapshot:
+    if not scenario.files:
+        return loaded_snapshot
+    return Snapshot(Corpus(Document(path, text, language_of(path)) for path, text in scenario.files.items()))
+
+
+def _create_workspace(scenario: ScenarioScript, snapshot: Snapshot) -> Workspace:
+    # A check may run the file that the agent has to write, so files named in commands are not protected.
+    checks = [replace(turn, command=()) for turn in scenario.turns]
+    return protected_workspace(snapshot, checks, scenario.protect)
 
 
 @dataclass
-class _Working(AgentTask):
+class _ScenarioAgentTask(AgentTask):
     limits: Limits
-    prompt: str
+    system_prompt: str
     scenarios: Mapping[str, ScenarioScript]
-    tester: CheckRunner
-    _verified: set[str] = field(default_factory=set)
+    check_runner: CheckRunner
+    _verified_ids: set[str] = field(default_factory=set)
 
     def __post_init__(self) -> None:
-        self.digest, self.runs_code = value_digest(list(map(asdict, self.scenarios.values()))), True
+        self.digest = value_digest([asdict(scenario) for scenario in self.scenarios.values()])
+        self.runs_code = True
 
     def system(self, k: int) -> str:
-        return self.prompt
+        return self.system_prompt
 
     def question(self, item: Item) -> str:
         return item.query
@@ -106,59 +107,90 @@ class _Working(AgentTask):
     def turns(self, item: Item) -> list[Item]:
         return [replace(item, query=turn.say) for turn in self.scenarios[item.id].turns]
 
-    def workspace(self, item: Item, snapshot: Snapshot) -> Workspace:
-        return _workspace(self.scenarios[item.id], snapshot)
+    def create_workspace(self, item: Item, snapshot: Snapshot) -> Workspace:
+        return _create_workspace(self.scenarios[item.id], snapshot)
 
-    def tools(self, item: Item, workspace: Workspace, check: StopCheck) -> list[AgentTool]:
-        """The checks are hidden, since a failure would tell the agent what it has forgotten."""
-        own = Turn("", self.scenarios[item.id].test, {}, None, ())
-        test = built_in_tool("test", lambda: Observation(self.tester.run(own, workspace.corpus, check)[1]))
-        return [built_in_tool("edit", workspace.edit, changes_files=True), *[test] * bool(own.command)]
+    def tools(self, item: Item, workspace: Workspace, check_stop: StopCheck) -> list[AgentTool]:
+        """The agent cannot run the turns' checks, because a failure would remind it of what it forgot."""
+        visible_test = Turn(say="", command=self.scenarios[item.id].test, tests={}, expect=None, edits=())
 
-    def after_turn(self, item: Item, turn: int, workspace: Workspace, check: StopCheck) -> dict[str, float]:
-        ended = self.scenarios[item.id].turns[turn - 1]
-        return (
-            {f"check.{turn}": float(self.tester.run(ended, workspace.corpus, check)[0])}
-            if ended.command
-            else {}
-        )
+        def run_test() -> Observation:
+            return Observation(self.check_runner.run(visible_test, workspace.corpus, check_stop).output)
+
+        tools = [built_in_tool("edit", workspace.edit, changes_files=True)]
+        if visible_test.command:
+            tools.append(built_in_tool("test", run_test))
+        return tools
+
+    def score_turn(
+        self, item: Item, turn_number: int, workspace: Workspace, check_stop: StopCheck
+    ) -> dict[str, float]:
+        turn = self.scenarios[item.id].turns[turn_number - 1]
+        if not turn.command:
+            return {}
+        result = self.check_runner.run(turn, workspace.corpus, check_stop)
+        return {f"check.{turn_number}": float(result.passed)}
 
     def reference(self) -> ScriptedModel:
         return ScriptedModel(
-            "reference", {name: [*_replies(scenario)] for name, scenario in self.scenarios.items()}
+            "reference",
+            {name: list(_reference_replies(scenario)) for name, scenario in self.scenarios.items()},
         )
 
-    def verify(self, cell: Cell, check: StopCheck) -> None:
-        for item in (item for item in cell.dataset.items if item.id not in self._verified):
+    def verify(self, cell: Cell, check_stop: StopCheck) -> None:
+        for item in cell.dataset.items:
+            if item.id in self._verified_ids:
+                continue
             scenario = self.scenarios[item.id]
-            workspace = _workspace(scenario, cell.snapshot_of(item))
-            for number, turn in enumerate(scenario.turns if any(t.edits for t in scenario.turns) else (), 1):
-                place, before = f"turn {number} of {scenario.id!r}", workspace.corpus
-                after = apply_replacements(workspace, turn.edits).corpus
-                if turn.command and turn.edits and self.tester.run(turn, before, check)[0]:
-                    raise CellFailed(f"{place} passes its check without its edits, so that checks nothing")
-                if turn.command and not (ran := self.tester.run(turn, after, check))[0]:
-                    raise CellFailed(
-                        f"{place} fails its check even with its edits: {one_line(ran[1])[-400:]}"
-                    )
-            self._verified.add(item.id)
+            if any(turn.edits for turn in scenario.turns):
+                self._verify_checks(scenario, cell.snapshot_of(item), check_stop)
+            self._verified_ids.add(item.id)
 
-    def score(self, item: Item, outcome: AgentOutcome, cell: Cell, check: StopCheck) -> Result:
-        ending, turns = outcome.ending, self.scenarios[item.id].turns
-        passed = [outcome.measures.get(f"check.{n}", 0) for n, turn in enumerate(turns, 1) if turn.command]
+    def _verify_checks(self, scenario: ScenarioScript, snapshot: Snapshot, check_stop: StopCheck) -> None:
+        """Each turn's check must fail before the turn's reference edits, and pass after them."""
+        workspace = _create_workspace(scenario, snapshot)
+        for number, turn in enumerate(scenario.turns, 1):
+            before = workspace.corpus
+            after = apply_replacements(workspace, turn.edits).corpus
+            if not turn.command:
+                continue
+            label = f"turn {number} of {scenario.id!r}"
+            if turn.edits and self.check_runner.run(turn, before, check_stop).passed:
+                raise CellFailed(f"{label} passes its check without its edits; make the check depend on them")
+            result = self.check_runner.run(turn, after, check_stop)
+            if not result.passed:
+                output_tail = one_line(result.output)[-400:]
+                raise CellFailed(f"{label} fails its check even with its edits: {output_tail}")
+
+    def score(self, item: Item, outcome: AgentOutcome, cell: Cell, check_stop: StopCheck) -> Result:
+        status = outcome.turn_result.status
+        check_scores = [
+            outcome.measures.get(f"check.{number}", 0)
+            for number, turn in enumerate(self.scenarios[item.id].turns, 1)
+            if turn.command
+        ]
         scores = dict(outcome.measures)
-        if passed:
-            scores["success"] = 0 if ending.status in FAILURES else sum(passed) / len(passed)
-        edited = changed_ids(cell.snapshot_of(item).corpus, outcome.workspace.corpus)
-        hits = [Hit(name, via="edit") for name in edited]
-        return Result(item, ending.status, ending.reason, hits, outcome.delivered, scores)
+        if check_scores:
+            scores["success"] = 0 if status in FAILURES else sum(check_scores) / len(check_scores)
+        edited_paths = changed_ids(cell.snapshot_of(item).corpus, outcome.workspace.corpus)
+        hits = [Hit(path, via="edit") for path in edited_paths]
+        return Result(item, status, outcome.turn_result.reason, hits, outcome.delivered, scores)
 
 
-def _replies(scenario: ScenarioScript) -> Iterator[Message]:
-    """In each turn: read what is to be changed, change it, and say so."""
+def _reference_replies(scenario: ScenarioScript) -> Iterator[Message]:
+    """In each turn, the reference reads the files that it will change, edits them, and replies."""
     for number, turn in enumerate(scenario.turns, 1):
-        reads = [{"path": path} for path in dict.fromkeys(edit.path for edit in turn.edits if edit.old)]
-        for tool, given in (("read", reads), ("edit", list(map(asdict, turn.edits)))):
-            calls = [ToolCall(f"{tool}_{number}_{n}", tool, json.dumps(a)) for n, a in enumerate(given)]
-            yield from [Message("assistant", calls=calls)] * bool(calls)
+        paths_to_read = dict.fromkeys(edit.path for edit in turn.edits if edit.old)
+        if paths_to_read:
+            yield _tool_call_message("read", number, [{"path": path} for path in paths_to_read])
+        if turn.edits:
+            yield _tool_call_message("edit", number, [asdict(edit) for edit in turn.edits])
         yield Message("assistant", "Done." if turn.edits else "Noted.")
+
+
+def _tool_call_message(tool: str, turn_number: int, arguments_by_call: Sequence[dict[str, str]]) -> Message:
+    calls = [
+        ToolCall(f"{tool}_{turn_number}_{index}", tool, json.dumps(arguments))
+        for index, arguments in enumerate(arguments_by_call)
+    ]
+    return Message("assistant", calls=calls)

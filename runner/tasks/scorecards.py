@@ -1,6 +1,6 @@
 """The built-in tasks' default gates and report tables.
 
-They stand apart from the tasks' code so that they are in no cell's key: changing a gate runs nothing again.
+They are kept out of the tasks' code, and so out of cell keys, so that changing a gate reruns nothing.
 """
 
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""Bugs for an agent to fix. Tests decide, in a checkout made for each run of them."""
+"""The swe task: an agent fixes bugs, and tests that run in a fresh checkout decide whether it succeeded."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -45,56 +45,73 @@ class Swe(Task):
     max_usd: float | None = None
 
     def questions(self, snapshot: Snapshot, seed: int) -> Dataset:
-        ours = Path(__file__).with_name("swe_django.yaml")
-        bugs, items, snapshots = {}, [], {}
-        for record, bug in read_bugs(ours if self.path is None else existing_path("task.path", self.path)):
+        shipped_path = Path(__file__).with_name("swe_django.yaml")
+        path = shipped_path if self.path is None else existing_path("task.path", self.path)
+        bugs = {}
+        snapshots = {}
+        items = []
+        for record, bug in read_bugs(path):
             try:
-                snapshots[bug.id] = broken = apply_replacements(
-                    Workspace(snapshot, lambda path: False), bug.bug
-                )
-                tests = [Replacement(path, "", "") for path in bug.tests if path not in broken.corpus]
-                apply_replacements(Workspace(broken, lambda path: False), tests)
-                apply_replacements(_workspace(bug, broken), bug.fix)
+                broken = _plant_bug(bug, snapshot)
             except ToolError as error:
                 if self.path is None:
                     raise InputError(
-                        "the shipped tasks need corpus=django; give your own in task.path"
+                        "the shipped tasks need corpus=django; for another corpus, set task.path to your own"
                     ) from error
-                raise record.error(f"task {bug.id!r} does not fit the corpus: {error}") from error
+                raise record.error(f"task {bug.id!r} does not apply to the corpus: {error}") from error
             bugs[bug.id] = bug
-            items.append(Item(bug.id, bug.issue, _gold(bug, broken.corpus), bug.cluster, snapshot=bug.id))
-        runner = CheckRunner.of(self.prefix, self.python, self.timeout)
-        agent_task = _Fixing(
-            Limits(self.max_steps, self.max_tokens, self.max_usd), self.prompts, bugs, runner
-        )
+            snapshots[bug.id] = broken
+            gold = _gold_spans(bug, broken.corpus)
+            items.append(Item(bug.id, bug.issue, gold, bug.cluster, snapshot=bug.id))
+        check_runner = CheckRunner.from_settings(self.prefix, self.python, self.timeout)
+        limits = Limits(self.max_steps, self.max_tokens, self.max_usd)
+        agent_task = _SweAgentTask(limits, self.prompts, bugs, check_runner)
         return AgentDataset(items, "tests", snapshots=snapshots, agent_task=agent_task)
 
 
-def _workspace(bug: Bug, snapshot: Snapshot) -> Workspace:
+def _plant_bug(bug: Bug, snapshot: Snapshot) -> Snapshot:
+    """Returns the snapshot with the bug in it. Raises `ToolError` if the bug, tests or fix do not apply."""
+    broken = apply_replacements(_unprotected_workspace(snapshot), bug.bug)
+    # Dry runs: the test files must be possible to create, and the fix must apply.
+    new_test_files = [Replacement(path, "", "") for path in bug.tests if path not in broken.corpus]
+    apply_replacements(_unprotected_workspace(broken), new_test_files)
+    apply_replacements(_create_workspace(bug, broken), bug.fix)
+    return broken
+
+
+def _unprotected_workspace(snapshot: Snapshot) -> Workspace:
+    return Workspace(snapshot, lambda path: False)
+
+
+def _create_workspace(bug: Bug, snapshot: Snapshot) -> Workspace:
     return protected_workspace(snapshot, [bug], bug.protect)
 
 
-def _gold(bug: Bug, corpus: Corpus) -> tuple[Gold, ...]:
-    """The lines that the reference fix replaces."""
+def _gold_spans(bug: Bug, corpus: Corpus) -> tuple[Gold, ...]:
+    """Returns the lines that the reference fix replaces."""
     gold = []
-    for change in (change for change in bug.fix if change.path in corpus and change.old):
-        before, found, _ = corpus[change.path].text.partition(change.old)
-        if found:
-            first = before.count("\n") + 1
-            gold.append(Gold(change.path, first, first + found.removesuffix("\n").count("\n")))
+    for replacement in bug.fix:
+        if replacement.path not in corpus or not replacement.old:
+            continue
+        before, match, _ = corpus[replacement.path].text.partition(replacement.old)
+        if match:
+            start = before.count("\n") + 1
+            end = start + match.removesuffix("\n").count("\n")
+            gold.append(Gold(replacement.path, start, end))
     return tuple(gold)
 
 
 @dataclass
-class _Fixing(AgentTask):
+class _SweAgentTask(AgentTask):
     limits: Limits
     prompts: Mapping[str, str]
     bugs: Mapping[str, Bug]
-    tester: CheckRunner
-    _verified: set[str] = field(default_factory=set)
+    check_runner: CheckRunner
+    _verified_ids: set[str] = field(default_factory=set)
 
     def __post_init__(self) -> None:
-        self.digest, self.runs_code = value_digest(list(map(asdict, self.bugs.values()))), True
+        self.digest = value_digest([asdict(bug) for bug in self.bugs.values()])
+        self.runs_code = True
 
     def system(self, k: int) -> str:
         return self.prompts["system"]
@@ -102,48 +119,58 @@ class _Fixing(AgentTask):
     def question(self, item: Item) -> str:
         return self.prompts["issue"].replace("{query}", item.query)
 
-    def workspace(self, item: Item, snapshot: Snapshot) -> Workspace:
-        return _workspace(self.bugs[item.id], snapshot)
+    def create_workspace(self, item: Item, snapshot: Snapshot) -> Workspace:
+        return _create_workspace(self.bugs[item.id], snapshot)
 
-    def tools(self, item: Item, workspace: Workspace, check: StopCheck) -> list[AgentTool]:
-        def test() -> Observation:
-            return Observation(self.tester.run(self.bugs[item.id], workspace.corpus, check)[1])
+    def tools(self, item: Item, workspace: Workspace, check_stop: StopCheck) -> list[AgentTool]:
+        def run_test() -> Observation:
+            return Observation(self.check_runner.run(self.bugs[item.id], workspace.corpus, check_stop).output)
 
-        return [built_in_tool("edit", workspace.edit, changes_files=True), built_in_tool("test", test)]
+        return [built_in_tool("edit", workspace.edit, changes_files=True), built_in_tool("test", run_test)]
 
     def reference(self) -> ScriptedModel:
-        def replies(bug: Bug) -> list[Message]:
-            edits = [ToolCall(f"fix_{n}", "edit", json.dumps(asdict(c))) for n, c in enumerate(bug.fix)]
-            return [Message("assistant", calls=edits), Message("assistant", "Fixed.")]
+        return ScriptedModel("reference", {name: _reference_replies(bug) for name, bug in self.bugs.items()})
 
-        return ScriptedModel("reference", {name: replies(bug) for name, bug in self.bugs.items()})
+    def verify(self, cell: Cell, check_stop: StopCheck) -> None:
+        for item in cell.dataset.items:
+            if item.id not in self._verified_ids:
+                self._verify_tests(self.bugs[item.id], cell.snapshot_of(item), check_stop)
+                self._verified_ids.add(item.id)
 
-    def verify(self, cell: Cell, check: StopCheck) -> None:
-        for item in (item for item in cell.dataset.items if item.id not in self._verified):
-            bug, broken = self.bugs[item.id], cell.snapshot_of(item)
-            if self.tester.run(bug, broken.corpus, check)[0]:
-                raise CellFailed(f"task {bug.id!r} passes its tests untouched, so they check nothing")
-            passes, said = self.tester.run(
-                bug, apply_replacements(_workspace(bug, broken), bug.fix).corpus, check
-            )
-            if not passes:
-                raise CellFailed(
-                    f"task {bug.id!r} fails even with its reference fix: {one_line(said)[-400:]}"
-                )
-            self._verified.add(item.id)
+    def _verify_tests(self, bug: Bug, broken: Snapshot, check_stop: StopCheck) -> None:
+        """The tests must fail before the reference fix, and pass after it."""
+        if self.check_runner.run(bug, broken.corpus, check_stop).passed:
+            raise CellFailed(f"task {bug.id!r} passes its tests without a fix; make them fail on the bug")
+        fixed = apply_replacements(_create_workspace(bug, broken), bug.fix)
+        result = self.check_runner.run(bug, fixed.corpus, check_stop)
+        if not result.passed:
+            output_tail = one_line(result.output)[-400:]
+            raise CellFailed(f"task {bug.id!r} fails even with its reference fix: {output_tail}")
 
-    def score(self, item: Item, outcome: AgentOutcome, cell: Cell, check: StopCheck) -> Result:
-        ending, before, after = outcome.ending, cell.snapshot_of(item).corpus, outcome.workspace.corpus
-        edited = [] if ending.status in FAILURES else changed_ids(before, after)
+    def score(self, item: Item, outcome: AgentOutcome, cell: Cell, check_stop: StopCheck) -> Result:
+        status = outcome.turn_result.status
+        before = cell.snapshot_of(item).corpus
+        after = outcome.workspace.corpus
+        edited_paths = [] if status in FAILURES else changed_ids(before, after)
+        # Without an edit there is no need to run the tests, because `verify` has shown that they fail.
+        is_fixed = bool(edited_paths) and self.check_runner.run(self.bugs[item.id], after, check_stop).passed
         truncator = TokenTruncator(outcome.delivered, cell.tokenizer)
         scores = {
             **outcome.measures,
-            **ranking_scores(edited, item.qrels),
+            **ranking_scores(edited_paths, item.qrels),
             **evidence_scores(item, before, outcome.hits, truncator, len(outcome.delivered)),
-            "coverage": float(bool(edited)),
-            # `verify` has shown that the tests fail without an edit.
-            "success": float(bool(edited) and self.tester.run(self.bugs[item.id], after, check)[0]),
+            "coverage": float(bool(edited_paths)),
+            "success": float(is_fixed),
         }
-        status = "empty" if ending.status == "ok" and not edited else ending.status
-        hits = [Hit(name, via="edit") for name in edited]
-        return Result(item, status, ending.reason, hits, outcome.delivered, scores)
+        if status == "ok" and not edited_paths:
+            status = "empty"
+        hits = [Hit(path, via="edit") for path in edited_paths]
+        return Result(item, status, outcome.turn_result.reason, hits, outcome.delivered, scores)
+
+
+def _reference_replies(bug: Bug) -> list[Message]:
+    calls = [
+        ToolCall(f"fix_{index}", "edit", json.dumps(asdict(replacement)))
+        for index, replacement in enumerate(bug.fix)
+    ]
+    return [Message("assistant", calls=calls), Message("assistant", "Fixed.")]

@@ -1,4 +1,4 @@
-"""A file of bug-fix tasks: each an issue, a reference fix, and the tests that tell them apart."""
+"""Reads a file of bug-fix tasks. Each has an issue, a reference fix, and tests that the fix makes pass."""
 
 import re
 import shlex
@@ -11,9 +11,9 @@ from runner.errors import InputError, unknown
 from runner.execution.agent.workspace import is_plain_path, workspace_path
 from runner.io.records import Record, read_yaml_records
 
-_FIELDS = ("id", "issue", "bug", "fix", "tests", "command", "expect", "protect", "cluster")
+_TASK_KEYS = ("id", "issue", "bug", "fix", "tests", "command", "expect", "protect", "cluster")
 _QUOTED = re.compile(r"""'[^']*'|"(?:[^"\\]|\\.)*"|\\.""", re.DOTALL)
-_OF_A_SHELL = re.compile(r"&&|[|;<>]|\n\s*\S")
+_SHELL_SYNTAX = re.compile(r"&&|[|;<>]|\n\s*\S")
 
 
 @dataclass(frozen=True)
@@ -27,87 +27,103 @@ class Replacement:
 class Bug:
     id: str
     issue: str
-    # What plants the bug, where the corpus does not have it already.
+    # The edits that introduce the bug, if the corpus does not already have it.
     bug: Sequence[Replacement]
     fix: Sequence[Replacement]
-    # Files that are written only when the command runs, so no agent reads or edits them.
+    # Files that exist only while the command runs, so that an agent cannot read or edit them.
     tests: Mapping[str, str]
     command: Sequence[str]
-    # A pattern that a passing run prints.
+    # A regular expression that the output of a passing run must match.
     expect: str | None
     protect: Sequence[str]
     cluster: str
 
 
 def read_bugs(path: Path) -> Iterator[tuple[Record, Bug]]:
-    names = set()
+    used_ids = set()
     for number, record in enumerate(read_yaml_records(path, "issue"), 1):
-        bug = _bug(record, record.text("id") or f"task{number}")
-        if bug.id in names:
-            raise record.error(f"the id {bug.id!r} is used twice")
-        names.add(bug.id)
+        bug = _read_bug(record, record.text("id") or f"task{number}")
+        if bug.id in used_ids:
+            raise record.error(f"the id {bug.id!r} is used twice; give each task its own id")
+        used_ids.add(bug.id)
         yield record, bug
-    if not names:
-        raise InputError(f"{path}: no tasks")
+    if not used_ids:
+        raise InputError(f"{path}: no tasks; each needs an 'issue', a 'command', and a 'fix' or a 'bug'")
 
 
-def check_keys(record: Record, known: Sequence[str]) -> None:
-    if extra := record.fields.keys() - set(known):
-        raise record.error(unknown("key", min(extra), known))
+def check_keys(record: Record, valid_keys: Sequence[str]) -> None:
+    unknown_keys = record.fields.keys() - set(valid_keys)
+    if unknown_keys:
+        raise record.error(unknown("key", min(unknown_keys), valid_keys))
 
 
-def _bug(record: Record, name: str) -> Bug:
-    check_keys(record, _FIELDS)
-    planted = changes(record, "bug")
-    fix = changes(record, "fix") or [Replacement(c.path, c.new, c.old) for c in reversed(planted)]
-    issue, command = (record.text("issue") or "").strip(), words(record, "command")
-    if missing := next(
-        (key for key, value in (("issue", issue), ("command", command), ("fix", fix)) if not value), None
-    ):
-        raise record.error(f"task {name!r} has no {missing!r}")
-    tests, cluster = files(record, "tests"), record.text("cluster") or name
-    return Bug(name, issue, planted, fix, tests, command, expected(record), words(record, "protect"), cluster)
+def _read_bug(record: Record, bug_id: str) -> Bug:
+    check_keys(record, _TASK_KEYS)
+    bug_edits = read_replacements(record, "bug")
+    fix = read_replacements(record, "fix")
+    if not fix:
+        # The default fix undoes the edits that introduced the bug.
+        fix = [Replacement(edit.path, old=edit.new, new=edit.old) for edit in reversed(bug_edits)]
+    issue = (record.text("issue") or "").strip()
+    command = read_words(record, "command")
+    for key, value in (("issue", issue), ("command", command), ("fix", fix)):
+        if not value:
+            raise record.error(f"task {bug_id!r} has no {key!r}")
+    tests = read_files(record, "tests")
+    cluster = record.text("cluster") or bug_id
+    expect = read_expect(record)
+    protect = read_words(record, "protect")
+    return Bug(bug_id, issue, bug_edits, fix, tests, command, expect, protect, cluster)
 
 
-def files(record: Record, key: str) -> dict[str, str]:
-    given = record.fields.get(key) or {}
-    if not isinstance(given, dict) or not all(isinstance(text, str) for text in given.values()):
+def read_files(record: Record, key: str) -> dict[str, str]:
+    texts = record.fields.get(key) or {}
+    if not isinstance(texts, dict) or not all(isinstance(text, str) for text in texts.values()):
         raise record.error(f"{key!r} must map paths to the text of each file")
-    if bad := next((path for path in given if not is_plain_path(workspace_path(path))), None):
-        raise record.error(f"{key}: {bad!r} is no path inside the corpus")
-    return {workspace_path(path): text for path, text in given.items()}
+    invalid_path = next((path for path in texts if not is_plain_path(workspace_path(path))), None)
+    if invalid_path:
+        raise record.error(f"{key}: {invalid_path!r} is not a path inside the corpus")
+    return {workspace_path(path): text for path, text in texts.items()}
 
 
-def expected(record: Record) -> str | None:
+def read_expect(record: Record) -> str | None:
+    pattern = record.text("expect")
     try:
-        re.compile(record.text("expect") or "")
+        re.compile(pattern or "")
     except re.error as error:
-        raise record.error(f"'expect' is no regular expression: {error}") from error
-    return record.text("expect")
+        raise record.error(f"'expect' is not a valid regular expression: {error}") from error
+    return pattern
 
 
-def words(record: Record, key: str) -> list[str]:
-    """A list, or one line that is split as a shell would. No shell runs it."""
-    given = record.fields.get(key) or []
-    if isinstance(given, str) and _OF_A_SHELL.search(_QUOTED.sub("", given)):
-        raise record.error(f"{key!r}: no shell runs it, so &&, |, ; and > mean nothing; write sh -c '...'")
-    try:
-        found = shlex.split(given) if isinstance(given, str) else given
-    except ValueError as error:
-        raise record.error(f"{key!r}: {error}") from error
-    if not isinstance(found, list) or not all(isinstance(word, str) for word in found):
+def read_words(record: Record, key: str) -> list[str]:
+    """Reads a list of words, or a line that is split by shell quoting rules. No shell is run."""
+    words = record.fields.get(key) or []
+    if isinstance(words, str):
+        if _SHELL_SYNTAX.search(_QUOTED.sub("", words)):
+            raise record.error(
+                f"{key!r} is not run by a shell, so &&, |, ; and > do not work; wrap it in sh -c '...'"
+            )
+        try:
+            words = shlex.split(words)
+        except ValueError as error:
+            raise record.error(f"{key!r}: {error}") from error
+    if not isinstance(words, list) or not all(isinstance(word, str) for word in words):
         raise record.error(f"{key!r} must be a list of words; quote any that starts with a brace")
-    return found
+    return words
 
 
-def changes(record: Record, key: str) -> list[Replacement]:
-    given: Any = record.fields.get(key) or []
-    entries = given if isinstance(given, list) else [given]
-    for entry in entries:
-        is_whole = isinstance(entry, dict) and entry.keys() == {"path", "old", "new"} and entry["path"]
-        if not is_whole or not all(isinstance(value, str | None) for value in entry.values()):
-            raise record.error(f"each entry of {key!r} needs path, old and new, as text, and nothing else")
+def read_replacements(record: Record, key: str) -> list[Replacement]:
+    value: Any = record.fields.get(key) or []
+    entries = value if isinstance(value, list) else [value]
+    if not all(_is_valid_replacement(entry) for entry in entries):
+        raise record.error(f"each entry of {key!r} must have only the keys path, old and new, all as text")
     return [
         Replacement(workspace_path(entry["path"]), entry["old"] or "", entry["new"] or "")
         for entry in entries
     ]
+
+
+def _is_valid_replacement(entry: object) -> bool:
+    if not isinstance(entry, dict) or entry.keys() != {"path", "old", "new"} or not entry["path"]:
+        return False
+    return all(isinstance(value, str | None) for value in entry.values())

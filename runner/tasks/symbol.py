@@ -1,4 +1,4 @@
-"""Where is this name defined?"""
+"""The symbol task: find where a name is defined."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -17,6 +17,7 @@ from runner.tasks.loops.rank import RANK_LOOP
 from runner.tasks.task import Task
 from runner.tasks.variants import QueryVariantGenerator, read_variants
 
+# A definition's gold is at most this many of its first lines.
 EVIDENCE_LINES = 30
 
 
@@ -38,40 +39,53 @@ class Symbol(Task):
 
     def questions(self, snapshot: Snapshot, seed: int) -> Dataset:
         variants = None if self.variants is None else read_variants(self.variants)
-        found, corpus = find_definitions(snapshot, self.languages), snapshot.corpus
+        scan = find_definitions(snapshot, self.languages)
+        corpus = snapshot.corpus
         by_name: dict[str, list[Definition]] = defaultdict(list)
-        for definition in found.definitions:
+        for definition in scan.definitions:
             by_name[definition.name].append(definition)
-        asked = {definition.name for definition in found.asked}
-        tests = {name for name in asked if all(corpus[d.document].is_test for d in by_name[name])}
-        names = self._choose(seeded_order(asked, seed, "symbol"), tests)
+        candidates = {definition.name for definition in scan.asked}
+        test_names = {
+            name
+            for name in candidates
+            if all(corpus[definition.document].is_test for definition in by_name[name])
+        }
+        names = self._choose_names(seeded_order(candidates, seed, "symbol"), test_names)
         if not names:
-            raise NotApplicable("every name is defined in test code; task.test_share=1 allows that")
-        items = [_item(name, by_name[name], name in tests) for name in names]
+            raise NotApplicable("every name is defined in test code; set task.test_share=1 to allow that")
+        items = [_build_item(name, by_name[name], name in test_names) for name in names]
         if variants:
             generator = QueryVariantGenerator(by_name, corpus, seed)
             items = [varied for item in items for varied in generator.vary(item, variants)]
-        return Dataset(items, found.method, found.notes, asks_names=True)
+        return Dataset(items, scan.method, scan.notes, asks_names=True)
 
-    def _choose(self, ordered: list[str], tests: set[str]) -> list[str]:
-        share = Fraction(str(self.test_share))
-        others = len(ordered) - len(tests)
-        size = min(self.size, len(ordered), int(others / (1 - share)) if share < 1 else self.size)
-        room = int(size * share)
+    def _choose_names(self, names: list[str], test_names: set[str]) -> list[str]:
+        """Takes up to `size` names in order, of which at most `test_share` come from test code."""
+        test_share = Fraction(str(self.test_share))
+        size = min(self.size, len(names))
+        if test_share < 1:
+            non_test_count = len(names) - len(test_names)
+            size = min(size, int(non_test_count / (1 - test_share)))
+        test_quota = int(size * test_share)
         chosen = []
-        for name in ordered:
-            room -= name in tests
-            if name not in tests or room >= 0:
-                chosen.append(name)
+        for name in names:
+            if name in test_names:
+                if test_quota == 0:
+                    continue
+                test_quota -= 1
+            chosen.append(name)
         return chosen[:size]
 
 
-def _item(name: str, definitions: list[Definition], is_test: bool) -> Item:
+def _build_item(name: str, definitions: list[Definition], is_test: bool) -> Item:
     kinds = {definition.kind for definition in definitions}
     tags = {
         "kind": kinds.pop() if len(kinds) == 1 else "mixed",
         "ambiguous": str(len(definitions) > 1).lower(),
         "test": str(is_test).lower(),
     }
-    gold = tuple(Gold(d.document, d.start, min(d.end, d.start + EVIDENCE_LINES - 1)) for d in definitions)
-    return Item(name, name, gold, name, tags, any_of=True)
+    gold = []
+    for definition in definitions:
+        end = min(definition.end, definition.start + EVIDENCE_LINES - 1)
+        gold.append(Gold(definition.document, definition.start, end))
+    return Item(id=name, query=name, gold=tuple(gold), cluster=name, tags=tags, any_of=True)

@@ -1,4 +1,4 @@
-"""What a task declares."""
+"""The base class of tasks."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -15,10 +15,10 @@ from runner.tasks.loops.rank import RANK_LOOP
 
 
 class Task:
-    """What an option of the `task` group builds. The defaults suit a task that ranks documents."""
+    """An option of the `task` group. The defaults suit a task that ranks documents."""
 
     loop: Loop = RANK_LOOP
-    # What its items can score: the name of each built-in metric, and a `Metric` for each of its own.
+    # The metrics that it produces: instance-in ones by name, and its own as `Metric` objects.
     metrics: Sequence[str | Metric] = (*RANKING, *EVIDENCE, *REPLY, "abstained", "update_ms")
     scorecard: Scorecard = scorecards.RETRIEVAL
 
@@ -37,11 +37,11 @@ class _PlainTask(Task):
         return dataset
 
 
-def as_task(built: Any) -> Task:
-    if isinstance(built, Task):
-        return built
-    if hasattr(built, "scorecard") or hasattr(built, "loop"):
+def as_task(instance: Any) -> Task:
+    if isinstance(instance, Task):
+        return instance
+    if hasattr(instance, "scorecard") or hasattr(instance, "loop"):
         raise InputError(
-            f"{type(built).__name__} declares a loop or a scorecard; make it extend runner.api.Task"
+            f"{type(instance).__name__} declares a loop or a scorecard; make it extend runner.api.Task"
         )
-    return _PlainTask(built)
+    return _PlainTask(instance)

@@ -1,9 +1,10 @@
-"""A catalog's requests, end to end: the agent must choose a tool, call it rightly, and report its result."""
+"""The tool_use task: an agent must choose a catalog's tool, call it correctly, and report the result."""
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import islice
 from typing import Any
 
 from runner.contract import Document, Hit, Message
@@ -26,8 +27,11 @@ from runner.store.rows import Result
 from runner.tasks import scorecards
 from runner.tasks.labelled import Labelled
 from runner.tasks.loops.agent import AGENT_LOOP
-from runner.tasks.routing import Routing, subject_id, worded
+from runner.tasks.routing import Routing, render_query, subject_id
 from runner.tasks.task import Task
+
+# A user's message and the assistant's reply.
+_Exchange = tuple[str, str]
 
 
 @dataclass(frozen=True)
@@ -50,64 +54,75 @@ class ToolUse(Task):
             raise InputError(f"task.refer_back must be a share from 0 to 1, not {self.refer_back!r}")
         if snapshot.catalog is None:
             raise NotApplicable("task=tool_use needs a catalog of tools, such as corpus=toy_tools")
-        catalog = (
-            snapshot.catalog if self.path is None else replace(snapshot.catalog, queries=(), mock_results={})
-        )
-        asked = (Routing() if self.path is None else Labelled(self.path)).questions(snapshot, seed)
+        catalog = snapshot.catalog
+        if self.path is None:
+            dataset = Routing().questions(snapshot, seed)
+        else:
+            catalog = replace(catalog, queries=(), mock_results={})
+            dataset = Labelled(self.path).questions(snapshot, seed)
+
         queries = {query.id: query for query in catalog.queries}
-        items, earlier = [], {}
-        for item in (item for item in asked.items if item.gold):
-            others = _other_turns(item, asked.items, queries, catalog, seed)
-            turns = [turn for turn, _ in zip(others, range(self.turns), strict=False)]
+        items = []
+        histories = {}
+        for item in dataset.items:
+            if not item.gold:
+                continue
+            unrelated = _unrelated_exchanges(item, dataset.items, queries, catalog, seed)
+            exchanges = list(islice(unrelated, self.turns))
             mock_result = catalog.mock_results.get(item.gold[0].document)
-            if (
-                turns
-                and mock_result
-                and mock_result.parameter
-                and seeded_number(seed, item.id) % 1000 < self.refer_back * 1000
-            ):
-                back = 1 + seeded_number(seed, "back", item.id) % len(turns)
+            if exchanges and mock_result and mock_result.parameter and self._refers_back(item, seed):
+                # The subject's id moves to an earlier turn, so the agent has to find it in the history.
+                turns_back = 1 + seeded_number(seed, "back", item.id) % len(exchanges)
                 subject = f"{mock_result.subject} {subject_id(item.id, mock_result)}"
-                turns[-back] = (self.prompts["subject"].replace("{subject}", subject), "Noted.")
+                exchanges[-turns_back] = (self.prompts["subject"].replace("{subject}", subject), "Noted.")
                 query = queries[item.id].text.replace("{}", f"that {mock_result.subject}")
-                item = replace(item, query=query, tags={**item.tags, "turns_back": str(back)})
+                item = replace(item, query=query, tags={**item.tags, "turns_back": str(turns_back)})
             items.append(item)
-            earlier[item.id] = [
-                m for said, reply in turns for m in (Message("user", said), Message("assistant", reply))
-            ]
+            histories[item.id] = _to_messages(exchanges)
         if not items:
-            raise InputError(f"{self.path}: no question has a gold tool")
+            raise InputError(f"{self.path}: no question has a gold tool; name the right tools in 'gold'")
         limits = Limits(self.max_steps, self.max_tokens, self.max_usd)
-        agent_task = _Using(limits, self.prompts, catalog.mock_results, earlier)
-        return AgentDataset.from_dataset(replace(asked, items=items), agent_task)
+        agent_task = _ToolUseAgentTask(limits, self.prompts, catalog.mock_results, histories)
+        return AgentDataset.from_dataset(replace(dataset, items=items), agent_task)
+
+    def _refers_back(self, item: Item, seed: int) -> bool:
+        return seeded_number(seed, item.id) % 1000 < self.refer_back * 1000
 
 
-def _other_turns(
+def _unrelated_exchanges(
     item: Item, items: Sequence[Item], queries: Mapping[str, Query], catalog: Catalog, seed: int
-) -> Iterator[tuple[str, str]]:
-    """Other requests with their replies. None needs the same tool, or names a subject of the same kind."""
-    own = catalog.mock_results.get(item.gold[0].document)
+) -> Iterator[_Exchange]:
+    """Yields other requests with their replies. None needs the same tool or the same kind of subject."""
+    own_result = catalog.mock_results.get(item.gold[0].document)
     others = {other.id: other for other in items if other.gold and item.qrels.keys().isdisjoint(other.qrels)}
-    for name in seeded_order(others, seed, item.id):
-        mock_result = catalog.mock_results.get(others[name].gold[0].document)
-        if not (own and mock_result):
-            yield others[name].query, "That is done."
-        elif not own.parameter or mock_result.prefix != own.prefix:
-            yield worded(queries[name], catalog), f"That is done: {mock_result.result}"
+    for other_id in seeded_order(others, seed, item.id):
+        other_result = catalog.mock_results.get(others[other_id].gold[0].document)
+        if not own_result or not other_result:
+            yield others[other_id].query, "That is done."
+        elif not own_result.parameter or other_result.prefix != own_result.prefix:
+            yield render_query(queries[other_id], catalog), f"That is done: {other_result.result}"
+
+
+def _to_messages(exchanges: Sequence[_Exchange]) -> list[Message]:
+    messages = []
+    for request, reply in exchanges:
+        messages += [Message("user", request), Message("assistant", reply)]
+    return messages
 
 
 @dataclass
-class _Using(AgentTask):
+class _ToolUseAgentTask(AgentTask):
     limits: Limits
     prompts: Mapping[str, str]
     mock_results: Mapping[str, MockToolResult]
     histories: Mapping[str, Sequence[Message]]
 
     def __post_init__(self) -> None:
-        said = {name: [message.text for message in found] for name, found in self.histories.items()}
-        self.digest = value_digest(
-            [said, {name: vars(mock_result) for name, mock_result in self.mock_results.items()}]
-        )
+        history_texts = {
+            item_id: [message.text for message in messages] for item_id, messages in self.histories.items()
+        }
+        mock_fields = {tool_id: vars(mock_result) for tool_id, mock_result in self.mock_results.items()}
+        self.digest = value_digest([history_texts, mock_fields])
 
     def system(self, k: int) -> str:
         return self.prompts["system"]
@@ -115,60 +130,70 @@ class _Using(AgentTask):
     def question(self, item: Item) -> str:
         return self.prompts["request"].replace("{query}", item.query)
 
-    def earlier(self, item: Item) -> Sequence[Message]:
+    def earlier_messages(self, item: Item) -> Sequence[Message]:
         return self.histories[item.id]
 
-    def misfit(self, offer: Any) -> str | None:
-        is_fit = isinstance(offer, Toolset) and list(offer.offer) == ([] if offer.inject else [CATALOG])
-        return None if is_fit else "task=tool_use needs tools=none, for a shortlist, or tools=catalog"
+    def misfit(self, toolset: Any) -> str | None:
+        if isinstance(toolset, Toolset):
+            required_offer = [] if toolset.inject else [CATALOG]
+            if list(toolset.offer) == required_offer:
+                return None
+        return "task=tool_use needs tools=none, for a shortlist, or tools=catalog"
 
-    def shortlist(self, item: Item, workspace: Workspace, context: str | None) -> list[AgentTool]:
-        """Those whose whole schema was delivered, in that order; with no retriever, all."""
-        offered: Sequence[Document] = workspace.corpus.documents
+    def shortlist_tools(self, item: Item, workspace: Workspace, context: str | None) -> list[AgentTool]:
+        """Offers the tools whose schemas are in the context or, without a retriever, every tool."""
+        documents: Sequence[Document] = workspace.corpus.documents
         if context is not None:
-            lines = {line: place for place, line in reversed([*enumerate(context.split("\n"))])}
-            offered = sorted((d for d in offered if d.schema in lines), key=lambda d: lines[d.schema])
+            documents = _documents_in_context(documents, context)
         tools: dict[str, AgentTool] = {}
-        for document in offered:
+        for document in documents:
             name = unique_tool_name(document.id, tools)
             schema = replace(parse_tool_schema(json.loads(document.schema)), name=name)
-            tools[name] = AgentTool(
-                schema, partial(self._run, item, document.id), is_checked=False, document=document.id
-            )
+            run = partial(self._run_mock_tool, item, document.id)
+            tools[name] = AgentTool(schema, run, is_checked=False, document=document.id)
         return list(tools.values())
 
-    def _run(self, item: Item, name: str, arguments: dict[str, Any]) -> Observation:
-        mock_result = self.mock_results.get(name)
-        if (
-            mock_result
-            and mock_result.parameter
-            and arguments.get(mock_result.parameter) != subject_id(item.id, mock_result)
-        ):
-            raise ToolError(f"there is no {mock_result.subject} with that {mock_result.parameter}")
-        return Observation(mock_result.result if mock_result else '{"status": "done"}')
+    def _run_mock_tool(self, item: Item, tool_id: str, arguments: dict[str, Any]) -> Observation:
+        mock_result = self.mock_results.get(tool_id)
+        if not mock_result:
+            return Observation('{"status": "done"}')
+        parameter = mock_result.parameter
+        if parameter and arguments.get(parameter) != subject_id(item.id, mock_result):
+            raise ToolError(f"there is no {mock_result.subject} with that {parameter}")
+        return Observation(mock_result.result)
 
-    def score(self, item: Item, outcome: AgentOutcome, cell: Cell, check: StopCheck) -> Result:
-        documents = {tool.schema.name: tool.document for tool in outcome.tools}
-        called = [call.name for message in outcome.messages for call in message.calls]
-        # A name that was not offered is no tool of the catalog, even if the catalog has one by that name.
-        chosen = [documents.get(name, f"not offered: {name[:100]}") for name in called]
-        ranked = list(dict.fromkeys(filter(None, chosen)))
-        offered = [outcome.workspace.corpus[name] for name in documents.values() if name]
-        text = "".join(f"{document.schema}\n" for document in offered)
-        is_right = bool(ranked) and ranked[0] in item.qrels
+    def score(self, item: Item, outcome: AgentOutcome, cell: Cell, check_stop: StopCheck) -> Result:
+        turn_result = outcome.turn_result
+        # A tool that is not from the catalog has no id.
+        ids_by_name = {tool.schema.name: tool.document for tool in outcome.tools}
+        called_names = [call.name for message in outcome.messages for call in message.calls]
+        # A name that was not offered never counts as a catalog tool, even if the catalog has that name.
+        called_ids = [ids_by_name.get(name, f"not offered: {name[:100]}") for name in called_names]
+        ranked = list(dict.fromkeys(tool_id for tool_id in called_ids if tool_id))
+        offered_ids = [tool_id for tool_id in ids_by_name.values() if tool_id]
+        offered_schemas = [outcome.workspace.corpus[tool_id].schema for tool_id in offered_ids]
+        is_correct_tool = bool(ranked) and ranked[0] in item.qrels
         scores = {
             **outcome.measures,
             **ranking_scores(ranked, item.qrels),
-            "context_tokens": sum(map(cell.count_once, (document.schema for document in offered))),
-            "evidence": sum(name in documents.values() for name in item.qrels) / len(item.qrels),
-            "tool_accuracy": float(is_right),
-            "hallucinated": float(any(name not in documents for name in called)),
-            "success": float(is_right and outcome.ending.status == "ok"),
+            "context_tokens": sum(cell.count_once(schema) for schema in offered_schemas),
+            "evidence": sum(tool_id in offered_ids for tool_id in item.qrels) / len(item.qrels),
+            "tool_accuracy": float(is_correct_tool),
+            "hallucinated": float(any(name not in ids_by_name for name in called_names)),
+            "success": float(is_correct_tool and turn_result.status == "ok"),
         }
         if mock_result := self.mock_results.get(item.gold[0].document):
-            scores["success"] = scores["answer_accuracy"] = float(
-                contains_value(outcome.ending.answer, mock_result.answer)
-            )
-        return Result(
-            item, outcome.ending.status, outcome.ending.reason, list(map(Hit, ranked)), text, scores
-        )
+            scores["answer_accuracy"] = float(contains_value(turn_result.answer, mock_result.answer))
+            scores["success"] = scores["answer_accuracy"]
+        hits = [Hit(tool_id) for tool_id in ranked]
+        context = "".join(f"{schema}\n" for schema in offered_schemas)
+        return Result(item, turn_result.status, turn_result.reason, hits, context, scores)
+
+
+def _documents_in_context(documents: Sequence[Document], context: str) -> list[Document]:
+    """Returns the documents whose whole schema is a line of the context, in the context's order."""
+    positions: dict[str, int] = {}
+    for position, line in enumerate(context.split("\n")):
+        positions.setdefault(line, position)
+    delivered = [document for document in documents if document.schema in positions]
+    return sorted(delivered, key=lambda document: positions[document.schema])

@@ -12,10 +12,10 @@ from runner.evaluation.gold.python_definitions import python_definitions
 from runner.evaluation.items import Gold
 from runner.tasks.fuzzy_symbol import FuzzySymbol
 from runner.tasks.symbol import Symbol
-from runner.tasks.variants import split, typo
+from runner.tasks.variants import make_typo, split
 from support import snapshot_of
 
-EVERYWHERE = '''\
+NESTED_DEFINITIONS = '''\
 """def in_a_docstring(): ..."""
 \f
 @decorated
@@ -41,12 +41,13 @@ def functions(prefix, count):
     return "".join(f"def {prefix}{n}(): ...\n" for n in range(count))
 
 
-def test_finds_what_a_full_walk_finds():
-    found, _ = python_definitions(snapshot_of({"a.py": EVERYWHERE}))
+def test_the_definitions_match_a_full_walk_of_the_syntax_tree():
+    definitions, _ = python_definitions(snapshot_of({"a.py": NESTED_DEFINITIONS}))
     kinds = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
-    walked = {(n.name, n.lineno) for n in ast.walk(ast.parse(EVERYWHERE)) if isinstance(n, kinds)}
-    assert {(d.name, d.start) for d in found} == walked
-    assert [d.kind for d in found[:3]] == ["class", "method", "function"]
+    nodes = [node for node in ast.walk(ast.parse(NESTED_DEFINITIONS)) if isinstance(node, kinds)]
+    expected = {(node.name, node.lineno) for node in nodes}
+    assert {(definition.name, definition.start) for definition in definitions} == expected
+    assert [definition.kind for definition in definitions[:3]] == ["class", "method", "function"]
 
 
 def test_every_definition_is_gold_up_to_thirty_lines():
@@ -73,8 +74,8 @@ def test_the_seed_decides_the_sample():
 
 
 def test_a_file_that_does_not_parse_is_reported():
-    questions = Symbol().questions(snapshot_of({"a.py": "def ok(): ...\n", "b.py": "def (\n"}), 0)
-    assert "b.py" in questions.notes[0]
+    dataset = Symbol().questions(snapshot_of({"a.py": "def ok(): ...\n", "b.py": "def (\n"}), 0)
+    assert "b.py" in dataset.notes[0]
 
 
 @pytest.mark.parametrize("files", [{"a.sql": "SELECT 1;\n"}, {"test_a.py": "def test_a(): ...\n"}])
@@ -84,16 +85,16 @@ def test_nothing_to_ask_is_not_applicable(files):
 
 
 def test_variants_share_a_cluster_and_are_sampled_together():
-    questions = FuzzySymbol().questions(Toy().load(), 0).sample(5, 0)
-    assert list(Counter(item.cluster for item in questions.items).values()) == [3] * 5
-    assert len({(item.cluster, item.gold) for item in questions.items}) == 5
-    assert len({item.id for item in questions.items}) == 15
+    dataset = FuzzySymbol().questions(Toy().load(), 0).sample(5, 0)
+    assert list(Counter(item.cluster for item in dataset.items).values()) == [3] * 5
+    assert len({(item.cluster, item.gold) for item in dataset.items}) == 5
+    assert len({item.id for item in dataset.items}) == 15
 
 
 def test_names_that_split_alike_are_tagged():
     snapshot = snapshot_of({"a.py": "def user_model(): ...\nclass UserModel: ...\ndef other(): ...\n"})
     items = FuzzySymbol(variants=["split"]).questions(snapshot, 0).items
-    assert {i.cluster for i in items if i.tags["collides"] == "true"} == {"user_model", "UserModel"}
+    assert {item.cluster for item in items if item.tags["collides"] == "true"} == {"user_model", "UserModel"}
 
 
 @pytest.mark.parametrize(
@@ -106,10 +107,10 @@ def test_split(name, words):
 
 @given(st.text("abAB_", min_size=1, max_size=6), st.integers(0, 50))
 def test_a_typo_is_one_edit_and_no_real_name(name, seed):
-    taken = Counter([name.replace("_", "").lower(), "a", "b", "ab", "ba"])
-    wrong = typo(name, taken, seed)
-    assert OSA.distance(name, wrong) == 1
-    assert wrong.replace("_", "").lower() not in taken
+    real_names = Counter([name.replace("_", "").lower(), "a", "b", "ab", "ba"])
+    typo = make_typo(name, real_names, seed)
+    assert OSA.distance(name, typo) == 1
+    assert typo.replace("_", "").lower() not in real_names
 
 
 def test_a_name_is_asked_as_the_file_spells_it():

@@ -1,4 +1,4 @@
-"""What a task tells the conversation loop, and what it is told back."""
+"""The interface between a task and the agent loop."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields
@@ -15,86 +15,95 @@ from runner.execution.agent.workspace import Workspace
 from runner.execution.cell import Cell
 from runner.store.rows import Result
 
-# Raises once the cell must stop.
+# Raises an exception if the cell has to stop.
 StopCheck = Callable[[], None]
 
 
 @dataclass(frozen=True)
 class AgentOutcome:
-    ending: TurnResult
+    """What happened in one item's conversation, for the task to score."""
+
+    # The result of the last turn, unless a turn went wrong.
+    turn_result: TurnResult
     # All the context and tool results that the agent was given, and where they come from.
     delivered: str
     hits: Sequence[Hit]
     workspace: Workspace
     measures: Mapping[str, float]
-    # The whole conversation, and the tools that it had.
+    # The whole conversation, and the tools that the agent was offered.
     messages: Sequence[Message] = ()
     tools: Sequence[AgentTool] = ()
 
 
 class AgentTask:
-    """Every arm gets the same one."""
+    """A task's prompts, tools and scoring. They are the same for every arm."""
 
     limits: Limits
-    # What the items do not show of the task, such as its tests.
+    # A digest of the parts of the task that are not in its items, such as its tests.
     digest = ""
-    # True where code that a model wrote is run.
+    # True if the task runs code that a model wrote.
     runs_code = False
 
     def system(self, k: int) -> str:
+        """Returns the system prompt."""
         raise NotImplementedError
 
     def question(self, item: Item) -> str:
+        """Returns the user's message for the item."""
         raise NotImplementedError
 
     def turns(self, item: Item) -> Sequence[Item]:
-        """The item as each of the user's turns asks it."""
+        """Returns a copy of the item for each of the user's turns, with that turn's query."""
         return [item]
 
-    def after_turn(self, item: Item, turn: int, workspace: Workspace, check: StopCheck) -> dict[str, float]:
-        """Scores for a turn that has just ended."""
+    def score_turn(
+        self, item: Item, turn_number: int, workspace: Workspace, check_stop: StopCheck
+    ) -> dict[str, float]:
+        """Scores the turn that has just ended. Turns are numbered from 1."""
         return {}
 
-    def score(self, item: Item, outcome: AgentOutcome, cell: Cell, check: StopCheck) -> Result:
+    def score(self, item: Item, outcome: AgentOutcome, cell: Cell, check_stop: StopCheck) -> Result:
         raise NotImplementedError
 
-    def verify(self, cell: Cell, check: StopCheck) -> None:
-        """Before anything is paid for: raises `CellFailed` if the task cannot be scored here."""
+    def verify(self, cell: Cell, check_stop: StopCheck) -> None:
+        """Raises `CellFailed` if the task cannot be scored here. It runs before any paid request."""
 
-    def misfit(self, offer: Any) -> str | None:
-        """Why this option of the `tools` group cannot do the task, if it cannot."""
-        return "tools=catalog needs task=tool_use" if CATALOG in getattr(offer, "offer", ()) else None
+    def misfit(self, toolset: Any) -> str | None:
+        """Returns why this option of the `tools` group cannot do the task, or None if it can."""
+        return "tools=catalog needs task=tool_use" if CATALOG in getattr(toolset, "offer", ()) else None
 
-    def earlier(self, item: Item) -> Sequence[Message]:
-        """What was said before the question."""
+    def earlier_messages(self, item: Item) -> Sequence[Message]:
+        """Returns the part of the conversation that comes before the question."""
         return ()
 
-    def shortlist(self, item: Item, workspace: Workspace, context: str | None) -> list[AgentTool] | None:
-        """The tools that the retriever's context stands for, if it is not to be sent as text."""
+    def shortlist_tools(
+        self, item: Item, workspace: Workspace, context: str | None
+    ) -> list[AgentTool] | None:
+        """Turns the retriever's context into tools to offer. Returns None to send the context as text."""
         return None
 
-    def workspace(self, item: Item, snapshot: Snapshot) -> Workspace:
+    def create_workspace(self, item: Item, snapshot: Snapshot) -> Workspace:
         return Workspace(snapshot)
 
-    def tools(self, item: Item, workspace: Workspace, check: StopCheck) -> list[AgentTool]:
+    def tools(self, item: Item, workspace: Workspace, check_stop: StopCheck) -> list[AgentTool]:
+        """Returns the task's own tools, which are offered along with the arm's."""
         return []
 
     def reference(self) -> Any:
-        """The model that `arm=oracle` speaks with, if the task knows the right moves."""
+        """Returns a model for `arm=oracle` that plays the reference solution, if the task has one."""
         return None
 
 
 @dataclass(frozen=True, kw_only=True)
 class AgentDataset(Dataset):
-    """Items for the agent loop: each is a conversation with a model."""
+    """A dataset for the agent loop, where each item is a conversation with a model."""
 
     agent_task: AgentTask
 
     @classmethod
     def from_dataset(cls, dataset: Dataset, agent_task: AgentTask) -> "AgentDataset":
-        return cls(
-            **{field.name: getattr(dataset, field.name) for field in fields(Dataset)}, agent_task=agent_task
-        )
+        base_fields = {field.name: getattr(dataset, field.name) for field in fields(Dataset)}
+        return cls(**base_fields, agent_task=agent_task)
 
     @property
     def changes_corpus(self) -> bool:

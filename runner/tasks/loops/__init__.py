@@ -1,1 +1,1 @@
-"""The loops that put a task's items to an arm."""
+"""The loops that run a task's items against an arm."""

@@ -1,4 +1,4 @@
-"""The converse loop: one conversation an item, `model.concurrency` at a time."""
+"""The agent loop: runs one conversation for each item, `model.concurrency` at a time."""
 
 import threading
 from collections import Counter
@@ -31,171 +31,217 @@ from runner.store.rows import Result
 
 
 def run_agent(cell: Cell, arm: Arm) -> Iterator[Result]:
-    meter, agent_task = arm.meter, agent_task_of(cell.dataset)
+    meter = arm.meter
+    agent_task = agent_task_of(cell.dataset)
     assert meter and agent_task
     agent_task.verify(cell, meter.check)
-    item_runner, failures = _ItemRunner(cell, agent_task, arm), list[BaseException]()
-    stopped, check = threading.Event(), meter.check
+    item_runner = _ItemRunner(cell, agent_task, arm)
+    failures: list[BaseException] = []
+    stopped = threading.Event()
+    original_check = meter.check
 
-    def check_all() -> None:
-        check()
+    def check_stop() -> None:
+        original_check()
         if stopped.is_set():
             raise Cancelled
 
-    def work(item: Item) -> Result:
+    def run_item(item: Item) -> Result:
         try:
-            check_all()
-            return item_runner.work(item, meter.account(item.id))
+            check_stop()
+            return item_runner.run(item, meter.account(item.id))
         except BaseException as failure:
             failures.append(failure)
             stopped.set()
+            # Every thread raises the first failure, so that the cancellations it causes do not hide it.
             raise failures[0] from None
 
-    meter.check = check_all
-    # Leaving the pool waits for requests under way, so that what is paid for is journalled.
+    meter.check = check_stop
+    # Leaving the pool waits for requests in flight, so that everything that was paid for is journalled.
     with ThreadPoolExecutor(meter.model_handle.concurrency) as pool:
         try:
-            # The arm holds one snapshot at a time.
+            # The arm holds one snapshot at a time, so only items on the same snapshot run concurrently.
             for _, items in groupby(cell.dataset.items, lambda item: item.snapshot):
-                yield from pool.map(work, items)
+                yield from pool.map(run_item, items)
         finally:
             stopped.set()
-    meter.check = check
+    meter.check = original_check
 
 
 class _ItemRunner:
+    """Runs and scores one item's conversation, with the built-in agent or an outside one."""
+
     def __init__(self, cell: Cell, agent_task: AgentTask, arm: Arm) -> None:
-        self._cell, self._agent_task, self._arm, self._retrieval = (
-            cell,
-            agent_task,
-            arm,
-            RetrieverTools(cell, arm),
-        )
+        self._cell = cell
+        self._agent_task = agent_task
+        self._arm = arm
+        self._retriever_tools = RetrieverTools(cell, arm)
 
-    def work(self, item: Item, account: Account) -> Result:
+    def run(self, item: Item, account: Account) -> Result:
         if isinstance(self._cell.toolset, Toolset):
-            return self._converse(item, account)
+            return self._run_conversation(item, account)
 
-        # An outside agent cannot be replayed, and what passes through the tap is never stored.
-        def outcome() -> dict[str, Any]:
-            result = self._converse(item, account)
-            hits, size = [*map(asdict, result.hits)], f"({len(result.context):,} characters, not stored)"
-            return vars(result) | {"item": None, "hits": hits, "context": size}
+        # An outside agent cannot be replayed, so its whole result is journalled.
+        # The context is left out, because text that passes through the proxy is never stored.
+        def run_and_serialise() -> dict[str, Any]:
+            result = self._run_conversation(item, account)
+            return vars(result) | {
+                "item": None,
+                "hits": [asdict(hit) for hit in result.hits],
+                "context": f"({len(result.context):,} characters, not stored)",
+            }
 
-        kept = account.run_journaled("outcome", outcome)
-        return Result(**kept | {"item": item, "hits": [Hit(**hit) for hit in kept["hits"]]})
+        fields = account.run_journaled("outcome", run_and_serialise)
+        hits = [Hit(**hit) for hit in fields["hits"]]
+        return Result(**(fields | {"item": item, "hits": hits}))
 
-    def _converse(self, item: Item, account: Account) -> Result:
-        cell, agent_task, check = self._cell, self._agent_task, account.meter.check
-        handed = [self._context(item, account)] if cell.toolset.inject else []
-        if None in handed:
-            return Result(item, "unsupported", "the retriever does not support this question", (), "", {})
-        seen = list(filter(None, handed))
-        workspace = agent_task.workspace(item, cell.snapshot_of(item))
-        context = "".join(o.text for o in seen)
-        shortlist = agent_task.shortlist(item, workspace, context if handed else None)
-        tools = [*(shortlist or ()), *self._tools(item, workspace, account)]
-        with self._talk(item, account, workspace, tools) as talk:
-            ending, checks = self._hold(item, talk, account, workspace, context * (shortlist is None), seen)
-        seen += talk.observations
-        if ending.status == "ok" and (trouble := next((o.trouble for o in seen if o.trouble), None)):
-            ending = TurnResult(ending.answer, "degraded", trouble)
-        delivered = "".join(o.text.removesuffix("\n") + "\n" for o in seen if o.text)
-        measures = self._measures(item, account, seen, tools) | checks
-        hits = [hit for o in seen for hit in o.hits]
-        outcome = AgentOutcome(ending, delivered, hits, workspace, measures, talk.messages, tools)
-        return replace(agent_task.score(item, outcome, cell, check), messages=talk.messages)
+    def _run_conversation(self, item: Item, account: Account) -> Result:
+        agent_task = self._agent_task
+        check_stop = account.meter.check
+        observations = []
+        context = None
+        if self._cell.toolset.inject:
+            retrieved = self._retrieve_context(item, account)
+            if retrieved is None:
+                return Result(item, "unsupported", "the retriever does not support this question", (), "", {})
+            observations.append(retrieved)
+            context = retrieved.text
 
-    def _hold(
+        workspace = agent_task.create_workspace(item, self._cell.snapshot_of(item))
+        shortlist = agent_task.shortlist_tools(item, workspace, context)
+        if shortlist is not None:
+            # The agent gets the context as tools, so it is not sent as text too.
+            context = None
+        tools = [*(shortlist or ()), *self._build_tools(item, workspace, account)]
+        with self._open_conversation(item, account, workspace, tools) as conversation:
+            turn_result, turn_scores = self._run_turns(
+                item, conversation, account, workspace, context or "", observations
+            )
+        observations += conversation.observations
+
+        problems = [observation.trouble for observation in observations if observation.trouble]
+        if turn_result.status == "ok" and problems:
+            turn_result = TurnResult(turn_result.answer, "degraded", problems[0])
+        texts = [observation.text for observation in observations if observation.text]
+        outcome = AgentOutcome(
+            turn_result=turn_result,
+            delivered="".join(text.removesuffix("\n") + "\n" for text in texts),
+            hits=[hit for observation in observations for hit in observation.hits],
+            workspace=workspace,
+            measures=self._measure(item, account, observations, tools) | turn_scores,
+            messages=conversation.messages,
+            tools=tools,
+        )
+        result = agent_task.score(item, outcome, self._cell, check_stop)
+        return replace(result, messages=conversation.messages)
+
+    def _run_turns(
         self,
         item: Item,
-        talk: Any,
+        conversation: Any,
         account: Account,
         workspace: Workspace,
         context: str,
-        seen: list[Observation],
+        observations: list[Observation],
     ) -> tuple[TurnResult, dict[str, float]]:
-        """Each turn, until one fails. The ending is the last turn's, or the first that went wrong."""
-        agent_task, endings, scores = self._agent_task, list[TurnResult](), dict[str, float]()
-        for number, asked in enumerate(turns := agent_task.turns(item), 1):
+        """Runs the turns until one fails, and returns the deciding result with the turns' scores.
+
+        A failure decides; otherwise the first result that is not ok; otherwise the last.
+        `context` is for the first turn. Context retrieved for later turns is appended to `observations`.
+        """
+        agent_task = self._agent_task
+        results: list[TurnResult] = []
+        scores: dict[str, float] = {}
+        turn_items = agent_task.turns(item)
+        for number, turn_item in enumerate(turn_items, 1):
             account.turn = str(number)
             if number > 1:
-                found = self._context(asked, account) if self._cell.toolset.inject else None
-                context = found.text if found else ""
-                seen += filter(None, [found])
-            said = compose_entry("user", context=context, user=agent_task.question(asked))
-            endings.append(talk.turn(said, is_last=number == len(turns)))
-            if endings[-1].status in FAILURES:
-                endings = endings[-1:]
+                context = ""
+                if self._cell.toolset.inject and (retrieved := self._retrieve_context(turn_item, account)):
+                    context = retrieved.text
+                    observations.append(retrieved)
+            user_entry = compose_entry("user", context=context, user=agent_task.question(turn_item))
+            result = conversation.turn(user_entry, is_last=number == len(turn_items))
+            if result.status in FAILURES:
+                results = [result]
                 break
-            scores |= agent_task.after_turn(item, number, workspace, account.meter.check)
+            results.append(result)
+            scores |= agent_task.score_turn(item, number, workspace, account.meter.check)
         if self._cell.dataset.replay_settings:
-            scores |= getattr(talk, "history_scores", {}) | last_turn_score(account.rows)
-        return next((ending for ending in endings if ending.status != "ok"), endings[-1]), scores
+            scores |= getattr(conversation, "history_scores", {}) | last_turn_score(account.rows)
+        deciding_result = next((result for result in results if result.status != "ok"), results[-1])
+        return deciding_result, scores
 
-    def _context(self, item: Item, account: Account) -> Observation | None:
-        found = account.run_journaled(
-            "context", lambda: (seen := self._retrieval.context(item)) and asdict(seen)
-        )
-        return Observation.from_dict(found) if found else None
+    def _retrieve_context(self, item: Item, account: Account) -> Observation | None:
+        """Returns the retriever's context for the item, or None if it does not support the question."""
 
-    def _tools(self, item: Item, workspace: Workspace, account: Account) -> list[AgentTool]:
-        offer = self._cell.toolset
-        if not isinstance(offer, Toolset):
+        def retrieve_and_serialise() -> dict[str, Any] | None:
+            observation = self._retriever_tools.context(item)
+            return asdict(observation) if observation else None
+
+        fields = account.run_journaled("context", retrieve_and_serialise)
+        return Observation.from_dict(fields) if fields else None
+
+    def _build_tools(self, item: Item, workspace: Workspace, account: Account) -> list[AgentTool]:
+        toolset = self._cell.toolset
+        if not isinstance(toolset, Toolset):
             return []
         tools = [
-            *offer.browsing_tools(workspace),
+            *toolset.browsing_tools(workspace),
             *self._agent_task.tools(item, workspace, account.meter.check),
         ]
-        return tools + self._retrieval.tools(offer, item, workspace, [tool.schema.name for tool in tools])
+        used_names = [tool.schema.name for tool in tools]
+        return tools + self._retriever_tools.tools(toolset, item, workspace, used_names)
 
     @contextmanager
-    def _talk(
+    def _open_conversation(
         self, item: Item, account: Account, workspace: Workspace, tools: list[AgentTool]
     ) -> Iterator[Any]:
-        cell, agent_task = self._cell, self._agent_task
+        """Yields a `Conversation` or an outside agent's session. It may add `read_back` to `tools`."""
+        cell = self._cell
+        agent_task = self._agent_task
         system = agent_task.system(cell.settings.k)
         if not isinstance(cell.toolset, Toolset):
             with cell.toolset.session(account, system, workspace, agent_task.limits) as session:
                 yield session
             return
-        opening = compose_entry(
-            "system", system=system, instructions=self._retrieval.instructions(cell.toolset)
-        )
+        instructions = self._retriever_tools.instructions(cell.toolset)
+        system_entry = compose_entry("system", system=system, instructions=instructions)
+        budget = cell.settings.budget
         policy = PolicyClient(self._arm, item.id) if cell.history else None
-        history = HistoryManager(cell.tokenizer.count, cell.settings.budget, policy)
-        for message in agent_task.earlier(item):
+        history = HistoryManager(cell.tokenizer.count, budget, policy)
+        for message in agent_task.earlier_messages(item):
             history.add(entry(message))
         if policy and policy.can_read:
             tools.append(read_back_tool(policy, item.id, [tool.schema.name for tool in tools]))
-        cache = (
-            PrefixCache(replay_settings, cell.settings.prompt_cache)
-            if (replay_settings := cell.dataset.replay_settings)
-            else None
-        )
+        cache = None
+        if cell.dataset.replay_settings:
+            cache = PrefixCache(cell.dataset.replay_settings, cell.settings.prompt_cache)
         yield Conversation(
-            account, opening, tools, agent_task.limits, cell.tokenizer, cell.settings.budget, history, cache
+            account, system_entry, tools, agent_task.limits, cell.tokenizer, budget, history, cache
         )
         if policy:
             policy.close()
 
-    def _measures(
-        self, item: Item, account: Account, seen: Sequence[Observation], tools: Sequence[AgentTool]
+    def _measure(
+        self, item: Item, account: Account, observations: Sequence[Observation], tools: Sequence[AgentTool]
     ) -> dict[str, float]:
-        count = self._cell.tokenizer.count
-        called = [name for row in account.rows for name in row["called"] or ()]
-        measures: Counter[str] = Counter()
-        for observation in seen:
-            measures.update(observation.measures)
-        adopted = self._cell.toolset.adopted(called, tools)
-        return {
-            **measures,
-            "truncated": float(measures["truncated"] > 0),
-            "context_tokens": sum(count(observation.text) for observation in seen),
-            "query_tokens": count(item.query),
-            "tool_calls": len(called),
-            "malformed": float(any(observation.is_malformed for observation in seen)),
-        } | ({} if adopted is None else {"adopted": float(adopted)})
+        count_tokens = self._cell.tokenizer.count
+        called_names = [name for row in account.rows for name in row["called"] or ()]
+        totals: Counter[str] = Counter()
+        for observation in observations:
+            totals.update(observation.measures)
+        measures = {
+            **totals,
+            "truncated": float(totals["truncated"] > 0),
+            "context_tokens": sum(count_tokens(observation.text) for observation in observations),
+            "query_tokens": count_tokens(item.query),
+            "tool_calls": len(called_names),
+            "malformed": float(any(observation.is_malformed for observation in observations)),
+        }
+        adopted = self._cell.toolset.adopted(called_names, tools)
+        if adopted is not None:
+            measures["adopted"] = float(adopted)
+        return measures
 
 
 AGENT_LOOP = Loop(run_agent, uses_model=True)

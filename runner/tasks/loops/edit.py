@@ -1,4 +1,4 @@
-"""The edit loop: write a change, wait until the arm answers rightly, then ask for what is gone."""
+"""The edit loop: applies an edit, polls until the arm answers correctly, then checks for stale answers."""
 
 import re
 import time
@@ -16,98 +16,101 @@ from runner.execution.loop import Loop
 from runner.store.rows import Result
 from runner.tasks.loops.rank import ask
 
-# Between questions, as a share of the time waited so far: it bounds what polling adds to a figure.
-_PAUSE = 0.05
+# The pause between polls, as a share of the time waited so far. It bounds the error that polling adds.
+_POLL_PAUSE_SHARE = 0.05
 
 
-def edit(cell: Cell, arm: Arm) -> Iterator[Result]:
+def run_edits(cell: Cell, arm: Arm) -> Iterator[Result]:
     if cell.point.is_oracle:
         for item in cell.dataset.items:
             result = ask(item, cell, arm)
-            fresh = {"stale": 0.0} if item.edit and item.edit.old else {}
-            yield replace(result, scores={**result.scores, **fresh, "timed_out": 0.0})
+            scores = dict(result.scores)
+            if item.edit and item.edit.old:
+                scores["stale"] = 0.0
+            scores["timed_out"] = 0.0
+            yield replace(result, scores=scores)
         return
     for item in cell.dataset.items:
         assert item.edit
         with arm.on_behalf_of(item.id):
-            answer = _follow(item, item.edit, cell, arm)
+            answer = _apply_and_poll(item, item.edit, cell, arm)
         yield score_answer(item, answer, cell)
 
 
-def _follow(item: Item, change: Edit, cell: Cell, arm: Arm) -> Answer:
+def _apply_and_poll(item: Item, edit: Edit, cell: Cell, arm: Arm) -> Answer:
     snapshot = cell.snapshot_of(item)
-    # Until shown otherwise. A timeout is stored as the deadline, which is the least that it took.
-    measures = {"queryable_ms": change.deadline * 1000, "timed_out": 1.0} | (
-        {"stale": 1.0} if change.old else {}
-    )
+    # Start from the worst scores. A timeout is stored as the deadline, which is a lower bound on the time.
+    measures = {"queryable_ms": edit.deadline * 1000, "timed_out": 1.0}
+    if edit.old:
+        measures["stale"] = 1.0
 
     def search(query: str) -> tuple[Reply, float]:
         reply, elapsed_ms = arm.search(query, cell.settings.k)
         return check_reply(reply, snapshot, arm.mask), elapsed_ms
 
     try:
-        # With `limit`, the edits in between are made too, off the clock.
-        if arm.move_to(cell.dataset.snapshots[change.before]):
+        # If `limit` skipped some items, their edits are applied first and are not timed.
+        if arm.move_to(cell.dataset.snapshots[edit.before]):
             arm.settle()
-        moved = arm.move_to(snapshot)
-        assert moved
-        written, measures["update_ms"] = moved
+        update = arm.move_to(snapshot)
+        assert update
+        written_at, measures["update_ms"] = update
         while True:
             reply, measures["latency_ms"] = search(item.query)
-            waited, is_right = time.perf_counter() - written, _is_right(reply, change, snapshot)
-            # A rebuilt index is done changing; an updated one may still be catching up.
-            if is_right or waited > change.deadline or "update" not in arm.methods or _is_unsupported(reply):
+            waited = time.perf_counter() - written_at
+            is_timed_out = waited > edit.deadline
+            if _is_correct(reply, edit, snapshot) or is_timed_out:
+                measures["queryable_ms"] = waited * 1000
+                measures["timed_out"] = float(is_timed_out)
                 break
-            time.sleep(min(waited * _PAUSE, change.deadline - waited))
-        if is_right or waited > change.deadline:
-            measures |= {"queryable_ms": waited * 1000, "timed_out": float(waited > change.deadline)}
-        if change.old:
-            former = reply if change.old.symbol == item.query else search(change.old.symbol or "")[0]
-            measures["stale"] = float(not _has_forgotten(former, change.old, snapshot))
+            # Only an index that updates in place may still catch up. A rebuilt one will not change again.
+            if "update" not in arm.methods or reply.status == "unsupported":
+                break
+            time.sleep(min(waited * _POLL_PAUSE_SHARE, edit.deadline - waited))
+        if edit.old:
+            old_name_reply = reply
+            if edit.old.symbol != item.query:
+                old_name_reply, _ = search(edit.old.symbol or "")
+            measures["stale"] = float(not _has_forgotten(old_name_reply, edit.old, snapshot))
     except CallFailed as failure:
-        return failed_answer(
-            failure, {"update_ms": failure.elapsed_ms, "latency_ms": failure.elapsed_ms} | measures
-        )
+        default_timings = {"update_ms": failure.elapsed_ms, "latency_ms": failure.elapsed_ms}
+        return failed_answer(failure, default_timings | measures)
     return render_answer(reply, snapshot, arm, measures)
 
 
-def _is_unsupported(reply: Reply) -> bool:
-    return reply.status == "unsupported"
-
-
-def _is_right(reply: Reply, change: Edit, snapshot: Snapshot) -> bool:
-    if change.new is None:
-        assert change.old
-        return _has_forgotten(reply, change.old, snapshot)
-    return reply.status not in FAILURES and any(_covers(hit, change.new) for hit in reply.hits)
+def _is_correct(reply: Reply, edit: Edit, snapshot: Snapshot) -> bool:
+    if edit.new is None:
+        assert edit.old
+        return _has_forgotten(reply, edit.old, snapshot)
+    return reply.status not in FAILURES and any(_covers(hit, edit.new) for hit in reply.hits)
 
 
 def _has_forgotten(reply: Reply, old: Hit, snapshot: Snapshot) -> bool:
-    return reply.status not in FAILURES and not _resolves(reply.hits, old, snapshot)
+    return reply.status not in FAILURES and not _points_to_old_location(reply.hits, old, snapshot)
 
 
-def _resolves(hits: Sequence[Hit], old: Hit, snapshot: Snapshot) -> bool:
-    """Whether the answer to an old name still points at the old place."""
-    there = [hit for hit in hits if hit.document == old.document]
-    if there and old.document not in snapshot.corpus:
+def _points_to_old_location(hits: Sequence[Hit], old: Hit, snapshot: Snapshot) -> bool:
+    hits_in_old_file = [hit for hit in hits if hit.document == old.document]
+    if hits_in_old_file and old.document not in snapshot.corpus:
         return True
-    if any(re.split(r"[.:/]", hit.symbol or "")[-1] == old.symbol for hit in there):
+    if any(re.split(r"[.:/]", hit.symbol or "")[-1] == old.symbol for hit in hits_in_old_file):
         return True
-    # Without a symbol, only the first hit that is no true match counts: a fresh index may well return
-    # these lines further down.
-    first = next((hit for hit in hits if not _mentions(hit, old, snapshot)), None)
-    return first is not None and not first.symbol and _covers(first, old)
+    # For hits without a symbol, only the first one that does not contain the name counts,
+    # because an up-to-date index may well return the old lines at a lower rank.
+    first_mismatch = next((hit for hit in hits if not _contains_name(hit, old, snapshot)), None)
+    return first_mismatch is not None and not first_mismatch.symbol and _covers(first_mismatch, old)
 
 
-def _mentions(hit: Hit, old: Hit, snapshot: Snapshot) -> bool:
-    """The function's new place, or a call that the edit left behind."""
+def _contains_name(hit: Hit, old: Hit, snapshot: Snapshot) -> bool:
+    """Whether the hit's lines contain the old name, as the moved function or a leftover call does."""
     lines = snapshot.corpus[hit.document].lines if hit.document in snapshot.corpus else []
     return any((old.symbol or "") in line for line in lines[(hit.start or 1) - 1 : hit.end])
 
 
-def _covers(hit: Hit, place: Hit) -> bool:
-    line = place.start or 1
-    return hit.document == place.document and (hit.start or 1) <= line <= (hit.end or line)
+def _covers(hit: Hit, definition: Hit) -> bool:
+    """Whether the hit includes the definition's first line."""
+    line = definition.start or 1
+    return hit.document == definition.document and (hit.start or 1) <= line <= (hit.end or line)
 
 
-EDIT_LOOP = Loop(edit)
+EDIT_LOOP = Loop(run_edits)

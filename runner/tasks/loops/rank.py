@@ -1,4 +1,4 @@
-"""The rank loop: put each item to the arm once, on the item's own snapshot."""
+"""The rank loop: asks the arm each item once, on the item's own snapshot."""
 
 from collections.abc import Iterator
 
@@ -21,7 +21,7 @@ def ask(item: Item, cell: Cell, arm: Arm) -> Result:
     return score_answer(item, answer, cell)
 
 
-def rank(cell: Cell, arm: Arm) -> Iterator[Result]:
+def run_rank(cell: Cell, arm: Arm) -> Iterator[Result]:
     items = cell.dataset.items
     if any(item.edit for item in items):
         raise CellFailed("the task's items have edits, which the rank loop cannot time; extend Freshness")
@@ -30,10 +30,10 @@ def rank(cell: Cell, arm: Arm) -> Iterator[Result]:
         return
     can_batch = not cell.point.is_oracle and not any(item.related or item.snapshot for item in items)
     queries = [item.query for item in items]
-    for number, item in enumerate(items):
+    for index, item in enumerate(items):
         if can_batch and arm.can_ask_ahead:
-            arm.ask_ahead(queries[number : number + MAX_BATCH_SIZE], cell.settings.k)
+            arm.ask_ahead(queries[index : index + MAX_BATCH_SIZE], cell.settings.k)
         yield ask(item, cell, arm)
 
 
-RANK_LOOP = Loop(rank, supports_memory=True)
+RANK_LOOP = Loop(run_rank, supports_memory=True)

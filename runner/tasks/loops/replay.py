@@ -1,8 +1,8 @@
-"""The converse loop where the conversation is given: each policy is told the same events, in order."""
+"""The replay loop: feeds recorded conversations to a history policy, event by event."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
-from runner.contract import Hit, Kept, Message, Refused, Status
+from runner.contract import Hit, Kept, Message, Refused
 from runner.errors import CallFailed
 from runner.evaluation.items import Item
 from runner.evaluation.scoring.probes import is_correct_answer, probe_scores
@@ -20,119 +20,132 @@ from runner.models.tool_schemas import built_in_schemas
 from runner.store.rows import Result
 from runner.trajectories.trajectory import Probe, Trajectory
 
-_QUALITIES = ("evidence", "survival", "answer_accuracy")
-# Requests for one answer, where the model may first read stored results back.
-_ROUNDS = 4
-_NO_TOOLS = "error: answer from the conversation so far"
+# These score 0 on an item that failed.
+_QUALITY_METRICS = ("evidence", "survival", "answer_accuracy")
+# One answer may take several requests, because the model can first read stored results back.
+_MAX_ANSWER_REQUESTS = 4
+_TOOL_UNAVAILABLE = "error: answer from the conversation so far"
 
 
 def run_replay(cell: Cell, arm: Arm) -> Iterator[Result]:
-    meter, replay_settings, items = (
-        arm.meter,
-        cell.dataset.replay_settings,
-        {i.id: i for i in cell.dataset.items},
-    )
-    assert meter and replay_settings
+    items = {item.id: item for item in cell.dataset.items}
     for trajectory in cell.dataset.trajectories:
-        policy = PolicyClient(arm, trajectory.id) if cell.history else None
-        history = HistoryManager(cell.tokenizer.count, cell.settings.budget, policy)
-        own = [built_in_schemas()["read_back"]] * bool(policy and policy.can_read)
-        replayer = TrajectoryReplayer(
-            trajectory,
-            replay_settings,
-            history,
-            own,
-            PrefixCache(replay_settings, cell.settings.prompt_cache),
-        )
-        for scoring_point in trajectory.scoring_points:
-            arm.check()
-            totals, item = ReplayTotals(meter.account(scoring_point.item)), items[scoring_point.item]
-            clock = (policy.elapsed_ms, policy.selections) if policy else (0, 0)
-            replayer.replay_until(scoring_point.after, totals)
-            hits, context = list[Hit](), ""
-            if scoring_point.probe:
-                hits, context = _probe(scoring_point.probe, trajectory, replayer, totals, cell)
-            elif not replay_settings.is_private:
-                replayer.prompt(totals, "answer")
-            if policy and policy.selections > clock[1]:
-                totals.scores["latency_ms"] = (policy.elapsed_ms - clock[0]) / (policy.selections - clock[1])
-            if replayer.last_turn_tokens is not None:
-                totals.scores["last_turn_tokens"] = replayer.last_turn_tokens
-            if scoring_point is trajectory.scoring_points[-1]:
-                # The last item pays for what follows it too, so that the bill is the whole conversation's.
-                replayer.replay_until(len(trajectory.events), rest := ReplayTotals(totals.account))
-                totals.failure = totals.failure or rest.failure
-            yield _result(item, totals, hits, context, replay_settings.is_private)
-        if policy:
-            policy.close()
+        yield from _replay_trajectory(trajectory, items, cell, arm)
 
 
-def _result(item: Item, totals: ReplayTotals, hits: list[Hit], text: str, is_private: bool) -> Result:
+def _replay_trajectory(
+    trajectory: Trajectory, items: Mapping[str, Item], cell: Cell, arm: Arm
+) -> Iterator[Result]:
+    meter = arm.meter
+    replay_settings = cell.dataset.replay_settings
+    assert meter and replay_settings
+    policy = PolicyClient(arm, trajectory.id) if cell.history else None
+    history = HistoryManager(cell.tokenizer.count, cell.settings.budget, policy)
+    policy_tools = [built_in_schemas()["read_back"]] if policy and policy.can_read else []
+    cache = PrefixCache(replay_settings, cell.settings.prompt_cache)
+    replayer = TrajectoryReplayer(trajectory, replay_settings, history, policy_tools, cache)
+    for scoring_point in trajectory.scoring_points:
+        arm.check()
+        totals = ReplayTotals(meter.account(scoring_point.item))
+        elapsed_ms_before = policy.elapsed_ms if policy else 0
+        selections_before = policy.selections if policy else 0
+        replayer.replay_until(scoring_point.after, totals)
+        hits: list[Hit] = []
+        context = ""
+        if scoring_point.probe:
+            hits, context = _run_probe(scoring_point.probe, trajectory, replayer, totals, cell)
+        elif not replay_settings.is_private:
+            replayer.prompt(totals, "answer")
+        if policy and policy.selections > selections_before:
+            elapsed_ms = policy.elapsed_ms - elapsed_ms_before
+            totals.scores["latency_ms"] = elapsed_ms / (policy.selections - selections_before)
+        if replayer.last_turn_tokens is not None:
+            totals.scores["last_turn_tokens"] = replayer.last_turn_tokens
+        if scoring_point is trajectory.scoring_points[-1]:
+            # The last item also pays for the events after it, so that the bill covers the whole conversation.
+            remainder = ReplayTotals(totals.account)
+            replayer.replay_until(len(trajectory.events), remainder)
+            totals.failure = totals.failure or remainder.failure
+        yield _build_result(items[scoring_point.item], totals, hits, context, replay_settings.is_private)
+    if policy:
+        policy.close()
+
+
+def _build_result(
+    item: Item, totals: ReplayTotals, hits: list[Hit], context: str, is_private: bool
+) -> Result:
     scores = without_custom_facts(totals.scores) if is_private else totals.scores
-    for name, needed, survived in zip(
-        ("survival", "history.newest_survival"), totals.needed, totals.survived, strict=True
-    ):
-        scores |= {name: survived / needed} if needed else {}
+    survival_metrics = ("survival", "history.newest_survival")
+    for metric, needed, survived in zip(survival_metrics, totals.needed, totals.survived, strict=True):
+        if needed:
+            scores[metric] = survived / needed
     if totals.logged:
         scores |= prefixed({"logged_tokens": totals.logged, "counted_tokens": totals.counted})
     if totals.failure is None:
-        return Result(item, "ok", None, hits, text, scores)
-    status: Status = totals.failure.status
+        return Result(item, "ok", None, hits, context, scores)
     reason = str(totals.failure)
-    # An exception's message may quote the transcript.
-    reason = reason.partition(":")[0] if is_private and not reason.startswith(RULE_VIOLATION) else reason
-    return Result(item, status, reason, [], "", scores | dict.fromkeys(scores.keys() & _QUALITIES, 0.0))
+    if is_private and not reason.startswith(RULE_VIOLATION):
+        # An exception's message may quote the transcript, so only its type is kept.
+        reason = reason.partition(":")[0]
+    zeroed = {metric: 0.0 for metric in _QUALITY_METRICS if metric in scores}
+    return Result(item, totals.failure.status, reason, [], "", scores | zeroed)
 
 
-def _probe(
+def _run_probe(
     probe: Probe, trajectory: Trajectory, replayer: TrajectoryReplayer, totals: ReplayTotals, cell: Cell
 ) -> tuple[list[Hit], str]:
-    history, account = replayer.history, totals.account
+    """Adds the probe's scores to `totals`. Returns the events that the policy kept, as hits and as text."""
+    history = replayer.history
+    account = totals.account
     account.turn = "probe"
     prompt = replayer.prompt(totals, "answer", entry(Message("user", probe.query)))
-    chosen, events = (
-        prompt.selection,
-        {said.id: (n, said.message) for n, said in enumerate(trajectory.events)},
-    )
-    kept = (
-        chosen.kept
-        if chosen
-        else [Kept(e.id) for e in history.events[len(history.events) - history.current_event_count :]]
-    )
-    sent = {k.id: text_with_calls(k.message or events[k.id][1]) for k in kept}
-    notes = chosen.notes if chosen else ""
-    totals.scores |= probe_scores(
-        probe, events, sent, "\n".join([notes, *(sent[k.id] for k in kept if k.message)])
-    )
+    if prompt.selection:
+        kept_events = prompt.selection.kept
+        notes = prompt.selection.notes
+    else:
+        first_current = len(history.events) - history.current_event_count
+        kept_events = [Kept(event.id) for event in history.events[first_current:]]
+        notes = ""
+
+    messages = {event.id: (index, event.message) for index, event in enumerate(trajectory.events)}
+    sent_texts = {kept.id: text_with_calls(kept.message or messages[kept.id][1]) for kept in kept_events}
+    rewritten_texts = [sent_texts[kept.id] for kept in kept_events if kept.message]
+    totals.scores |= probe_scores(probe, messages, sent_texts, "\n".join([notes, *rewritten_texts]))
     totals.scores["last_turn_tokens"] = totals.scores["history.prompt_tokens"]
-    hits, context = [Hit(k.id, via=k.via) for k in kept], "\n".join(filter(None, [*sent.values(), notes]))
     totals.scores["query_tokens"] = cell.tokenizer.count(probe.query)
+    hits = [Hit(kept.id, via=kept.via) for kept in kept_events]
+    context = "\n".join(text for text in [*sent_texts.values(), notes] if text)
     if probe.answer is None or not cell.answers_probes:
         replayer.count(account, prompt)
         return hits, context
+
     totals.scores["answer_accuracy"] = 0
     try:
-        totals.scores["answer_accuracy"] = float(is_correct_answer(_answer(prompt, replayer, totals), probe))
+        answer = _ask_model(prompt, replayer, totals)
+        totals.scores["answer_accuracy"] = float(is_correct_answer(answer, probe))
     except Refused as refusal:
         totals.failure = CallFailed("error", account.meter.mask(str(refusal)), 0)
     return hits, context
 
 
-def _answer(prompt: Prompt, replayer: TrajectoryReplayer, totals: ReplayTotals) -> str:
-    account, policy, entries = totals.account, replayer.history.policy, [replayer.system, *prompt.entries]
-    tools = (
-        {"read_back": read_back_tool(policy, account.item or "", [])} if policy and policy.can_read else {}
-    )
-    more = replayer.columns(account, prompt)
-    for _ in range(_ROUNDS):
-        reply = account.complete(entries, replayer.tools, more=more)
+def _ask_model(prompt: Prompt, replayer: TrajectoryReplayer, totals: ReplayTotals) -> str:
+    account = totals.account
+    policy = replayer.history.policy
+    entries = [replayer.system, *prompt.entries]
+    tools = {}
+    if policy and policy.can_read:
+        tools["read_back"] = read_back_tool(policy, account.item or "", [])
+    # Only the first request's ledger row gets the cache and recall columns.
+    extra_columns = replayer.columns(account, prompt)
+    for _ in range(_MAX_ANSWER_REQUESTS):
+        reply = account.complete(entries, replayer.tools, more=extra_columns)
         if not reply.calls:
             break
-        results = [
-            Message("tool", call_tool(c, tools).text if c.name in tools else _NO_TOOLS, call_id=c.id)
-            for c in reply.calls
-        ]
-        entries, more = [*entries, *map(entry, (reply, *results))], {}
+        entries = [*entries, entry(reply)]
+        for call in reply.calls:
+            text = call_tool(call, tools).text if call.name in tools else _TOOL_UNAVAILABLE
+            entries.append(entry(Message("tool", text, call_id=call.id)))
+        extra_columns = {}
     return reply.text
 
 

@@ -17,14 +17,14 @@ FILES = {
     "shop/café.py": "from shop.cart import Cart\n\n\ndef pay(c: Cart):\n    return c.total()\n\n\n"
     "pay(Cart())\n",
 }
-STUCK = """
+STUCK_SERVER = """
 import json, sys
 begin = {"kind": "begin", "title": "Error loading workspace", "message": "no module"}
 body = json.dumps({"jsonrpc": "2.0", "method": "$/progress", "params": {"token": 1, "value": begin}})
 print(f"Content-Length: {len(body)}\\r\\n\\r\\n{body}", end="", flush=True)
 sys.stdin.read()
 """
-ON_SHOP = ("task=calls", "corpus=local", "corpus.path=repo")
+SHOP_SETTINGS = ("task=calls", "corpus=local", "corpus.path=repo")
 
 
 @pytest.fixture
@@ -34,11 +34,12 @@ def shop():
 
 
 def test_gold_comes_from_the_server_once_and_every_arm_is_scored_on_sets(cli, shop):
-    assert "asking basedpyright" in cli.sweep(*ON_SHOP, "arm=grep,graph,oracle,bm25").err
+    assert "asking basedpyright" in cli.sweep(*SHOP_SETTINGS, "arm=grep,graph,oracle,bm25").err
     rows = cli.sql("SELECT item, gold_symbols FROM results WHERE arm = 'graph'")
-    gold = {
-        row["item"].partition("::")[2]: [s.partition("::")[2] for s in row["gold_symbols"]] for row in rows
-    }
+    gold = {}
+    for row in rows:
+        question = row["item"].partition("::")[2]
+        gold[question] = [symbol.partition("::")[2] for symbol in row["gold_symbols"]]
     assert gold == {
         "tax:callers": ["Cart.total"],
         "tax:callees": [],
@@ -55,15 +56,17 @@ def test_gold_comes_from_the_server_once_and_every_arm_is_scored_on_sets(cli, sh
     assert scores == [perfect] * 3 + [dict.fromkeys(perfect) | {"unsupported": 9}]
     assert cli.column("SELECT hit_metric FROM verdicts") == ["recall", None]
     assert "empty gold" in cli("report", "--format", "html").out
-    assert cli("export", "--out", "a.json").code == cli("verify", "a.json").code == cli("verify").code == 0
-    assert "asking" not in cli.sweep(*ON_SHOP, "arm=graph", "force=true").err
+    assert cli("export", "--out", "a.json").code == 0
+    assert cli("verify", "a.json").code == 0
+    assert cli("verify").code == 0
+    assert "asking" not in cli.sweep(*SHOP_SETTINGS, "arm=graph", "force=true").err
 
 
-def test_any_server_by_command(cli, shop):
+def test_any_language_server_can_be_given_as_a_command(cli, shop):
     command = [sys.executable, "-c", "from basedpyright.langserver import main; main()", "--stdio"]
     option = {"_target_": "runner.tasks.calls.Calls", "command": command, "ready": "Found . source"}
     write(".", {"conf/task/own.yaml": json.dumps(option)})
-    cli.sweep("task=own", *ON_SHOP[1:], "arm=graph")
+    cli.sweep("task=own", *SHOP_SETTINGS[1:], "arm=graph")
     assert cli.column("SELECT f1 FROM summary") == [1]
 
 
@@ -71,19 +74,17 @@ def test_any_server_by_command(cli, shop):
     ("code", "cause"),
     [
         ("exit('no licence')", "stopped before it could answer initialize: no licence"),
-        (STUCK, "says: Error loading workspace: no module"),
+        (STUCK_SERVER, "says: Error loading workspace: no module"),
         ("import time; time.sleep(60)", "did not answer initialize in 1 s"),
     ],
 )
-def test_a_broken_server_is_named(cli, shop, code, cause):
+def test_the_error_says_how_the_server_failed(cli, shop, code, cause):
     write(".", {"server.py": code})
-    assert (
-        cause
-        in cli.sweep(*ON_SHOP, f"task.command='{sys.executable} server.py'", "task.timeout=1", code=2).err
-    )
+    result = cli.sweep(*SHOP_SETTINGS, f"task.command='{sys.executable} server.py'", "task.timeout=1", code=2)
+    assert cause in result.err
 
 
-def test_a_missing_server_is_no_failure(cli):
+def test_a_missing_server_makes_the_cell_unavailable(cli):
     cli.sweep("task=calls", "task.command=no-such-server")
     assert cli.column("SELECT status || ': ' || reason FROM cells") == [
         "unavailable: task.command: no-such-server is not on the PATH"
@@ -106,12 +107,13 @@ def test_a_missing_server_is_no_failure(cli):
         (Hit("a.py"), "<file>"),
     ],
 )
-def test_a_hit_is_known_by_its_line_or_its_name(hit, symbol):
+def test_a_hit_is_identified_by_its_line_or_its_name(hit, symbol):
     text = (
         "class A:\n    @cached()\n    def f(self):\n        def inner():\n            g()\n"
         "        g()\ndef g(): ...\ng()\n"
     )
-    assert SymbolIndex(python_definitions(snapshot_of({"a.py": text}))[0]).identify(hit) == f"a.py::{symbol}"
+    definitions, _ = python_definitions(snapshot_of({"a.py": text}))
+    assert SymbolIndex(definitions).identify(hit) == f"a.py::{symbol}"
 
 
 def test_set_scores():

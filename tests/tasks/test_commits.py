@@ -9,7 +9,7 @@ from support import commit, git, texts
 FILES = {f"{name}.py": "0\n" for name in "abcd"}
 
 
-def mined(**settings):
+def build_dataset(**settings):
     return Commits(**settings).questions(Git("repo").load(), 0)
 
 
@@ -38,25 +38,25 @@ def history(monkeypatch):
 
 
 def test_small_commits_by_people_are_asked_on_one_older_snapshot(history):
-    questions = mined()
-    assert [(item.query, list(item.qrels)) for item in questions.items] == [
+    dataset = build_dataset()
+    assert [(item.query, list(item.qrels)) for item in dataset.items] == [
         ("Fix the café", ["a.py"]),
         ("Split b.py in two", ["b.py"]),
         ("Handle empty input", ["c.py"]),
     ]
-    assert [texts(snapshot) for snapshot in questions.snapshots.values()] == [FILES]
-    assert [item.tags["names_gold_path"] for item in questions.items] == ["false", "true", "false"]
-    assert questions.notes == [
+    assert [texts(snapshot) for snapshot in dataset.snapshots.values()] == [FILES]
+    assert [item.tags["names_gold_path"] for item in dataset.items] == ["false", "true", "false"]
+    assert dataset.notes == [
         "commits left out: 2 by bots, 1 for releases, 1 whose files are newer than the snapshot,"
         " 1 without a title"
     ]
 
 
-def test_size_takes_the_newest_and_each_takes_every_parent(history):
-    newest = mined(size=2)
+def test_size_keeps_the_newest_commits_and_snapshot_each_uses_every_parent(history):
+    newest = build_dataset(size=2)
     assert [item.query for item in newest.items] == ["Touch only the new file", "Handle empty input"]
     assert [texts(snapshot)["new.py"] for snapshot in newest.snapshots.values()] == ["5\n"]
-    each = mined(snapshot="each")
+    each = build_dataset(snapshot="each")
     assert len(each.items) == len(each.snapshots) == 4
 
 
@@ -66,7 +66,7 @@ def test_the_snapshot_is_not_from_before_a_move_that_would_lose_most_items():
     commit("repo", "Move it all", {"old.py": None, **FILES})
     for number in range(3):
         commit("repo", f"Change {number}", {"a.py": str(number + 1)})
-    assert [item.query for item in mined().items] == ["Change 0", "Change 1", "Change 2"]
+    assert [item.query for item in build_dataset().items] == ["Change 0", "Change 1", "Change 2"]
 
 
 def test_a_clone_works_as_a_local_corpus_and_a_plain_folder_does_not_apply(history, cli):
@@ -80,13 +80,17 @@ def test_a_clone_works_as_a_local_corpus_and_a_plain_folder_does_not_apply(histo
 @pytest.mark.parametrize(
     ("subject", "is_release"),
     [
-        *((s, True) for s in ("v2.0.1", "Release version 3.1", "Prepare release 8.0", "start version 3.2.0")),
-        *(
-            (s, True)
-            for s in ("chore(release): 1.0", "Bump version", "[4.2.x] Bumped version for 4.2.1 release.")
-        ),
-        *((s, False) for s in ("Release the lock on error", "Support Python 3.12", "Fix version parsing")),
+        ("v2.0.1", True),
+        ("Release version 3.1", True),
+        ("Prepare release 8.0", True),
+        ("start version 3.2.0", True),
+        ("chore(release): 1.0", True),
+        ("Bump version", True),
+        ("[4.2.x] Bumped version for 4.2.1 release.", True),
+        ("Release the lock on error", False),
+        ("Support Python 3.12", False),
+        ("Fix version parsing", False),
     ],
 )
-def test_releases_are_told_from_changes(subject, is_release):
+def test_release_commits_are_recognised(subject, is_release):
     assert Commit("", [], "", "", subject, "", {}).is_release == is_release

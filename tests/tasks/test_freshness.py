@@ -8,7 +8,7 @@ from runner.corpora.toy import Toy
 from runner.tasks.freshness import Freshness
 from support import add_arm, snapshot_of, texts, write
 
-QUICK = ("task=freshness", "task.edits=8", "task.deadline=0.3")
+QUICK_SETTINGS = ("task=freshness", "task.edits=8", "task.deadline=0.3")
 
 
 def add_updating_arm(name, update, search="return self.find(query)"):
@@ -17,34 +17,34 @@ def add_updating_arm(name, update, search="return self.find(query)"):
     path.write_text(f"{path.read_text()}\n    def update(self, corpus, changed):\n        {update}\n")
 
 
-def places(snapshot, name):
-    trees = ((d.id, ast.parse(d.text)) for d in snapshot.corpus if d.language == "python")
-    return [(path, n.lineno) for path, tree in trees for n in tree.body if getattr(n, "name", None) == name]
+def locations(snapshot, name):
+    """Returns the path and line of each top-level definition of the name."""
+    matches = []
+    for document in snapshot.corpus:
+        if document.language != "python":
+            continue
+        for node in ast.parse(document.text).body:
+            if getattr(node, "name", None) == name:
+                matches.append((document.id, node.lineno))
+    return matches
 
 
 @pytest.mark.parametrize("snapshot", [Toy().load(), snapshot_of({"only.py": "x = 1"})], ids=["toy", "bare"])
-def test_edits_are_cumulative_and_their_places_true(snapshot):
-    questions = Freshness().questions(snapshot, 0)
-    assert Counter(item.tags["edit"] for item in questions.items) == {
-        "add": 13,
-        "rename": 13,
-        "move": 12,
-        "delete": 12,
-    }
-    for item in questions.items:
-        before, after = (questions.snapshots[name] for name in (item.edit.before, item.snapshot))
-        old, new = item.edit.old, item.edit.new
-        assert old is None or places(before, old.symbol) == [(old.document, old.start)] != places(
-            after, old.symbol
-        )
-        assert new is None or places(after, new.symbol) == [(new.document, new.start)] != places(
-            before, new.symbol
-        )
-    assert (
-        questions.digest
-        == Freshness().questions(snapshot, 0).digest
-        != Freshness().questions(snapshot, 1).digest
-    )
+def test_edits_are_cumulative_and_their_locations_are_correct(snapshot):
+    dataset = Freshness().questions(snapshot, 0)
+    kinds = Counter(item.tags["edit"] for item in dataset.items)
+    assert kinds == {"add": 13, "rename": 13, "move": 12, "delete": 12}
+    for item in dataset.items:
+        before = dataset.snapshots[item.edit.before]
+        after = dataset.snapshots[item.snapshot]
+        if old := item.edit.old:
+            assert locations(before, old.symbol) == [(old.document, old.start)]
+            assert locations(after, old.symbol) != [(old.document, old.start)]
+        if new := item.edit.new:
+            assert locations(after, new.symbol) == [(new.document, new.start)]
+            assert locations(before, new.symbol) != [(new.document, new.start)]
+    assert dataset.digest == Freshness().questions(snapshot, 0).digest
+    assert dataset.digest != Freshness().questions(snapshot, 1).digest
 
 
 def test_fresh_arms_are_never_stale_whether_they_update_or_rebuild(cli):
@@ -56,16 +56,19 @@ def test_fresh_arms_are_never_stale_whether_they_update_or_rebuild(cli):
     ]
     assert cli.column("SELECT DISTINCT (stale IS NULL) = (tags['edit'] = 'add') FROM results") == [True]
     assert cli.column("SELECT bool_and(queryable_ms >= update_ms + latency_ms) FROM results") == [True]
-    assert {p.relative_to("repo").as_posix(): p.read_text() for p in Path("repo").rglob("*.*")} == files
+    on_disk = {path.relative_to("repo").as_posix(): path.read_text() for path in Path("repo").rglob("*.*")}
+    assert on_disk == files
 
 
 def test_an_arm_that_ignores_edits_is_stale_times_out_and_loses(cli):
-    add_updating_arm("deaf", "pass")
-    done = cli.sweep("task=freshness", "task.edits=20", "task.deadline=0.05", "arm=grep,deaf", "limit=19")
-    assert "> 50" in done.out
-    row = cli.sql("SELECT stale, timed_out, queryable_p95_ms FROM summary WHERE arm = 'deaf'")[0]
-    # It cannot be stale about a function that it never learnt of.
-    assert row["stale"] > 0.4 and row["timed_out"] > 0.7 and row["queryable_p95_ms"] >= 50
+    add_updating_arm("frozen", "pass")
+    result = cli.sweep("task=freshness", "task.edits=20", "task.deadline=0.05", "arm=grep,frozen", "limit=19")
+    assert "> 50" in result.out
+    row = cli.sql("SELECT stale, timed_out, queryable_p95_ms FROM summary WHERE arm = 'frozen'")[0]
+    # It cannot be stale about a function that it never indexed.
+    assert row["stale"] > 0.4
+    assert row["timed_out"] > 0.7
+    assert row["queryable_p95_ms"] >= 50
     assert cli.column("SELECT verdict FROM verdicts") == ["quality_loss"]
     assert cli.column(
         "SELECT c.gain < 0 FROM (SELECT unnest(checks) AS c FROM verdicts) WHERE c.metric = 'stale'"
@@ -93,11 +96,11 @@ def test_a_failed_update_scores_the_worst_and_the_next_edit_starts_clean(cli):
     ]
 
 
-def test_the_digest_holds_no_timing(cli):
+def test_the_result_digest_does_not_depend_on_timing(cli):
     for deadline_is_met in (False, True):
         write(".", {"pause": "0" if deadline_is_met else "0.35"})
         add_updating_arm("slow", "time.sleep(float(open('pause').read())); self.corpus = corpus")
-        cli.sweep(*QUICK, "limit=2", "arm=slow", "force=true")
+        cli.sweep(*QUICK_SETTINGS, "limit=2", "arm=slow", "force=true")
     assert len(set(cli.column("SELECT result_digest FROM cells", "--run", "all"))) == 1
 
 

@@ -20,20 +20,22 @@ def patch(before, after, path="pkg/a.py"):
     return "".join(lines)
 
 
-def instance(name="i1", fix=None, **more):
+def instance(name="i1", fix=None, **fields):
     return {
         "instance_id": name,
         "problem_statement": "value is wrong",
         "patch": fix or patch(BEFORE, AFTER),
-        **more,
+        **fields,
     }
 
 
-def ask(cli, path, *more, code=0):
-    return cli.sweep("task=issues", f"task.path={path}", "corpus=local", "corpus.path=repo", *more, code=code)
+def run_issues(cli, path, *overrides, code=0):
+    return cli.sweep(
+        "task=issues", f"task.path={path}", "corpus=local", "corpus.path=repo", *overrides, code=code
+    )
 
 
-def spans(cli):
+def gold_lines(cli):
     return cli.column("SELECT [[g.first_line, g.last_line] FOR g IN gold_spans] FROM results")
 
 
@@ -48,7 +50,8 @@ def spans(cli):
     ],
 )
 def test_gold_lines_are_found_by_their_text(after, expected):
-    ((hunk,),) = (fix.hunks for fix in read_patch(patch(BEFORE, after)))
+    (fix,) = read_patch(patch(BEFORE, after))
+    (hunk,) = fix.hunks
     assert changed_lines(hunk, BEFORE.splitlines()) == expected
     assert changed_lines(hunk, ["# moved"] * 7 + BEFORE.splitlines()) == {n + 7 for n in expected}
     assert changed_lines(hunk, ["other"] * 20) is None
@@ -64,26 +67,27 @@ def test_replaced_lines_are_exactly_the_gold(numbers):
 def test_every_format_gives_the_same_items(cli):
     write("repo", {"pkg/a.py": BEFORE})
     row = instance()
-    saved = {key: value.replace("\n", "\r\n").rstrip() for key, value in row.items()}
-    write(".", {"a.jsonl": jsonl(row), "a.json": "\ufeff" + json.dumps([saved], indent=1)})
+    windows_row = {key: value.replace("\n", "\r\n").rstrip() for key, value in row.items()}
+    write(".", {"a.jsonl": jsonl(row), "a.json": "\ufeff" + json.dumps([windows_row], indent=1)})
     duckdb.sql("COPY (SELECT *, now() AS created_at FROM 'a.jsonl') TO 'a.parquet'")
     for path in ("a.jsonl", "a.json", "a.parquet"):
-        ask(cli, path, "arm=oracle")
-        assert spans(cli) == [[[9, 9]]]
+        run_issues(cli, path, "arm=oracle")
+        assert gold_lines(cli) == [[[9, 9]]]
     assert len(set(cli.column("SELECT items_digest FROM cells", "--run", "all"))) == 1
 
 
 @pytest.mark.parametrize("after", [AFTER, BEFORE + "added = last()\n"])
-def test_a_corpus_that_already_has_the_fix_is_not_asked(cli, after):
+def test_a_corpus_that_already_has_the_fix_is_not_applicable(cli, after):
     write(".", {"repo/pkg/a.py": after, "a.jsonl": jsonl(instance(fix=patch(BEFORE, after)))})
-    assert "does not hold the code as it was" in ask(cli, "a.jsonl").err
+    assert "does not hold the code as it was" in run_issues(cli, "a.jsonl").err
     assert cli.column("SELECT status FROM cells") == ["not_applicable"]
 
 
 @pytest.mark.parametrize("can_update", [True, False])
 def test_each_issue_is_asked_at_its_base_commit_oldest_first(cli, can_update):
     moved = "import os\n" + AFTER
-    first, second = commit("repo", "one", {"pkg/a.py": BEFORE}), commit("repo", "two", {"pkg/a.py": moved})
+    first = commit("repo", "one", {"pkg/a.py": BEFORE})
+    second = commit("repo", "two", {"pkg/a.py": moved})
     commit("repo", "three", {"pkg/a.py": "gone\n"})
     later = instance("later", patch(moved, moved.replace("(15)", "(0)")), base_commit=second)
     rows = [later, instance("earlier", base_commit=first), instance("foreign", base_commit="f" * 40)]
@@ -92,18 +96,18 @@ def test_each_issue_is_asked_at_its_base_commit_oldest_first(cli, can_update):
     if can_update:
         with open("arm_mine.py", "a") as file:
             file.write("\n    def update(self, corpus, changed):\n        self.corpus = corpus\n")
-    done = ask(cli, "a.jsonl", "arm=mine")
+    result = run_issues(cli, "a.jsonl", "arm=mine")
     assert cli.column("SELECT item || ': ' || hits[1].symbol FROM results") == [
         "earlier: value_1 = compute(1)",
         "later: import os",
     ]
-    assert spans(cli) == [[[9, 9]], [[16, 16]]]
+    assert gold_lines(cli) == [[[9, 9]], [[16, 16]]]
     assert (
         cli.column("SELECT evidence = 1 AND (update_ms IS NULL) = (item = 'earlier') FROM results")
         == [True] * 2
     )
-    assert "1, such as foreign" in " ".join(done.out.split())
-    assert ("built anew" in done.out) != can_update
+    assert "1, such as foreign" in " ".join(result.out.split())
+    assert ("built anew" in result.out) != can_update
     assert git("repo", "status", "--porcelain") == ""
 
 
@@ -127,9 +131,9 @@ def test_a_corpus_in_a_folder_of_the_repository(cli):
         ("", "no instances"),
     ],
 )
-def test_bad_instances_are_named(cli, content, cause):
+def test_the_error_for_a_bad_instance_gives_the_cause(cli, content, cause):
     write(".", {"repo/pkg/a.py": BEFORE, "a.jsonl": content})
-    assert cause in ask(cli, "a.jsonl", code=2).err
+    assert cause in run_issues(cli, "a.jsonl", code=2).err
 
 
 @pytest.mark.parametrize(
@@ -155,22 +159,25 @@ def test_only_what_a_fix_changed_is_gold_however_git_wrote_it(cli, flags):
     inserted = BEFORE.replace("value_5 ", "new = 1\nvalue_5 ")
     commit("repo", "fix", {"a/x.py": inserted, "copy.py": other + "more = 1\n"})
     write(".", {"a.jsonl": jsonl(instance(fix=git("repo", "diff", *flags, base, "HEAD"), base_commit=base))})
-    ask(cli, "a.jsonl", "arm=oracle")
-    assert (cli.column("SELECT gold FROM results"), spans(cli)) == ([["a/x.py"]], [[[4, 5]]])
+    run_issues(cli, "a.jsonl", "arm=oracle")
+    assert cli.column("SELECT gold FROM results") == [["a/x.py"]]
+    assert gold_lines(cli) == [[[4, 5]]]
 
 
 def test_a_late_index_is_waited_for(cli):
-    first, second = commit("repo", "one", {"pkg/a.py": BEFORE}), commit("repo", "two", {"b.py": "x\n"})
+    first = commit("repo", "one", {"pkg/a.py": BEFORE})
+    second = commit("repo", "two", {"b.py": "x\n"})
     write(".", {"a.jsonl": jsonl(instance("one", base_commit=first), instance("two", base_commit=second))})
     add_arm("late", "return [Hit(d.id) for d in self.corpus]")
     with open("arm_late.py", "a") as file:
         file.write("\n    def update(self, corpus, changed):\n        self.next = corpus\n")
         file.write("\n    def settle(self):\n        self.corpus = self.next\n")
-    ask(cli, "a.jsonl", "arm=late")
+    run_issues(cli, "a.jsonl", "arm=late")
     assert cli.column("SELECT len(ranked) FROM results") == [1, 2]
 
 
 def test_an_insertion_between_blank_lines_has_gold_with_text():
     before = "first = 1\n\n\nlast = 2\n"
-    ((hunk,),) = (fix.hunks for fix in read_patch(patch(before, "first = 1\n\nnew = 0\n\nlast = 2\n")))
+    (fix,) = read_patch(patch(before, "first = 1\n\nnew = 0\n\nlast = 2\n"))
+    (hunk,) = fix.hunks
     assert changed_lines(hunk, before.splitlines()) == {1, 4}

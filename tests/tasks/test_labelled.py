@@ -19,8 +19,9 @@ def read(content, name="q.jsonl"):
 )
 def test_every_spelling_of_a_path_means_the_same_document(path):
     path = path.format(Path("repo").absolute())
-    whole, span = read(jsonl({"query": "q", "gold": [path]}, {"query": "q", "gold": f"{path}:1-2"}))
-    assert (whole.gold, span.gold) == ((Gold("src/App.py"),), (Gold("src/App.py", 1, 2),))
+    file_item, span_item = read(jsonl({"query": "q", "gold": [path]}, {"query": "q", "gold": f"{path}:1-2"}))
+    assert file_item.gold == (Gold("src/App.py"),)
+    assert span_item.gold == (Gold("src/App.py", 1, 2),)
 
 
 def test_repeated_gold_counts_once():
@@ -41,19 +42,18 @@ def test_repeated_gold_counts_once():
         ("q", "expected an object"),
     ],
 )
-def test_a_bad_row_is_named_with_its_cause(row, message):
+def test_the_error_for_a_bad_row_gives_its_line_and_cause(row, message):
     with pytest.raises(InputError, match=f"q.jsonl, line 2: .*{message}"):
         read(jsonl({"id": "first", "query": "q", "gold": ["data.py"]}, row))
 
 
 def test_only_a_repeated_query_is_noted_and_shares_a_cluster():
-    def questions(*queries):
-        write(
-            ".", {"repo/a.py": "", "q.jsonl": jsonl(*({"query": query, "gold": "a.py"} for query in queries))}
-        )
+    def build_dataset(*queries):
+        rows = [{"query": query, "gold": "a.py"} for query in queries]
+        write(".", {"repo/a.py": "", "q.jsonl": jsonl(*rows)})
         return Labelled("q.jsonl").questions(Local("repo").load(), 0)
 
-    assert questions("one", "two").notes == []
-    repeated = questions("one", "two", "one")
+    assert build_dataset("one", "two").notes == []
+    repeated = build_dataset("one", "two", "one")
     assert [item.cluster for item in repeated.items] == ["q1", "q2", "q1"]
     assert repeated.notes[0].endswith(": q3")

@@ -24,12 +24,14 @@ def ctags():
     need(shutil.which("ctags"), "universal-ctags")
 
 
-def gold(questions):
-    return {item.query: [(g.document, g.start, g.end) for g in item.gold] for item in questions.items}
+def gold_by_query(dataset):
+    return {
+        item.query: [(span.document, span.start, span.end) for span in item.gold] for item in dataset.items
+    }
 
 
 def test_a_corpus_without_python_gets_its_gold_from_ctags(ctags):
-    assert gold(Symbol().questions(snapshot_of(FILES), 0)) == {
+    assert gold_by_query(Symbol().questions(snapshot_of(FILES), 0)) == {
         "Shape": [("a.ts", 1, 3)],
         "area": [("E.java", 3, 4), ("a.ts", 4, 8)],
         "Tree": [("-b.go", 3, 3)],
@@ -41,26 +43,27 @@ def test_a_corpus_without_python_gets_its_gold_from_ctags(ctags):
     }
 
 
-def test_languages_choose_what_is_asked_but_not_what_is_right(ctags):
+def test_languages_filter_the_names_that_are_asked_but_not_their_gold(ctags):
     snapshot = snapshot_of(FILES | {"p.py": "def only(): ...\n"})
     by_default = Symbol().questions(snapshot, 0)
-    assert list(gold(by_default)) == ["only"]
+    assert list(gold_by_query(by_default)) == ["only"]
     assert "task.languages=all" in by_default.notes[0]
-    assert gold(Symbol(languages="java").questions(snapshot, 0))["area"] == [("E.java", 3, 4), ("a.ts", 4, 8)]
+    assert gold_by_query(Symbol(languages="java").questions(snapshot, 0))["area"] == [
+        ("E.java", 3, 4),
+        ("a.ts", 4, 8),
+    ]
     assert len(Symbol(languages="all").questions(snapshot, 0).items) == 9
     with pytest.raises(NotApplicable, match="ruby"):
         Symbol(languages=["ruby"]).questions(snapshot, 0)
 
 
-def test_the_graph_finds_them_all_even_qualified(cli, ctags):
+def test_the_graph_finds_exact_and_qualified_names_in_every_language(cli, ctags):
     write("repo", {name.replace(" ", ""): text for name, text in FILES.items()})
     cli.sweep("corpus=local", "corpus.path=repo", "arm=graph", "task.variants=[exact,qualified]")
     assert cli.sql("SELECT items, acc_at_1, evidence FROM summary") == [
         {"items": 16, "acc_at_1": 1, "evidence": 1}
     ]
-    assert {"Tree.Walk", "Glob.compile", "E.area"} & set(cli.column("SELECT query FROM results")) >= {
-        "Tree.Walk"
-    }
+    assert "Tree.Walk" in cli.column("SELECT query FROM results")
 
 
 def test_without_ctags_the_cell_is_unavailable(cli, monkeypatch):
@@ -73,30 +76,31 @@ def test_without_ctags_the_cell_is_unavailable(cli, monkeypatch):
 def test_a_qualified_name_keeps_only_its_own_definitions():
     files = {"a.py": "class A:\n    def f(self): ...\n", "p/__init__.py": "def f(): ...\n"}
     task = Symbol(variants=["qualified"])
-    found = {q: g for seed in range(8) for q, g in gold(task.questions(snapshot_of(files), seed)).items()}
-    assert found == {"a.A": [("a.py", 1, 2)], "A.f": [("a.py", 2, 2)], "p.f": [("p/__init__.py", 1, 1)]}
+    gold = {}
+    for seed in range(8):
+        gold |= gold_by_query(task.questions(snapshot_of(files), seed))
+    assert gold == {"a.A": [("a.py", 1, 2)], "A.f": [("a.py", 2, 2)], "p.f": [("p/__init__.py", 1, 1)]}
 
 
-def test_absent_names_are_nowhere_and_reward_silence(cli):
+def test_absent_names_are_not_in_the_corpus_and_reward_abstaining(cli):
     snapshot = Toy().load()
-    everything = "".join(document.text for document in snapshot.corpus).lower()
+    corpus_text = "".join(document.text for document in snapshot.corpus).lower()
     items = FuzzySymbol(variants=["absent"]).questions(snapshot, 0).items
     assert len(items) == 130
-    assert not any(item.gold or item.query.lower() in everything for item in items)
+    assert not any(item.gold or item.query.lower() in corpus_text for item in items)
     assert "abstained" in cli.sweep("arm=graph,blind,oracle", "task.variants=[exact,absent]").out
     assert cli.column("SELECT abstained FROM summary") == [1, 0, 1]
     assert cli.column("SELECT DISTINCT acc_at_1 FROM results WHERE tags['variant'] = 'absent'") == [None]
 
 
-def test_what_ctags_gets_wrong_in_scripts_is_not_asked(ctags):
+def test_names_that_ctags_misreads_in_javascript_are_not_asked(ctags):
     files = {
         "a.js": "res.header =\nres.get = function(field){\n};\nvar made = (function () {\n})();\n"
         "run(function () {\n  function inner() {}\n});\nfunction json() {}\n",
         "b.js": "res.format({\n  json: function(){\n  }\n});\n",
         "c.d.ts": "export interface Shape {}\n",
     }
-    questions = Symbol(variants=["qualified"]).questions(snapshot_of(files), 0)
-    asked = gold(questions)
-    assert "c.Shape" in asked
-    assert not [q for q in asked if "nonymous" in q or q.endswith((".res", ".made"))]
-    assert all(len(spans) == 2 for query, spans in asked.items() if query == "a.json")
+    gold = gold_by_query(Symbol(variants=["qualified"]).questions(snapshot_of(files), 0))
+    assert "c.Shape" in gold
+    assert not [query for query in gold if "nonymous" in query or query.endswith((".res", ".made"))]
+    assert all(len(spans) == 2 for query, spans in gold.items() if query == "a.json")

@@ -11,7 +11,7 @@ import pytest
 from runner.evaluation.metrics import BUILT_IN, is_name_taken
 from support import ROOT, add_arm, write
 
-METRIC = ("metrics=[outside_tests]", "limit=4")
+METRIC_SETTINGS = ("metrics=[outside_tests]", "limit=4")
 RELEASED_TASK = """
 from runner.tasks.items import Gold, Item, Questions
 
@@ -22,9 +22,11 @@ class Mine:
 
 
 @pytest.fixture(autouse=True)
-def example():
+def documented_files():
     page = (ROOT / "docs/extending.md").read_text()
-    write(".", {name: text for text, name in re.findall(r"```\w+\n(# (\S+\.\w+)\n.*?)```", page, re.DOTALL)})
+    # Each example file is a code block whose first line is a comment with its path.
+    blocks = re.findall(r"```\w+\n(# (\S+\.\w+)\n.*?)```", page, re.DOTALL)
+    write(".", {name: text for text, name in blocks})
     yield
     for module in ("outside_tests", "signatures"):
         sys.modules.pop(module, None)
@@ -37,10 +39,10 @@ def edit(name, old, new):
     sys.modules.pop(Path(name).stem, None)
 
 
-def test_both_are_columns_and_gates_and_need_no_code_once_exported(cli):
-    done = cli("run", "signatures.yaml", "tokenizer=chars4")
-    assert done.code == 0, done.err
-    assert re.search(r"^signatures +signature_shown +latency_ms", done.out, re.MULTILINE)
+def test_own_metrics_work_as_columns_and_gates_and_need_no_code_once_exported(cli):
+    result = cli("run", "signatures.yaml", "tokenizer=chars4")
+    assert result.code == 0, result.err
+    assert re.search(r"^signatures +signature_shown +latency_ms", result.out, re.MULTILINE)
     assert cli("export", "--out", "run.json").code == 0
     shutil.rmtree("conf")
     for module in ("outside_tests", "signatures"):
@@ -66,23 +68,24 @@ def test_a_metric_has_the_value_that_its_code_gives_and_the_worst_where_the_arm_
     hits = "[Hit('shelf/app.py'), Hit('tests/test_loans.py'), Hit('shelf/dates.py'), Hit('shelf/app.py')]"
     add_arm("mine", f"self.calls = getattr(self, 'calls', 0) + 1\nassert self.calls < 4\nreturn {hits}")
     edit("outside_tests.py", "return 0.0", "return 1.0")
-    cli.sweep("arm=mine", *METRIC)
+    cli.sweep("arm=mine", *METRIC_SETTINGS)
     assert cli.column("SELECT outside_tests FROM results") == [0.75, 0.75, 0.75, 0]
     (row,) = cli.sql("SELECT outside_tests AS mean, outside_tests_low, outside_tests_high FROM summary")
     assert row["outside_tests_low"] < row["mean"] == 0.5625 < row["outside_tests_high"]
 
 
 def test_editing_a_metric_runs_the_cell_again_and_diff_sees_the_change(cli):
-    cli.sweep("arm=grep", *METRIC)
+    cli.sweep("arm=grep", *METRIC_SETTINGS)
     assert cli("export", "--out", "before.json").code == 0
     edit("outside_tests.py", "/ len(documents)", "/ len(documents) / 2")
-    cli.sweep("arm=grep", *METRIC)
+    cli.sweep("arm=grep", *METRIC_SETTINGS)
     assert cli.column("SELECT reused FROM cells") == [False]
-    done = cli("diff", "before.json", "latest")
-    assert (done.code, "outside_tests" in done.out) == (1, True)
+    result = cli("diff", "before.json", "latest")
+    assert result.code == 1
+    assert "outside_tests" in result.out
 
 
-def test_a_tasks_default_gate_is_its_scorecards(cli):
+def test_a_tasks_default_gate_comes_from_its_scorecard(cli):
     cli.sweep("task=signatures", "arm=grep,blind")
     assert cli.sql("SELECT verdict, hit_metric FROM verdicts") == [
         {"verdict": "quality_loss", "hit_metric": "signature_shown"}
@@ -112,8 +115,9 @@ def test_a_tasks_default_gate_is_its_scorecards(cli):
 )
 def test_a_bad_declaration_is_refused_before_any_cell_runs(cli, file, old, new, message):
     edit(file, old, new)
-    done = cli("run", "signatures.yaml", "tokenizer=chars4")
-    assert (done.code, message in done.err) == (2, True), done.err
+    result = cli("run", "signatures.yaml", "tokenizer=chars4")
+    assert result.code == 2, result.err
+    assert message in result.err
     assert not Path("outputs").exists()
 
 
@@ -130,7 +134,7 @@ def test_a_bad_declaration_is_refused_before_any_cell_runs(cli, file, old, new, 
 )
 def test_a_bad_score_fails_the_cell_and_is_never_stored(cli, file, old, new, message):
     edit(file, old, new)
-    cli.sweep("task=signatures", "arm=grep", *METRIC, code=1)
+    cli.sweep("task=signatures", "arm=grep", *METRIC_SETTINGS, code=1)
     assert message in cli.column("SELECT reason FROM cells")[0]
     assert cli.sql("FROM results") == []
 

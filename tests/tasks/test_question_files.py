@@ -35,7 +35,7 @@ ROWS = [["1.10", QUERY, "src/a.py:1-2 | b c.py", "x", "intent"], ["", "no", "b c
 HEADER = ["id", "query", "gold", "cluster", "kind"]
 
 
-def sheet(rows, **options):
+def to_csv(rows, **options):
     out = io.StringIO()
     csv.writer(out, lineterminator="\n", **options).writerows(rows)
     return out.getvalue()
@@ -52,16 +52,16 @@ FILES = {
     "q.json": json.dumps(RECORDS, ensure_ascii=False),
     "wrapped.json": json.dumps({"name": "mine", "queries": RECORDS}),
     "q.yaml": yaml.safe_dump(RECORDS, allow_unicode=True).replace("'1.10'", "1.10").replace("'no'", "no"),
-    "q.csv": sheet([HEADER, *ROWS]),
-    "semicolons.csv": "sep=;\n" + sheet([HEADER, *ROWS], delimiter=";"),
-    "tabs.txt": sheet([HEADER, *ROWS], delimiter="\t", quoting=csv.QUOTE_ALL),
-    "header.CSV": sheet([[f" {name.title()} " for name in HEADER] + [""], *([*row, ""] for row in ROWS)]),
-    "title.csv": sheet(
+    "q.csv": to_csv([HEADER, *ROWS]),
+    "semicolons.csv": "sep=;\n" + to_csv([HEADER, *ROWS], delimiter=";"),
+    "tabs.txt": to_csv([HEADER, *ROWS], delimiter="\t", quoting=csv.QUOTE_ALL),
+    "header.CSV": to_csv([[f" {name.title()} " for name in HEADER] + [""], *([*row, ""] for row in ROWS)]),
+    "title.csv": to_csv(
         [["Our gold; one query a row", ""], [], HEADER, [""] * 5, ROWS[0], [], HEADER, ROWS[1][:3]]
     ),
-    "tags.csv": sheet([[*HEADER[:4], "tags"], [*ROWS[0][:4], "kind=intent"], ROWS[1]]),
-    "pasted.csv": sheet([HEADER, *ROWS]).replace("two lines", "two\xa0lines"),
-    "windows.csv": sheet([HEADER, *ROWS]).replace("src/a.py", "C:\\Users\\me\\repo\\src\\a.py"),
+    "tags.csv": to_csv([[*HEADER[:4], "tags"], [*ROWS[0][:4], "kind=intent"], ROWS[1]]),
+    "pasted.csv": to_csv([HEADER, *ROWS]).replace("two lines", "two\xa0lines"),
+    "windows.csv": to_csv([HEADER, *ROWS]).replace("src/a.py", "C:\\Users\\me\\repo\\src\\a.py"),
 }
 
 
@@ -105,7 +105,7 @@ def test_every_way_of_saving_gives_the_same_items(name, encoding, newline):
         ("q.jsonl", "\n", "no questions"),
     ],
 )
-def test_what_is_ambiguous_is_named_with_its_place(name, content, message):
+def test_the_error_for_a_bad_file_gives_the_location_and_cause(name, content, message):
     with pytest.raises(InputError, match=message):
         read(name, content)
 
@@ -115,19 +115,19 @@ def test_a_short_cp1251_sheet_is_read_with_one_warning(cli):
     for name, docstring in docstrings.items():
         write("src", {f"{name}.py": f'def f_{name}(p):\n    """{docstring}"""\n    return p\n'})
     write(".", {"questions.csv": f"query,gold\r\n{docstrings['z']},z.py\r\n".encode("cp1251")})
-    done = cli.sweep("task=labelled", "task.path=questions.csv", "corpus=local", "corpus.path=src")
+    result = cli.sweep("task=labelled", "task.path=questions.csv", "corpus=local", "corpus.path=src")
     assert cli.column("SELECT acc_at_1 FROM results") == [1.0]
-    assert done.err.count("questions.csv is not UTF-8 and was read as cp1251") == 1
+    assert result.err.count("questions.csv is not UTF-8 and was read as cp1251") == 1
 
 
 def test_mixed_encodings_get_a_warning(cli):
     content = "query,gold\né,a.py\n".encode() + b"caf\xe9,a.py\n"
     write(".", {"src/a.py": "pass\n", "q.csv": content})
-    done = cli.sweep("task=labelled", "task.path=q.csv", "corpus=local", "corpus.path=src")
-    assert "q.csv is not UTF-8" in done.err
+    result = cli.sweep("task=labelled", "task.path=q.csv", "corpus=local", "corpus.path=src")
+    assert "q.csv is not UTF-8" in result.err
 
 
-def test_task_root_names_the_folder_that_stands_for_the_corpus():
+def test_task_root_names_the_folder_that_corresponds_to_the_corpus_root():
     assert read("q.csv", "query,gold\na,D:\\old\\src\\a.py\n", root="d:\\old\\")[0].gold == (
         Gold("src/a.py"),
     )
@@ -195,12 +195,14 @@ def test_sembles_annotations():
 def test_sembles_real_files(name):
     path = dataset(f"semble/{name}.json")
     entries = json.loads(path.read_text())
-    golds = [{g if isinstance(g, str) else g["path"] for g in entry["relevant"]} for entry in entries]
-    snapshot = snapshot_of(dict.fromkeys(set().union(*golds), "line\n" * 5000))
-    assert [set(item.qrels) for item in Labelled(str(path)).questions(snapshot, 0).items] == golds
+    gold_paths = [
+        {gold if isinstance(gold, str) else gold["path"] for gold in entry["relevant"]} for entry in entries
+    ]
+    snapshot = snapshot_of(dict.fromkeys(set().union(*gold_paths), "line\n" * 5000))
+    assert [set(item.qrels) for item in Labelled(str(path)).questions(snapshot, 0).items] == gold_paths
 
 
-pieces = [
+FRAGMENTS = [
     "query",
     "gold",
     "tags",
@@ -225,10 +227,11 @@ pieces = [
 @given(
     st.sampled_from(["q.csv", "q.json", "q.yaml", "qrels"]),
     st.booleans(),
-    st.lists(st.sampled_from(pieces), max_size=14),
+    st.lists(st.sampled_from(FRAGMENTS), max_size=14),
 )
 def test_any_file_is_read_or_refused(name, with_header, parts):
-    content = "query,gold,tags\n" * with_header + "".join(parts)
+    header = "query,gold,tags\n" if with_header else ""
+    content = header + "".join(parts)
     Path("topics").write_text(content)
     with suppress(InputError):
         assert all(item.query for item in read(name, content, topics="topics" if name == "qrels" else None))

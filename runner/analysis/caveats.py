@@ -1,4 +1,7 @@
-"""The caveats in a verdict's reason. Artifacts state these words, and `verify` compares them."""
+"""Writes the caveats that end a verdict's reason.
+
+Artifacts store the reason and `verify` compares it word for word, so the wording must not change.
+"""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -17,18 +20,18 @@ def caveats(
     baseline: PointScores,
     candidate: PointScores,
     saving: float | None,
-    why_trivial: str | None,
+    trivial_reason: str | None,
 ) -> list[str]:
     notes = list(_scoring_caveats(decision, candidate))
-    if why_trivial:
-        notes.append(f"the task is trivial, since {why_trivial}")
+    if trivial_reason:
+        notes.append(f"the task is trivial, since {trivial_reason}")
     notes += _tool_caveats(baseline, candidate)
     notes += _model_caveats(decision, baseline, candidate, saving)
     return notes
 
 
-def triviality(baseline: PointScores, points: Iterable[PointScores], quality: Metric) -> str | None:
-    """Why any arm would do well on this task, if it would."""
+def why_trivial(baseline: PointScores, points: Iterable[PointScores], quality: Metric) -> str | None:
+    """Returns the reason why any arm would do well on this task, or None if there is none."""
     if baseline.cells[0]["trivial"]:
         return "k covers most of the corpus"
     for point in points:
@@ -41,16 +44,21 @@ def triviality(baseline: PointScores, points: Iterable[PointScores], quality: Me
 
 
 def break_even(baseline: PointScores, candidate: PointScores) -> int | None:
-    """The queries after which the saving has paid the fixed cost. None if there is none, or it never does."""
-    fixed = candidate.fixed_tokens - baseline.fixed_tokens
-    if fixed <= 0:
+    """Returns how many queries it takes for the saving to repay the candidate's extra fixed tokens.
+
+    Returns None if it has no extra fixed tokens, or never repays them.
+    """
+    extra_fixed_tokens = candidate.fixed_tokens - baseline.fixed_tokens
+    if extra_fixed_tokens <= 0:
         return None
-    before = baseline.tokens - baseline.fixed_share
-    after = candidate.tokens - candidate.fixed_share
-    # As in the gate, failing is no way to save.
+    before = baseline.tokens - baseline.fixed_tokens_per_item
+    after = candidate.tokens - candidate.fixed_tokens_per_item
+    # As in the gate, an unanswered item is charged at least what it cost the baseline.
     after = after + (1 - candidate.scores[ANSWERED]) * np.maximum(0, before - after)
-    saved = float(np.nanmean(before - after))
-    return math.ceil(round(fixed / saved, 6)) if saved > 1e-6 else None
+    saved_per_query = float(np.nanmean(before - after))
+    if saved_per_query > 1e-6:
+        return math.ceil(round(extra_fixed_tokens / saved_per_query, 6))
+    return None
 
 
 def _scoring_caveats(decision: Decision, candidate: PointScores) -> Iterator[str]:
@@ -81,7 +89,8 @@ def _model_caveats(
 ) -> Iterator[str]:
     primary = decision.checks[0].metric.name
     if primary in ("first_request_tokens", "last_turn_tokens") and saving is not None:
-        yield f"the whole bill is {percent(abs(saving))} {'lower' if saving >= 0 else 'higher'}"
+        direction = "lower" if saving >= 0 else "higher"
+        yield f"the whole bill is {percent(abs(saving))} {direction}"
 
     before = float(baseline.scores["est_cached_usd"].sum())
     after = float(candidate.scores["est_cached_usd"].sum())

@@ -1,4 +1,4 @@
-"""One metric of a candidate, paired item by item with its baseline's and held to a threshold."""
+"""Tests one metric of a candidate against a threshold, paired item by item with the baseline."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -19,11 +19,11 @@ _LOWEST_SAVING = -1e4
 
 @dataclass(frozen=True)
 class Check:
-    """A gain is a rise in a quality, a fall in a fault, or the share of a cost that is saved."""
+    """Tests the gain in one metric: a rise in a quality, a fall in a fault, or the share of a cost saved."""
 
     metric: Metric
     role: Literal["primary", "gate"]
-    # The gain to be shown: the improvement for the primary metric, minus the margin for a gate.
+    # The gain to exceed: the required improvement for the primary metric, or minus the margin for a gate.
     threshold: float
     baseline: Values
     candidate: Values
@@ -41,28 +41,33 @@ class Check:
 
     @property
     def gain(self) -> float:
-        before, after = float(self.baseline.mean()), float(self.candidate.mean())
-        return 1 - after / before if self.is_cost else self.sign * (after - before)
+        before = float(self.baseline.mean())
+        after = float(self.candidate.mean())
+        if self.is_cost:
+            return 1 - after / before
+        return self.sign * (after - before)
 
     @property
     def is_unchanged_primary(self) -> bool:
-        """The same on every item, which is no gain however few the items."""
+        """Whether the primary metric is equal on every item, which is no gain even in a small sample."""
         return self.role == "primary" and np.array_equal(self.baseline, self.candidate)
 
     def outcome(self, alpha: float, scale: float = 1) -> Outcome:
         if self._surplus.lower(alpha, scale) > 0:
             return "met"
-        return "missed" if self.is_unchanged_primary or self._surplus.upper(alpha, scale) < 0 else "open"
+        if self.is_unchanged_primary or self._surplus.upper(alpha, scale) < 0:
+            return "missed"
+        return "open"
 
     def bounds(self, alpha: float) -> tuple[float | None, float | None]:
-        """The gains below and above which `outcome` is decided, each one-sided at `alpha`."""
+        """Returns the lower and upper confidence bounds on the gain, each one-sided at `alpha`."""
         if not self.is_cost:
-            plain = self._surplus_over(0)
-            return max(-1.0, plain.lower(alpha)), min(1.0, plain.upper(alpha))
+            gains = self._surplus_over(0)
+            return max(-1.0, gains.lower(alpha)), min(1.0, gains.upper(alpha))
         # A saving is a ratio, so its bounds come from inverting the test (Fieller's method).
         return (
-            _crossing(lambda saving: self._surplus_over(saving).lower(alpha)),
-            _crossing(lambda saving: self._surplus_over(saving).upper(alpha)),
+            _find_zero_crossing(lambda saving: self._surplus_over(saving).lower(alpha)),
+            _find_zero_crossing(lambda saving: self._surplus_over(saving).upper(alpha)),
         )
 
     @cached_property
@@ -70,24 +75,33 @@ class Check:
         return self._surplus_over(self.threshold)
 
     def _surplus_over(self, gain: float) -> Sample:
-        """Per-item values whose mean is above 0 exactly when the true gain is above `gain`."""
+        """Returns per-item values whose mean is above 0 exactly when the true gain is above `gain`."""
         if self.is_cost:
             values = self.baseline * (1 - gain) - self.candidate
-            # A cost has no ceiling, so the worst seen stands in: at least as bad as an average item
-            # with no saving. The best is at least as good as an average item that costs nothing.
+            # A cost has no upper limit, so the observed extremes are used. The worst is at least as bad as
+            # an average item with no saving, and the best at least as good as an average item that is free.
             mean = float(self.baseline.mean())
-            worst, best = min(float(values.min()), -gain * mean), max(float(values.max()), (1 - gain) * mean)
+            worst = min(float(values.min()), -gain * mean)
+            best = max(float(values.max()), (1 - gain) * mean)
         else:
-            values, worst, best = self.sign * (self.candidate - self.baseline) - gain, -1 - gain, 1 - gain
-        totals, sizes = np.bincount(self.clusters, values), np.bincount(self.clusters)
+            values = self.sign * (self.candidate - self.baseline) - gain
+            worst = -1 - gain
+            best = 1 - gain
+        totals = np.bincount(self.clusters, values)
+        sizes = np.bincount(self.clusters)
         return Sample(totals.astype(float), sizes.astype(float), worst, best)
 
 
-def _crossing(falling: Callable[[float], float]) -> float | None:
-    low, high = _LOWEST_SAVING, 1.0
-    if falling(low) <= 0:
+def _find_zero_crossing(decreasing: Callable[[float], float]) -> float | None:
+    """Bisects for the saving at which the function reaches 0. Returns None if it is never positive."""
+    low = _LOWEST_SAVING
+    high = 1.0
+    if decreasing(low) <= 0:
         return None
     while high - low > 1e-6:
         middle = (low + high) / 2
-        low, high = (middle, high) if falling(middle) > 0 else (low, middle)
+        if decreasing(middle) > 0:
+            low = middle
+        else:
+            high = middle
     return round(low, 5)

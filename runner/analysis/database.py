@@ -1,4 +1,4 @@
-"""An in-memory DuckDB with the views over some runs. There is no database file to lock."""
+"""Opens an in-memory DuckDB with the views over one or more runs, so there is no database file to lock."""
 
 import logging
 from collections.abc import Collection, Mapping, Sequence
@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from runner.analysis.definitions import create_definitions
-from runner.analysis.money import load_costs
 from runner.analysis.pins import COLUMNS, pin_row
+from runner.analysis.pricing import load_costs
 from runner.io.duck import Connection, literal_path, load_table, open_duckdb
 from runner.io.folders import output_folder
 from runner.store.manifest import Manifest
@@ -29,15 +29,15 @@ ROW_TABLES = {
     "requests": "request_rows",
     "messages": "message_rows",
 }
-_RUNS = {
+_RUN_COLUMNS = {
     **dict.fromkeys(("run", "created", "spec", "question", "ctxbench"), "VARCHAR"),
     **dict.fromkeys(("rules", "source"), "JSON"),
 }
 _SQL_FILES = ("ledger", "views", "summary", "history", "gate_input")
-_READ_BY_THE_GATE = ("cells", "memories", "point_scores", "setup_costs")
-_HASHERS = 2
-_PRICES = {"run": "VARCHAR", "priced_as": "VARCHAR", "input": "DOUBLE", "output": "DOUBLE"}
-_VERDICTS = {
+_GATE_VIEWS = ("cells", "memories", "point_scores", "setup_costs")
+_HASHING_THREADS = 2
+_PRICE_COLUMNS = {"run": "VARCHAR", "priced_as": "VARCHAR", "input": "DOUBLE", "output": "DOUBLE"}
+_VERDICT_COLUMNS = {
     **dict.fromkeys(("run", "verdict", "reason", "hit_metric"), "VARCHAR"),
     **dict.fromkeys(("point", "baseline_point", "items", "clusters", "items_needed"), "BIGINT"),
     **dict.fromkeys(("saving", "alpha"), "DOUBLE"),
@@ -55,29 +55,30 @@ def connect(
     verdicts: bool = True,
     views: Collection[str] | None = None,
 ) -> Connection:
-    """The views over the latest run, a named one, or `all`. A damaged cell is named and left out.
+    """Opens the views over the latest run, a named one, or `all`. Damaged cells are skipped with a warning.
 
-    `verdicts=False` saves running the gate, and leaves that view out. With `views`, others may be absent.
+    `verdicts=False` skips the gate and leaves out that view. If `views` is given, other views may be missing.
     """
     outputs = outputs or output_folder()
     runs = _read_runs(run, outputs)
     pins = {pin.cell: pin for record in reversed(runs) for pin in record.cells}
-    # Hashing lets other threads run.
-    with ThreadPoolExecutor(_HASHERS) as pool:
-        manifests = dict(zip(pins, pool.map(lambda pin: _manifest(pin, outputs), pins.values()), strict=True))
+    # Reading a manifest hashes the cell's files, which releases the GIL.
+    with ThreadPoolExecutor(_HASHING_THREADS) as pool:
+        results = pool.map(lambda pin: _read_manifest(pin, outputs), pins.values())
+        manifests = dict(zip(pins, results, strict=True))
     intact = [manifest for manifest in manifests.values() if isinstance(manifest, Manifest)]
-    writers = {manifest.fingerprint.runner for manifest in intact if manifest.files}
+    runner_versions = {manifest.fingerprint.runner for manifest in intact if manifest.files}
     connection = open_duckdb()
     connection.execute("SET parquet_metadata_cache = true")
     for table, name in ROW_TABLES.items():
         file = f"{table}.parquet"
         paths = [outputs / "cells" / manifest.cell / file for manifest in intact if file in manifest.files]
-        _attach(connection, name, TABLES[table], paths, len(writers) > 1)
+        _create_row_view(connection, name, TABLES[table], paths, schemas_may_differ=len(runner_versions) > 1)
     create_views(connection, runs, manifests, verdicts, views=views)
     return connection
 
 
-def _manifest(pin: PinnedCell, outputs: Path) -> Manifest | Damaged:
+def _read_manifest(pin: PinnedCell, outputs: Path) -> Manifest | Damaged:
     try:
         return open_pinned(pin, outputs).manifest
     except Damaged as error:
@@ -93,7 +94,7 @@ def create_views(
     rates: Sequence[Mapping[str, Any]] | None = None,
     views: Collection[str] | None = None,
 ) -> None:
-    """On a connection that already has the tables of rows."""
+    """Creates the views on a connection that already has the ROW_TABLES."""
     pins = []
     prices = []
     for run in runs:
@@ -101,25 +102,25 @@ def create_views(
         prices += [{"run": run.run, "priced_as": model, **price} for model, price in run.prices.items()]
     run_rows = [run.to_json() for run in runs]
     load_table(connection, "pins", COLUMNS, pins)
-    load_table(connection, "runs", _RUNS, run_rows)
+    load_table(connection, "runs", _RUN_COLUMNS, run_rows)
     load_table(connection, "run_records", {"record": "JSON"}, [{"record": row} for row in run_rows])
-    load_table(connection, "price_rows", _PRICES, prices)
+    load_table(connection, "price_rows", _PRICE_COLUMNS, prices)
     load_costs(connection, runs, rates)
 
     if views is not None and verdicts:
-        views = [*views, *_READ_BY_THE_GATE]
+        views = [*views, *_GATE_VIEWS]
     user_metrics = [metric for run in runs for metric in run.metrics]
     create_definitions(connection, _SQL_FILES, user_metrics, views)
     if verdicts:
         from runner.analysis.verdicts import run_verdicts
 
         rows = [asdict(verdict) for run in runs for verdict in run_verdicts(connection, run)]
-        load_table(connection, "verdict_rows", _VERDICTS, rows)
+        load_table(connection, "verdict_rows", _VERDICT_COLUMNS, rows)
         create_definitions(connection, ["verdicts"], user_metrics, None)
 
 
 def only_run(connection: Connection) -> RunRecord:
-    """The record of the one run that the views show."""
+    """Returns the run's record, from a connection that has exactly one run."""
     ((record,),) = connection.execute("FROM run_records").fetchall()
     return RunRecord.model_validate_json(record)
 
@@ -136,16 +137,22 @@ def _read_runs(name: str | None, outputs: Path) -> list[RunRecord]:
     return runs
 
 
-def _attach(
-    connection: Connection, name: str, columns: Mapping[str, str], paths: Sequence[Path], may_differ: bool
+def _create_row_view(
+    connection: Connection,
+    name: str,
+    columns: Mapping[str, str],
+    paths: Sequence[Path],
+    schemas_may_differ: bool,
 ) -> None:
     if not paths:
         load_table(connection, name, columns, [])
         return
     connection.execute(f"SET VARIABLE {name} = ?", [[literal_path(path) for path in paths]])
-    # Cells of an earlier release lack the columns added since. Matching them by name opens every file.
+    # Cells from an earlier release lack newer columns. Matching columns by name has to open every file,
+    # so it is done only if the schemas may differ.
     declared = ", ".join(f"NULL::{kind} AS {column}" for column, kind in columns.items())
     connection.execute(
         f"CREATE VIEW {name} AS SELECT {declared} WHERE false UNION ALL BY NAME"
-        f" FROM read_parquet(getvariable('{name}'), union_by_name = {may_differ}, hive_partitioning = false)"
+        f" FROM read_parquet(getvariable('{name}'), union_by_name = {schemas_may_differ},"
+        " hive_partitioning = false)"
     )

@@ -1,4 +1,4 @@
-"""Creates the views of the .sql files. Binding a view is slow, so a query gets only those that it needs."""
+"""Creates the views in the .sql files. Binding a view is slow, so a query gets only those that it needs."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -18,12 +18,12 @@ _READ_NAMES = re.compile(r"(?:FROM|JOIN|PIVOT)\s+(\w+)\b(?!\()|(\w+)\((?:'(\w+)'
 def create_definitions(
     connection: Connection, files: Iterable[str], user_metrics: Sequence[Metric], wanted: Iterable[str] | None
 ) -> None:
-    """Creates the wanted views and macros, and all that they read. None wants every one."""
+    """Creates the wanted views and macros, and those that they depend on. None means all of them."""
     statements = {}
     for statement in connection.extract_statements(_render(files, user_metrics)):
         statements[_CREATED_NAME.findall(statement.query)[0]] = statement
     needed = set(statements if wanted is None else wanted)
-    # Each statement reads only what stands before it.
+    # A statement depends only on earlier ones, so one backward pass finds every dependency.
     for name in reversed(statements):
         if name in needed:
             needed.update(*_READ_NAMES.findall(statements[name].query))
@@ -33,14 +33,14 @@ def create_definitions(
 
 
 def _render(files: Iterable[str], user_metrics: Sequence[Metric]) -> str:
-    """The files are templates, whose metric columns come from the definitions."""
+    """Renders the files as Jinja templates, filling in the names of the metrics."""
     # Names are safe in SQL: `Metric` allows only letters, digits and underscores.
-    user = {metric.name: metric for metric in user_metrics if metric.name not in BUILT_IN}
-    with_intervals = [*(BUILT_IN[name] for name in WITH_INTERVALS), *user.values()]
+    custom = {metric.name: metric for metric in user_metrics if metric.name not in BUILT_IN}
+    with_intervals = [*(BUILT_IN[name] for name in WITH_INTERVALS), *custom.values()]
     source = "\n".join(Path(__file__).with_name(f"{file}.sql").read_text(encoding="utf-8") for file in files)
     template: Template = Template(source, undefined=StrictUndefined)
     return template.render(
-        stored_metrics=[name for name in (*BUILT_IN, *user) if name not in PRICED],
+        stored_metrics=[name for name in (*BUILT_IN, *custom) if name not in PRICED],
         interval_metrics=_sql_list(metric.name for metric in with_intervals),
         interval_shares=_sql_list(metric.name for metric in with_intervals if metric.unit == "share"),
     )

@@ -15,7 +15,7 @@ from runner.evaluation.rules import DEFAULT_MARGIN, Rules
 from runner.evaluation.scorecard import EVIDENCE_OR_RECALL, Scorecard
 
 ANSWERED = "answered"
-# Metrics that the gate works out for itself. Their titles name them in a verdict's reason.
+# Metrics that the gate itself computes. A verdict's reason refers to them by their headings.
 GATE_METRICS = {
     ANSWERED: Metric(
         ANSWERED,
@@ -34,12 +34,12 @@ GATE_METRICS = {
 }
 MAX_ITEMS_NEEDED = 10_000_000
 
-# For each metric, one value an item, with NaN where it is undefined.
+# Each metric's value for every item, with NaN where it is undefined.
 Scores = Mapping[str, Values]
 
 
 class NotComparable(Exception):
-    """Its message becomes the verdict's reason."""
+    """The two arms cannot be compared. The message becomes the verdict's reason, so it must not change."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Decision:
     verdict: str
     checks: Sequence[Check]
     alpha: float
-    # For `inconclusive`: how many items in all would settle it, if the rest went as these did.
+    # For `inconclusive`: the total number of items that would settle it, if new items scored like these.
     items_needed: int | None = None
 
 
@@ -61,7 +61,12 @@ def decide(
     metrics: Mapping[str, Metric] = BUILT_IN,
 ) -> Decision:
     definitions = {**metrics, **GATE_METRICS}
-    pair = _Pair(with_fallback(baseline), with_fallback(candidate), np.asarray(clusters), definitions)
+    pair = _PairedScores(
+        with_evidence_or_recall(baseline),
+        with_evidence_or_recall(candidate),
+        np.asarray(clusters),
+        definitions,
+    )
     primary = pair.check(rules.primary_for(scorecard), "primary", rules.improve_by)
     margins = rules.gates_for(scorecard)
     if rules.gates is None:
@@ -70,27 +75,28 @@ def decide(
     no_gate_can_fail = primary.is_cost and not any(map(_can_fail, gates))
 
     checks = [primary, *gates]
-    # Failing where the baseline also misses loses no quality, but it is no way to save tokens.
+    # Failing on items that the baseline also misses loses no quality, but must not count as a saving.
     if (candidate[ANSWERED] < baseline[ANSWERED]).any():
         checks.append(pair.check(ANSWERED, "gate", -DEFAULT_MARGIN))
     verdict = _verdict(checks, alpha, 1)
     if no_gate_can_fail and verdict in ("win", "inconclusive"):
-        floor = "the worst" if any(gate.metric.is_fault for gate in gates) else "0"
+        worst_score = "the worst" if any(gate.metric.is_fault for gate in gates) else "0"
         raise NotComparable(
-            f"the baseline's own {' and '.join(margins)} is within the margin of {floor},"
+            f"the baseline's own {' and '.join(margins)} is within the margin of {worst_score},"
             " so no arm could fail the gate"
         )
     needed = _items_needed(checks, alpha, len(clusters)) if verdict == "inconclusive" else None
     return Decision(verdict, checks, alpha, needed)
 
 
-def with_fallback(scores: Scores) -> Scores:
-    either = np.where(np.isnan(scores["evidence"]), scores["recall_at_10"], scores["evidence"])
-    return {**scores, EVIDENCE_OR_RECALL: either}
+def with_evidence_or_recall(scores: Scores) -> Scores:
+    """Adds the metric that is `evidence` where it is defined, and `recall_at_10` elsewhere."""
+    values = np.where(np.isnan(scores["evidence"]), scores["recall_at_10"], scores["evidence"])
+    return {**scores, EVIDENCE_OR_RECALL: values}
 
 
 @dataclass(frozen=True)
-class _Pair:
+class _PairedScores:
     baseline: Scores
     candidate: Scores
     clusters: np.ndarray
@@ -98,17 +104,19 @@ class _Pair:
 
     def check(self, name: str, role: Literal["primary", "gate"], threshold: float) -> Check:
         metric = self.metrics[name]
-        before, after = self.baseline[name], self.candidate[name]
+        before = self.baseline[name]
+        after = self.candidate[name]
         defined = ~np.isnan(before)
         # Comparing only the items that both scored would let an arm skip the hard ones.
-        one_sided = int((defined == np.isnan(after)).sum())
-        if one_sided:
-            raise NotComparable(f"{name} is defined for only one of the two arms on {one_sided:,} items")
+        unpaired_count = int((defined == np.isnan(after)).sum())
+        if unpaired_count:
+            raise NotComparable(f"{name} is defined for only one of the two arms on {unpaired_count:,} items")
         if not defined.any():
             raise NotComparable(f"{name} is undefined for every item of this task")
         if metric.is_cost:
             if not before[defined].any():
                 raise NotComparable(f"the baseline's {name} is 0, so there is nothing to save")
+            # An unanswered item is charged at least what it cost the baseline.
             failed = 1 - self.candidate[ANSWERED]
             after = after + failed * np.maximum(0, before - after)
         clusters = np.unique(self.clusters[defined], return_inverse=True)[1]
@@ -118,19 +126,19 @@ class _Pair:
         return name in self.baseline and not np.isnan(self.baseline[name]).all()
 
 
-def _applicable_defaults(margins: Mapping[str, float], pair: _Pair) -> dict[str, float]:
-    """Those of a scorecard's gates that the baseline's items have."""
+def _applicable_defaults(margins: Mapping[str, float], pair: _PairedScores) -> dict[str, float]:
+    """Keeps the scorecard's default gates whose metrics the baseline has scores for."""
     applicable: dict[str, float] = {}
     for name, margin in margins.items():
         if name == EVIDENCE_OR_RECALL:
             applicable |= dict.fromkeys(_evidence_gates(pair, margin), margin)
         elif pair.baseline_has(name):
             applicable[name] = margin
-    # With none left, the first is kept, so that its check says why nothing can be judged.
+    # If none applies, keep the first, so that its check explains why nothing can be judged.
     return applicable or dict(list(margins.items())[:1])
 
 
-def _evidence_gates(pair: _Pair, margin: float) -> list[str]:
+def _evidence_gates(pair: _PairedScores, margin: float) -> list[str]:
     has_lines = ~np.isnan(pair.baseline["evidence"])
     if not has_lines.any():
         return ["recall_at_10"]
@@ -162,7 +170,9 @@ def _verdict(checks: Sequence[Check], alpha: float, scale: float) -> str:
 
 
 def _items_needed(checks: Sequence[Check], alpha: float, items: int) -> int | None:
-    too_few, enough = items, MAX_ITEMS_NEEDED
+    """Bisects, on a log scale, for the fewest items that would give a conclusive verdict."""
+    too_few = items
+    enough = MAX_ITEMS_NEEDED
     if _verdict(checks, alpha, enough / items) == "inconclusive":
         return None
     while enough - too_few > 1:

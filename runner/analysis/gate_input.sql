@@ -1,15 +1,15 @@
--- Hits that come with no text tell the agent nothing, not even where to look.
+-- 1 if the item was answered. Hits with no text do not count, since they do not even tell the agent where to look.
 CREATE MACRO answered(status, ranked, digest) AS
-    (NOT failed(status) AND (len(ranked) = 0 OR digest <> sha256('')))::DOUBLE;
+    (NOT is_failure(status) AND (len(ranked) = 0 OR digest <> sha256('')))::DOUBLE;
 
--- The gate's input: for each point and metric, one value an item, averaged over the trials.
+-- The gate's input: for each point and metric, one value per item, averaged over the trials.
 CREATE MACRO point_scores(run_id, metrics) AS TABLE
 WITH by_item AS (
     SELECT
         p.point, m.metric, i.item, i.cluster, min(i.position) AS position,
-        -- A trial whose usage is unknown leaves the item's unknown.
+        -- If any trial's usage is unknown, so is the item's.
         if(m.metric IN ('billed_tokens', 'cost_usd', 'est_cached_usd'),
-            whole(coalesce(s.value, if(m.metric = 'cost_usd', u.cost_usd, u.est_cached_usd))) / count(*),
+            strict_sum(coalesce(s.value, if(m.metric = 'cost_usd', u.cost_usd, u.est_cached_usd))) / count(*),
             avg(if(m.metric = 'answered', answered(i.status, i.ranked, i.context_sha256), s.value))) AS score
     FROM pins AS p
     JOIN item_rows AS i USING (cell)
@@ -29,13 +29,13 @@ SELECT
 FROM by_item
 GROUP BY point, metric;
 
--- What an index asked of the model, which no item did.
+-- The cost of the model requests made while indexing, which belong to no item.
 CREATE MACRO setup_costs(run_id) AS TABLE
 SELECT
     point,
-    whole(est_total) / count(DISTINCT position) AS est_tokens,
-    whole(billed_total) / count(DISTINCT position) AS billed_tokens,
-    whole(cost_usd) / count(DISTINCT position) AS cost_usd
+    strict_sum(est_total) / count(DISTINCT position) AS est_tokens,
+    strict_sum(billed_total) / count(DISTINCT position) AS billed_tokens,
+    strict_sum(cost_usd) / count(DISTINCT position) AS cost_usd
 FROM charges
 WHERE run = run_id AND item IS NULL
 GROUP BY point;

@@ -1,6 +1,6 @@
--- The views of history policies.
+-- The views for history policies.
 
--- A conversation's turns, each with its first request and with all of them. Probes are no turns.
+-- Each turn of a conversation, with figures for its first request and for all its requests. Probes are left out.
 CREATE VIEW turns AS
 WITH totals AS (
     SELECT
@@ -8,9 +8,9 @@ WITH totals AS (
         any_value(est_input) FILTER (is_first) AS first_request_tokens,
         any_value(messages) FILTER (is_first) AS first_request_messages,
         count(*) AS requests,
-        whole(est_total) AS est_tokens,
-        whole(est_cached_usd) AS est_cached_usd,
-        whole(billed_total) AS billed_tokens,
+        strict_sum(est_total) AS est_tokens,
+        strict_sum(est_cached_usd) AS est_cached_usd,
+        strict_sum(billed_total) AS billed_tokens,
         list_sort(list_distinct(flatten(list(recalled)))) AS recalled
     FROM charges
     WHERE turn <> 'probe' AND item IS NOT NULL
@@ -25,9 +25,9 @@ JOIN item_rows AS i ON i.cell = t.cell AND i.item = t.item
 LEFT JOIN score_rows AS s ON s.cell = t.cell AND s.item = t.item AND s.metric = 'check.' || t.turn
 ORDER BY p.run, p.position, i.position, t.turn;
 
--- What became of the history in each item's last request. `facts` has every figure, a policy's own included.
+-- What the policy did with the history in each item's last request. `facts` has every figure, including custom ones.
 CREATE VIEW histories AS
-WITH gathered AS (
+WITH item_facts AS (
     SELECT cell, item, map(list(metric[9:] ORDER BY metric), list(value ORDER BY metric)) AS facts
     FROM score_rows
     WHERE starts_with(metric, 'history.')
@@ -52,5 +52,5 @@ SELECT
     facts['revoked'] AS marked_revoked,
     facts['quarantined'] AS quarantined,
     facts, p.point, p.position
-FROM pins AS p JOIN gathered AS g USING (cell)
+FROM pins AS p JOIN item_facts AS g USING (cell)
 ORDER BY p.run, p.position, g.item;

@@ -1,7 +1,7 @@
--- The views of the ledger. Money comes from request_costs, which is worked out whenever results are opened.
+-- The views over the ledger of requests. Prices come from request_costs, which is computed when results are opened.
 
--- A sum with a part missing is no total.
-CREATE MACRO whole(part) AS if(count(part) = count(*), coalesce(sum(part), 0), NULL);
+-- A sum that is NULL if any part is NULL.
+CREATE MACRO strict_sum(part) AS if(count(part) = count(*), coalesce(sum(part), 0), NULL);
 
 CREATE VIEW ledger AS
 SELECT
@@ -28,7 +28,7 @@ SELECT
 FROM pins AS p JOIN ledger AS l USING (run, position)
 ORDER BY p.run, p.position, l.item NULLS FIRST, l.step;
 
--- A provider charges nothing for a request that it refuses, or is never sent.
+-- The ledger with zero charges for requests that the provider refused or never received.
 CREATE VIEW charges AS
 SELECT * REPLACE (
     if(is_free, 0, billed_input) AS billed_input,
@@ -42,11 +42,13 @@ SELECT * REPLACE (
 FROM (SELECT *, status IN ('overflow', 'refused', 'replayed') AND NOT simulated AS is_free FROM ledger);
 
 CREATE VIEW item_costs AS
-SELECT run, position, item, whole(cost_usd) AS cost_usd, whole(est_cached_usd) AS est_cached_usd
+SELECT run, position, item, strict_sum(cost_usd) AS cost_usd, strict_sum(est_cached_usd) AS est_cached_usd
 FROM charges
 GROUP BY ALL;
 
-CREATE MACRO share(part, is_counted) AS if(count(part) = count(*), coalesce(sum(part) FILTER (is_counted), 0), NULL);
+-- The sum of the parts for which is_counted holds. It is NULL if any part is NULL, counted or not.
+CREATE MACRO strict_sum_where(part, is_counted) AS
+    if(count(part) = count(*), coalesce(sum(part) FILTER (is_counted), 0), NULL);
 
 CREATE VIEW bill AS
 WITH totals AS (
@@ -62,38 +64,38 @@ WITH totals AS (
         count(*) FILTER (billed_total IS NULL) AS without_usage,
         count(*) FILTER (resumed) AS resumed,
         sum(retries) AS retries,
-        share(est_input, is_first) AS est_first_request,
-        share(est_total, purpose = 'main') AS est_main,
-        share(est_total, purpose = 'extract') AS est_extract,
-        share(est_total, purpose = 'embed') AS est_embed,
-        whole(est_system) AS est_system,
-        whole(est_schemas) AS est_schemas,
-        whole(est_instructions) AS est_instructions,
-        whole(est_user) AS est_user,
-        whole(est_history) AS est_history,
-        whole(est_context) AS est_context,
-        whole(est_tool_calls) AS est_tool_calls,
-        whole(est_tool_results) AS est_tool_results,
-        whole(est_output) AS est_output,
-        whole(est_total) AS est_total,
-        whole(est_cost_usd) AS est_cost_usd,
-        share(billed_prompt, is_first) AS billed_first_request,
-        share(billed_total, purpose = 'main') AS billed_main,
-        share(billed_total, purpose = 'extract') AS billed_extract,
-        share(billed_total, purpose = 'embed') AS billed_embed,
-        whole(billed_input) AS billed_input,
-        whole(billed_cache_read) AS billed_cache_read,
-        whole(billed_cache_write) AS billed_cache_write,
-        whole(billed_output) AS billed_output,
-        whole(billed_total) AS billed_total,
-        share(cost_usd, is_first) AS first_request_usd,
-        share(cost_usd, purpose = 'main') AS main_usd,
-        share(cost_usd, purpose = 'extract') AS extract_usd,
-        share(cost_usd, purpose = 'embed') AS embed_usd,
-        whole(cost_usd) AS cost_usd,
+        strict_sum_where(est_input, is_first) AS est_first_request,
+        strict_sum_where(est_total, purpose = 'main') AS est_main,
+        strict_sum_where(est_total, purpose = 'extract') AS est_extract,
+        strict_sum_where(est_total, purpose = 'embed') AS est_embed,
+        strict_sum(est_system) AS est_system,
+        strict_sum(est_schemas) AS est_schemas,
+        strict_sum(est_instructions) AS est_instructions,
+        strict_sum(est_user) AS est_user,
+        strict_sum(est_history) AS est_history,
+        strict_sum(est_context) AS est_context,
+        strict_sum(est_tool_calls) AS est_tool_calls,
+        strict_sum(est_tool_results) AS est_tool_results,
+        strict_sum(est_output) AS est_output,
+        strict_sum(est_total) AS est_total,
+        strict_sum(est_cost_usd) AS est_cost_usd,
+        strict_sum_where(billed_prompt, is_first) AS billed_first_request,
+        strict_sum_where(billed_total, purpose = 'main') AS billed_main,
+        strict_sum_where(billed_total, purpose = 'extract') AS billed_extract,
+        strict_sum_where(billed_total, purpose = 'embed') AS billed_embed,
+        strict_sum(billed_input) AS billed_input,
+        strict_sum(billed_cache_read) AS billed_cache_read,
+        strict_sum(billed_cache_write) AS billed_cache_write,
+        strict_sum(billed_output) AS billed_output,
+        strict_sum(billed_total) AS billed_total,
+        strict_sum_where(cost_usd, is_first) AS first_request_usd,
+        strict_sum_where(cost_usd, purpose = 'main') AS main_usd,
+        strict_sum_where(cost_usd, purpose = 'extract') AS extract_usd,
+        strict_sum_where(cost_usd, purpose = 'embed') AS embed_usd,
+        strict_sum(cost_usd) AS cost_usd,
         sum(est_cache_read) AS est_cache_read,
         sum(est_cache_write) AS est_cache_write,
-        whole(est_cached_usd) AS est_cached_usd,
+        strict_sum(est_cached_usd) AS est_cached_usd,
         list(DISTINCT priced_as ORDER BY priced_as) FILTER (priced_as IS NOT NULL) AS priced_as
     FROM charges
     GROUP BY run, position
@@ -106,7 +108,7 @@ SELECT
 FROM pins AS p JOIN totals AS t USING (run, position)
 ORDER BY p.run, p.position;
 
--- Of the conversations that were offered a tool, the share that called it.
+-- For each tool, the share of the conversations that called it, among those that were offered it.
 CREATE VIEW adoption AS
 WITH offers AS (
     SELECT run, position, item, called, unnest(offered) AS tool FROM ledger WHERE purpose = 'main'

@@ -1,4 +1,4 @@
-"""The columns of `cells`: a run's name for a cell, beside what its manifest says."""
+"""Builds the rows of the `pins` table, which combine a run's entry for a cell with the cell's manifest."""
 
 from dataclasses import asdict
 from typing import Any
@@ -44,11 +44,11 @@ COLUMNS = {
     **dict.fromkeys(("tool_version", "pinned", "install", "licence", "deviation", "engine"), "VARCHAR"),
     **dict.fromkeys(("provider", "model_name"), "VARCHAR"),
     "simulated": "BOOLEAN",
-    # For the views' own use; `cells` leaves them out.
+    # Used only inside the views. The `cells` view leaves them out.
     "is_oracle": "BOOLEAN",
     "ranks_documents": "BOOLEAN",
 }
-_FIXED = ("schema_tokens", "instruction_tokens", "opening_tokens")
+_FIXED_TOKEN_COSTS = ("schema_tokens", "instruction_tokens", "opening_tokens")
 
 
 def pin_row(run: RunRecord, position: int, manifest: Manifest | Damaged) -> dict[str, Any]:
@@ -63,7 +63,9 @@ def pin_row(run: RunRecord, position: int, manifest: Manifest | Damaged) -> dict
 
 
 def _manifest_columns(manifest: Manifest) -> dict[str, Any]:
-    fingerprint, corpus, costs = manifest.fingerprint, manifest.corpus, manifest.costs
+    fingerprint = manifest.fingerprint
+    corpus = manifest.corpus
+    costs = manifest.costs
     # A retriever that runs in-process puts no schema in the prompt.
     row: dict[str, Any] = {"restarts": 0, "schema_tokens": 0, **manifest.to_json(), **costs}
     row |= {
@@ -86,7 +88,7 @@ def _manifest_columns(manifest: Manifest) -> dict[str, Any]:
     if manifest.tool:
         row |= {**asdict(manifest.tool), "tool_version": manifest.tool.version}
     if "opening_tokens" in costs:
-        row["fixed_tokens"] = sum(costs[name] or 0 for name in _FIXED)
+        row["fixed_tokens"] = sum(costs[name] or 0 for name in _FIXED_TOKEN_COSTS)
     if (peak_bytes := costs.get("peak_memory_bytes")) is not None:
         row["peak_memory_mb"] = peak_bytes / 1e6
     return row

@@ -1,4 +1,4 @@
-"""A run's points as the gate sees them: one score an item, averaged over the trials."""
+"""Reads the gate's input: each point's scores for every item, averaged over the trials."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from runner.analysis.bounds import Values
-from runner.analysis.gate import ANSWERED, Scores, with_fallback
+from runner.analysis.gate import ANSWERED, Scores, with_evidence_or_recall
 from runner.analysis.scorecards import read_scorecards
 from runner.evaluation.metric import Metric
 from runner.evaluation.scorecard import Scorecard
@@ -18,9 +18,9 @@ from runner.io.duck import Connection, records
 from runner.store.run_record import RunRecord
 
 # Stored manifests hold this name, so it must never change.
-_BLIND = "runner.adapters.retrievers.blind.Blind"
-_CELLS = "SELECT *, config->>'$.retriever._target_' AS retriever_class FROM cells WHERE run = ?"
-# What the gate and its caveats read, whatever the rules name.
+_BLIND_TARGET = "runner.adapters.retrievers.blind.Blind"
+_CELLS_QUERY = "SELECT *, config->>'$.retriever._target_' AS retriever_class FROM cells WHERE run = ?"
+# The metrics that the gate and its caveats need, in addition to those that the rules name.
 _ALWAYS_READ = (
     ANSWERED,
     "context_tokens",
@@ -46,48 +46,48 @@ class PointScores:
     scores: Scores
 
     def quality(self, metric: Metric) -> Values:
-        """The metric's values, turned so that higher is better."""
-        values = with_fallback(self.scores)[metric.name]
+        """Returns the metric's values, inverted if necessary so that higher is better."""
+        values = with_evidence_or_recall(self.scores)[metric.name]
         return 1 - values if metric.is_fault else values
 
-    def only(self, kept: NDArray[np.bool_]) -> "PointScores":
+    def select_items(self, mask: NDArray[np.bool_]) -> "PointScores":
         return replace(
             self,
-            items=list(compress(self.items, kept)),
-            clusters=list(compress(self.clusters, kept)),
-            scores={name: values[kept] for name, values in self.scores.items()},
+            items=list(compress(self.items, mask)),
+            clusters=list(compress(self.clusters, mask)),
+            scores={name: values[mask] for name, values in self.scores.items()},
         )
 
     @property
     def is_metered(self) -> bool:
-        """Whether its cost is that of requests to a model, which already hold a tool's fixed tokens."""
+        """Whether the cost is measured on model requests, which already include a tool's fixed tokens."""
         return self.scorecard.cost == "est_tokens"
 
     @property
     def tokens(self) -> Values:
-        """All that each item cost."""
+        """The total token cost of each item."""
         return self.scores[self.scorecard.cost]
 
     @property
     def fixed_tokens(self) -> float:
-        """An outside tool's schemas, instructions and opening calls, unless a ledger has them."""
+        """The tokens of an external tool's schemas, instructions and opening calls, or 0 if metered."""
         if self.is_metered:
             return 0.0
         return float(np.mean([cell["fixed_tokens"] or 0 for cell in self.cells]))
 
     @property
-    def fixed_share(self) -> float:
+    def fixed_tokens_per_item(self) -> float:
         scored_items = int((~np.isnan(self.scores["context_tokens"])).sum())
         return self.fixed_tokens / max(1, scored_items)
 
     @property
     def is_blind(self) -> bool:
-        return bool(self.cells[0]["retriever_class"] == _BLIND)
+        return bool(self.cells[0]["retriever_class"] == _BLIND_TARGET)
 
 
 def read_points(connection: Connection, run: RunRecord) -> dict[int, PointScores]:
     cells = defaultdict(list)
-    for cell in records(connection, _CELLS, [run.run]):
+    for cell in records(connection, _CELLS_QUERY, [run.run]):
         cells[cell["point"]].append(cell)
     scorecards = read_scorecards(connection, run)
     points = {number: PointScores(cells[number], scorecards[number], [], [], {}) for number in cells}
@@ -106,7 +106,7 @@ def read_points(connection: Connection, run: RunRecord) -> dict[int, PointScores
 
 
 def _with_setup_cost(point: PointScores, setup: Mapping[str, float | None]) -> PointScores:
-    """Each item pays an equal share of what the index asked of the model."""
+    """Charges each item an equal share of the model requests made while indexing."""
     scores = dict(point.scores)
     for name in setup.keys() & scores.keys():
         scores[name] = scores[name] + np.float64(setup[name]) / len(point.items)
@@ -114,12 +114,12 @@ def _with_setup_cost(point: PointScores, setup: Mapping[str, float | None]) -> P
 
 
 def _with_tool_cost(point: PointScores) -> PointScores:
-    """Each item also pays for its calls, and for its share of what the tool costs once."""
+    """Charges each item for its tool call arguments, and for its share of the tool's fixed tokens."""
     if not point.scores:
         return point
     tool_tokens = np.nan_to_num(point.scores["argument_tokens"])
     scores = dict(point.scores)
-    # A task's own cost metric cannot know of these, so it is charged them too.
+    # A task's own cost metric does not include these tokens, so they are added to it too.
     for name in {"context_tokens", point.scorecard.cost} - {"est_tokens"}:
-        scores[name] = scores[name] + tool_tokens + point.fixed_share
+        scores[name] = scores[name] + tool_tokens + point.fixed_tokens_per_item
     return replace(point, scores=scores)

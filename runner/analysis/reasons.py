@@ -1,4 +1,7 @@
-"""The sentence that goes with a verdict. Artifacts state these words, and `verify` compares them."""
+"""Writes the sentence that explains a verdict.
+
+Artifacts store the sentence and `verify` compares it word for word, so the wording must not change.
+"""
 
 from runner.analysis.checks import Check
 from runner.analysis.gate import GATE_METRICS, MAX_ITEMS_NEEDED, Decision
@@ -9,56 +12,66 @@ def reason(decision: Decision, items: int, saving: float | None) -> str:
     primary, *gates = decision.checks
     alpha = decision.alpha
     if decision.verdict == "quality_loss":
-        shown = [gate for gate in gates if gate.outcome(alpha) == "missed"]
+        deciding_checks = [gate for gate in gates if gate.outcome(alpha) == "missed"]
     elif decision.verdict == "no_gain":
-        shown = [primary]
+        deciding_checks = [primary]
     elif decision.verdict == "inconclusive":
-        shown = [check for check in decision.checks if check.outcome(alpha) == "open"]
+        deciding_checks = [check for check in decision.checks if check.outcome(alpha) == "open"]
     else:
-        shown = list(decision.checks)
-    text = ", and ".join(_clause(check, alpha) for check in shown)
+        deciding_checks = list(decision.checks)
+    text = ", and ".join(_describe_check(check, alpha) for check in deciding_checks)
     if not primary.is_cost and saving is not None:
-        text += f", for {percent(abs(saving))} {'fewer' if saving >= 0 else 'more'} tokens"
+        direction = "fewer" if saving >= 0 else "more"
+        text += f", for {percent(abs(saving))} {direction} tokens"
     if decision.verdict == "inconclusive":
         needed = f"about {decision.items_needed:,}" if decision.items_needed else f"over {MAX_ITEMS_NEEDED:,}"
         text += f"; {needed} items like these {items:,} would settle it"
     return text
 
 
-def _clause(check: Check, alpha: float) -> str:
-    name, outcome = spoken_name(check.metric), check.outcome(alpha)
+def _describe_check(check: Check, alpha: float) -> str:
+    name = display_name(check.metric)
+    outcome = check.outcome(alpha)
     if check.is_unchanged_primary:
         return f"{name} is the same as the baseline's on every item"
-    low, high = (_change(check, bound) for bound in check.bounds(alpha))
+    low, high = (_describe_change(check, bound) for bound in check.bounds(alpha))
     bounds = {"met": f"at worst {low}", "missed": f"at best {high}", "open": f"anywhere from {low} to {high}"}
-    limit = amount(check.metric, abs(check.threshold))
+    limit = format_threshold(check.metric, abs(check.threshold))
     if check.role == "gate":
         rule = f"the margin is {limit}"
     else:
-        rule = f"it must {'fall' if check.sign < 0 else 'rise'}" + (f" by {limit}" if check.threshold else "")
-    return f"{name} is {_change(check, check.gain)} ({bounds[outcome]}; {rule})"
+        rule = "it must fall" if check.sign < 0 else "it must rise"
+        if check.threshold:
+            rule += f" by {limit}"
+    return f"{name} is {_describe_change(check, check.gain)} ({bounds[outcome]}; {rule})"
 
 
-def spoken_name(metric: Metric) -> str:
-    """The name that a spec would use, or a description of a metric that only the gate has."""
+def display_name(metric: Metric) -> str:
+    """Returns the metric's name as a spec writes it, or a description if the gate itself computes it."""
     return metric.heading if metric.name in GATE_METRICS else metric.name
 
 
-def amount(metric: Metric, value: float) -> str:
-    """A threshold as the spec gave it."""
-    return f"{100 * value:g}{'%' if metric.is_cost else ' points'}"
+def format_threshold(metric: Metric, value: float) -> str:
+    """Formats a threshold as a percentage for a cost, and in percentage points otherwise."""
+    unit = "%" if metric.is_cost else " points"
+    return f"{100 * value:g}{unit}"
 
 
 def percent(share: float) -> str:
-    """To one decimal, unless that would round to "everything" or to "nothing"."""
-    digits = next((n for n in (1, 2, 3) if round(100 * abs(share), n) not in (0, 100)), 1)
-    return f"{100 * share:,.{digits}f}%"
+    """Formats a share with one decimal, or up to three if fewer would round it to 0% or 100%."""
+    for digits in (1, 2, 3):
+        if round(100 * abs(share), digits) not in (0, 100):
+            return f"{100 * share:,.{digits}f}%"
+    return f"{100 * share:,.1f}%"
 
 
-def _change(check: Check, gain: float | None) -> str:
+def _describe_change(check: Check, gain: float | None) -> str:
     if gain is None:
         return "any amount higher"
     if abs(gain) < 5e-6:
         return "unchanged"
-    size = percent(abs(gain)) if check.is_cost else percent(abs(gain)).replace("%", " points")
-    return f"{size} {'lower' if gain * check.sign < 0 else 'higher'}"
+    size = percent(abs(gain))
+    if not check.is_cost:
+        size = size.replace("%", " points")
+    direction = "lower" if gain * check.sign < 0 else "higher"
+    return f"{size} {direction}"

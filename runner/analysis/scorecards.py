@@ -1,4 +1,4 @@
-"""The scorecard by which each point of a stored run is judged and shown."""
+"""Finds the scorecard that each point of a stored run is judged and reported with."""
 
 from collections.abc import Collection
 from typing import get_args
@@ -17,7 +17,7 @@ def read_scorecards(connection: Connection, run: RunRecord) -> dict[int, Scoreca
         return {pin.point: run.scorecards[pin.scorecard] for pin in run.cells}
     _, rows = query(connection, _SCORED_METRICS, [run.run])
     scored = dict(rows)
-    return {pin.point: _migrated(scored.get(pin.point, ())) for pin in run.cells}
+    return {pin.point: _legacy_scorecard(scored.get(pin.point, ())) for pin in run.cells}
 
 
 def ranks_documents(run: RunRecord, pin: PinnedCell) -> bool:
@@ -26,10 +26,11 @@ def ranks_documents(run: RunRecord, pin: PinnedCell) -> bool:
     return pin.choices["task"] not in ("calls", "scenario")
 
 
-def _migrated(scored: Collection[str]) -> Scorecard:
-    """Release 7e208f8 stored no scorecard, and chose its rules by the metrics that a cell had scored.
+def _legacy_scorecard(scored: Collection[str]) -> Scorecard:
+    """Infers a scorecard from the scored metrics, for runs of release 7e208f8, which store none.
 
-    Its artifacts state the verdicts that these rules gave, so they are frozen, and follow no task's defaults.
+    That release's artifacts contain the verdicts that these rules give, so the rules must not change,
+    even when a task's defaults do.
     """
     is_conversation = "success" in scored or "first_request_tokens" in scored
     if "success" in scored:

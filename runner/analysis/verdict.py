@@ -13,7 +13,7 @@ class CheckResult:
     # The two arms' means.
     baseline: float
     candidate: float
-    # The change, counted so that more is better, and its one-sided bounds.
+    # The change, signed so that positive is better, and its one-sided bounds.
     gain: float
     low: float | None
     high: float | None
@@ -28,14 +28,14 @@ class Verdict:
     baseline_point: int
     verdict: str
     reason: str
-    # The rest is None where the arms are not comparable.
+    # The remaining fields are None if the arms are not comparable.
     saving: float | None = None
     items: int | None = None
     clusters: int | None = None
     items_needed: int | None = None
     alpha: float | None = None
     trivial: bool | None = None
-    # The quality by which an item counts as rescued or hurt.
+    # The quality metric that decides whether an item counts as rescued or hurt.
     hit_metric: str | None = None
     rescued_items: Sequence[str] | None = None
     hurt_items: Sequence[str] | None = None

@@ -1,11 +1,11 @@
-"""Puts each of a run's comparisons through the gate."""
+"""Applies the gate to each comparison in a run."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from runner.analysis.caveats import break_even, caveats, triviality
+from runner.analysis.caveats import break_even, caveats, why_trivial
 from runner.analysis.checks import Check
 from runner.analysis.gate import NotComparable, decide
 from runner.analysis.points import PointScores, read_points
@@ -16,10 +16,10 @@ from runner.io.duck import Connection
 from runner.store.rows import is_timing
 from runner.store.run_record import Comparison, RunRecord
 
-# An item is a hit where it has at least this much of the quality that decides the verdict.
-HIT = 0.5
+# An item is a hit if it scores at least this on the quality metric that decides the verdict.
+HIT_THRESHOLD = 0.5
 # The columns of `cells` that must be equal for two arms to have done the same work.
-_SAME_WORK = {
+_MUST_MATCH = {
     "corpus_digest": "corpora",
     "items_digest": "items",
     "tokenizer_digest": "tokenizers",
@@ -48,32 +48,34 @@ class _Judge:
         try:
             self._check_same_work(baseline, candidate)
             return self._judge_without_leaks(comparison, baseline, candidate)
-        except NotComparable as cause:
+        except NotComparable as error:
             return Verdict(
                 run=self._run.run,
                 point=comparison.candidate,
                 baseline_point=comparison.baseline,
                 verdict="not_comparable",
-                reason=f"{cause}.",
+                reason=f"{error}.",
             )
 
     def _check_same_work(self, baseline: PointScores, candidate: PointScores) -> None:
         rules = self._run.rules
-        judges_time = any(map(is_timing, (rules.primary, *(rules.gates or ()))))
+        uses_timings = any(map(is_timing, (rules.primary, *(rules.gates or ()))))
         for role, point in (("candidate", candidate), ("baseline", baseline)):
             for cell in point.cells:
                 if cell["status"] != "ok":
                     raise NotComparable(f"the {role}'s cell is {cell['status']} ({cell['reason']})")
-                if cell["contended"] and judges_time:
+                if cell["contended"] and uses_timings:
                     raise NotComparable(
                         f"the {role} was timed beside other cells; run it with jobs=1 force=true"
                     )
-        first, second = baseline.cells[0], candidate.cells[0]
-        for column, plural in _SAME_WORK.items():
-            if first[column] != second[column]:
-                raise NotComparable(f"the two arms were given different {plural}")
-        if first["setting"] != second["setting"]:
-            raise NotComparable(f"the baseline was not run with {second['setting'] or 'the same settings'}")
+        baseline_cell = baseline.cells[0]
+        candidate_cell = candidate.cells[0]
+        for column, description in _MUST_MATCH.items():
+            if baseline_cell[column] != candidate_cell[column]:
+                raise NotComparable(f"the two arms were given different {description}")
+        if baseline_cell["setting"] != candidate_cell["setting"]:
+            setting = candidate_cell["setting"] or "the same settings"
+            raise NotComparable(f"the baseline was not run with {setting}")
 
     def _judge_without_leaks(
         self, comparison: Comparison, baseline: PointScores, candidate: PointScores
@@ -83,7 +85,7 @@ class _Judge:
             return self._judge(comparison, baseline, candidate)
         if leaked.all():
             raise NotComparable(f"memory leaks all {len(leaked):,} items, so none can be judged")
-        verdict = self._judge(comparison, baseline.only(~leaked), candidate.only(~leaked))
+        verdict = self._judge(comparison, baseline.select_items(~leaked), candidate.select_items(~leaked))
         note = f"leaked items ({leaked.sum():,}) are left out"
         return replace(verdict, reason=f"{verdict.reason.removesuffix('.')}; {note}.")
 
@@ -104,17 +106,17 @@ class _Judge:
             )
 
         items = np.array(candidate.items, dtype=object)
-        saving = _saving(baseline, candidate)
+        saving = _token_saving(baseline, candidate)
         verdict = decision.verdict
         main_reason = reason(decision, len(items), saving)
         if verdict != "quality_loss" and (candidate.scores["adopted"] == 0).all():
             verdict = "no_gain"
             main_reason = "the agent never called the tool under test, so no difference is the tool's"
-        why_trivial = triviality(baseline, self._points.values(), quality)
-        notes = caveats(decision, baseline, candidate, saving, why_trivial)
+        trivial_reason = why_trivial(baseline, self._points.values(), quality)
+        notes = caveats(decision, baseline, candidate, saving, trivial_reason)
 
-        baseline_hits = baseline.quality(quality) >= HIT
-        candidate_hits = candidate.quality(quality) >= HIT
+        baseline_hits = baseline.quality(quality) >= HIT_THRESHOLD
+        candidate_hits = candidate.quality(quality) >= HIT_THRESHOLD
         return Verdict(
             run=self._run.run,
             point=comparison.candidate,
@@ -126,7 +128,7 @@ class _Judge:
             clusters=len(set(candidate.clusters)),
             items_needed=decision.items_needed if verdict == "inconclusive" else None,
             alpha=self._alpha,
-            trivial=why_trivial is not None,
+            trivial=trivial_reason is not None,
             hit_metric=quality.name,
             rescued_items=list(items[candidate_hits & ~baseline_hits]),
             hurt_items=list(items[baseline_hits & ~candidate_hits]),
@@ -135,12 +137,14 @@ class _Judge:
         )
 
 
-def _saving(baseline: PointScores, candidate: PointScores) -> float | None:
-    # A conversation whose tokens are unknown leaves the total unknown.
+def _token_saving(baseline: PointScores, candidate: PointScores) -> float | None:
+    # If any conversation's token count is unknown, so is the total.
     if baseline.is_metered and (np.isnan(baseline.tokens).any() or np.isnan(candidate.tokens).any()):
         return None
-    before = float(np.nansum(baseline.tokens))
-    return 1 - float(np.nansum(candidate.tokens)) / before if before else None
+    baseline_total = float(np.nansum(baseline.tokens))
+    if not baseline_total:
+        return None
+    return 1 - float(np.nansum(candidate.tokens)) / baseline_total
 
 
 def _check_results(checks: Sequence[Check], alpha: float) -> list[CheckResult]:

@@ -1,4 +1,4 @@
--- The gate's decisions (verdict_rows), under the names of the arms.
+-- The gate's decisions (verdict_rows), joined with the names of the arms.
 CREATE VIEW verdicts AS
 SELECT
     c.run, c.cell, c.label, c.name, c.arm_label, c.setting,

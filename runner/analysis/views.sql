@@ -1,7 +1,7 @@
--- The public views. They read pins (a cell as one run names it) and the tables of rows.
+-- The public views. They read `pins`, which has a row for each cell of each run, and the *_rows tables.
 -- The .sql files here are Jinja templates: definitions.py fills in the names of the metrics.
 
-CREATE MACRO failed(status) AS status IN ('error', 'timeout', 'parse_failure');
+CREATE MACRO is_failure(status) AS status IN ('error', 'timeout', 'parse_failure');
 
 CREATE VIEW cells AS
 SELECT
@@ -13,8 +13,8 @@ SELECT
 FROM pins
 ORDER BY run, position;
 
--- Long rows of scores as a column for each metric.
-CREATE MACRO wide(source) AS TABLE
+-- Turns a table with a row for each score into one with a column for each metric.
+CREATE MACRO widen_scores(source) AS TABLE
 SELECT
     cell,
     item
@@ -24,7 +24,7 @@ SELECT
 FROM query_table(source)
 GROUP BY cell, item;
 
-CREATE VIEW item_scores AS FROM wide('score_rows');
+CREATE VIEW item_scores AS FROM widen_scores('score_rows');
 
 CREATE VIEW results AS
 SELECT
@@ -49,11 +49,11 @@ CREATE VIEW replies AS
 SELECT p.run, p.cell, p.label, p.name, p.arm, r.item, r.step, r.request, r.reply, p.point, p.position, p.simulated
 FROM pins AS p JOIN reply_rows AS r USING (cell);
 
--- What a memory put before the agent, most telling first.
+-- The memories that were shown to the agent for each item. Rank 1 is the most relevant.
 CREATE VIEW memories AS
 SELECT
     p.run, p.cell, p.label, p.name, p.arm, p.memory, p.trial, i.item, i.query, i.rank,
-    i.found.id AS memory_id, i.found.channel, i.found.similarity, i.found.text, i.found.documents, i.found.episodes,
-    list_has_any(i.found.documents, i.gold) AS names_gold, p.point, p.position
+    i.entry.id AS memory_id, i.entry.channel, i.entry.similarity, i.entry.text, i.entry.documents, i.entry.episodes,
+    list_has_any(i.entry.documents, i.gold) AS names_gold, p.point, p.position
 FROM pins AS p
-JOIN (SELECT *, unnest(memories) AS found, generate_subscripts(memories, 1) AS rank FROM item_rows) AS i USING (cell);
+JOIN (SELECT *, unnest(memories) AS entry, generate_subscripts(memories, 1) AS rank FROM item_rows) AS i USING (cell);

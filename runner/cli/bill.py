@@ -1,7 +1,7 @@
 """Total the tokens and money in usage logs.
 
-A file may be a ledger of ours (a cell's folder, or what `tap` wrote), raw OpenAI or Anthropic replies,
-or a log of Claude Code, Codex or pi. `input_tokens` is the uncached input.
+A file may be a ctxbench ledger (a cell's folder, or the output of `tap`), raw OpenAI or Anthropic replies,
+or a log from Claude Code, Codex or pi. `input_tokens` is the uncached input.
 """
 
 import argparse
@@ -14,10 +14,10 @@ from runner.errors import InputError
 log = logging.getLogger(__name__)
 
 
-def declare(parser: Parser) -> None:
+def add_arguments(parser: Parser) -> None:
     parser.add_argument("files", nargs="+", metavar="FILE")
     parser.add_argument("--compare", action="store_true", help="show two files turn by turn")
-    parser.add_argument("--prices", metavar="FILE", help="a YAML file or a spec with `prices` of your own")
+    parser.add_argument("--prices", metavar="FILE", help="a YAML file or spec with your own `prices`")
     parser.add_format("table", "csv", "json", "markdown")
 
 
@@ -33,14 +33,13 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError(f"--compare takes two files, not {len(arguments.files)}")
     prices = read_prices(existing_path("--prices", arguments.prices)) if arguments.prices else {}
     logs = [(storable(name), read_log(existing_path("bill", name))) for name in arguments.files]
-    for name, found in logs:
-        warn_of_gaps(name, found, prices)
+    for name, usage_log in logs:
+        warn_of_gaps(name, usage_log, prices)
     if arguments.compare:
-        log.info("unpaired: a and b did different work, so a difference is no saving, and has no verdict")
+        log.info("unpaired: a and b did different work, so a difference is not a saving and gets no verdict")
         rows = side_by_side(logs[0][1], logs[1][1], prices)
     else:
-        rows = [file_totals(name, found, prices) for name, found in logs]
-    sys.stdout.write(
-        format_rows(list(rows[0]), [[*row.values()] for row in rows], arguments.format or "table")
-    )
+        rows = [file_totals(name, usage_log, prices) for name, usage_log in logs]
+    values = [list(row.values()) for row in rows]
+    sys.stdout.write(format_rows(list(rows[0]), values, arguments.format or "table"))
     return 0

@@ -9,7 +9,7 @@ import sys
 from runner.cli.main import Parser
 
 
-def declare(parser: Parser) -> None:
+def add_arguments(parser: Parser) -> None:
     parser.add_argument("a", metavar="A", help="the reference")
     parser.add_argument("b", metavar="B", help="the run to check")
     parser.add_argument(
@@ -22,10 +22,11 @@ def declare(parser: Parser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from runner.analysis.artifacts.diff import compare
-    from runner.analysis.artifacts.opening import one_run, open_results
+    from runner.analysis.artifacts.opening import open_results, require_single_run
     from runner.report.delta import delta_markdown
 
-    first, second = (open_results(one_run(name), verdicts=False) for name in (arguments.a, arguments.b))
+    first = open_results(require_single_run(arguments.a), verdicts=False)
+    second = open_results(require_single_run(arguments.b), verdicts=False)
     with first, second:
         delta = compare(first, second, arguments.tolerance or [])
     sys.stdout.write(delta_markdown(delta))

@@ -1,6 +1,6 @@
-"""Try an arm on a few questions, and show each call beside its reply and the hits read from it.
+"""Try an arm on a few questions, and show each call, its reply and the hits parsed from the reply.
 
-python -m runner doctor                                   which outside tools are installed
+python -m runner doctor                                   lists which external tools are installed
 python -m runner doctor arm=ripgrep corpus=flask
 python -m runner doctor --server "my-server --stdio"      lists its tools, and prints a starter YAML
 """
@@ -21,15 +21,15 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-_NEW = "new_server"
+_NEW_SERVER_ARM = "new_server"
 _DEFAULTS = {"limit": "3", "tokenizer": "chars4"}
 
 
-def declare(parser: Parser) -> None:
-    parser.add_argument("overrides", nargs="*", metavar="key=value", help="as for one cell")
+def add_arguments(parser: Parser) -> None:
+    parser.add_argument("overrides", nargs="*", metavar="key=value", help="the same settings as for one cell")
     parser.add_argument("--server", metavar="COMMAND", help="a new MCP server's command line")
     parser.add_argument("--url", help="a new MCP server's streamable HTTP address")
-    parser.add_argument("--full", action="store_true", help="show whole replies")
+    parser.add_argument("--full", action="store_true", help="show replies without truncating them")
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -38,44 +38,54 @@ def run(arguments: argparse.Namespace) -> int:
     from runner.execution.agent.agent_task import agent_task_of
     from runner.launcher.options import add_tool, find_options
 
-    options, overrides = find_options(), list(arguments.overrides)
-    if server := _server(arguments):
-        add_tool(options, _NEW, {"server": server})
-        overrides.append(f"arm={_NEW}")
+    options = find_options()
+    overrides = list(arguments.overrides)
+    if server := _server_settings(arguments):
+        add_tool(options, _NEW_SERVER_ARM, {"server": server})
+        overrides.append(f"arm={_NEW_SERVER_ARM}")
     elif not overrides:
         return _list_tools(options)
-    given = {override.partition("=")[0] for override in overrides}
-    cell = _plan([*overrides, *(f"{k}={v}" for k, v in _DEFAULTS.items() if k not in given)], options)
+    overridden = {override.partition("=")[0] for override in overrides}
+    overrides += [f"{key}={value}" for key, value in _DEFAULTS.items() if key not in overridden]
+    cell = _plan_cell(overrides, options)
     try:
         if cell.unavailable or cell.not_applicable:
             raise CellFailed(cell.unavailable or cell.not_applicable)
         if agent_task_of(cell.dataset):
             raise InputError(
-                "doctor tries a retriever; to see a conversation, run it with limit=1 and query `messages`"
+                "doctor tries a retriever, but this task is a conversation;"
+                " to see one, run it with limit=1 and query the `messages` view"
             )
-        return _examine(cell, tries_everything="task" not in given, is_full=arguments.full)
+        return _try_arm(cell, try_all_capabilities="task" not in overridden, is_full=arguments.full)
     except (CellFailed, Unavailable) as error:
         log.error("error: %s: %s", cell.point.choices["arm"], error)
         return 1
 
 
-def _server(arguments: argparse.Namespace) -> dict[str, Any]:
+def _server_settings(arguments: argparse.Namespace) -> dict[str, Any]:
     try:
         words = shlex.split(arguments.server or "")
     except ValueError as error:
         raise InputError(f"--server: {error}") from error
-    # The server starts in a copy of the corpus, where a path from here would mean nothing.
-    is_local = [
-        os.path.exists(w) and not os.path.isabs(w) and w != "." and (n or "/" in w)
-        for n, w in enumerate(words)
-    ]
-    command = [
-        f"{{here}}/{os.path.normpath(w)}" if local else w for w, local in zip(words, is_local, strict=True)
-    ]
-    return {name: value for name, value in {"command": command, "url": arguments.url}.items() if value}
+    command = []
+    for position, word in enumerate(words):
+        # The server starts in a copy of the corpus, so relative paths have to be anchored to this folder.
+        if _is_relative_path(word, is_program=position == 0):
+            command.append(f"{{here}}/{os.path.normpath(word)}")
+        else:
+            command.append(word)
+    settings = {"command": command, "url": arguments.url}
+    return {name: value for name, value in settings.items() if value}
 
 
-def _plan(overrides: list[str], options: "Options") -> "Cell":
+def _is_relative_path(word: str, is_program: bool) -> bool:
+    # A program name without a slash is looked up on the PATH.
+    if is_program and "/" not in word:
+        return False
+    return os.path.exists(word) and not os.path.isabs(word) and word != "."
+
+
+def _plan_cell(overrides: list[str], options: "Options") -> "Cell":
     from runner.launcher.experiment import Experiment
     from runner.launcher.overrides import parse_overrides
     from runner.launcher.sweep import plan_sweep
@@ -83,9 +93,9 @@ def _plan(overrides: list[str], options: "Options") -> "Cell":
     return plan_sweep(Experiment([parse_overrides(overrides, False, options)]), options).cells[0]
 
 
-def _examine(cell: "Cell", tries_everything: bool, is_full: bool) -> int:
+def _try_arm(cell: "Cell", try_all_capabilities: bool, is_full: bool) -> int:
     from runner.launcher.doctor import doctor_results, started_arm
-    from runner.report.doctor import show_probe, summary
+    from runner.report.doctor import print_result, summary_lines
     from runner.report.escaping import for_terminal
 
     config = cell.config["retriever"]
@@ -95,12 +105,12 @@ def _examine(cell: "Cell", tries_everything: bool, is_full: bool) -> int:
             log.info("save this as conf/arm/NAME.yaml, then run: python -m runner doctor arm=NAME")
             return 0
         statuses = []
-        for probe in doctor_results(cell, arm, tries_everything):
-            show_probe(probe, is_full)
-            statuses.append(probe.reply.status)
+        for result in doctor_results(cell, arm, try_all_capabilities):
+            print_result(result, is_full)
+            statuses.append(result.reply.status)
         arm.close()
-        print("\n".join(map(for_terminal, summary(cell, arm))))
-    return int(not set(statuses) <= {"ok", "empty", "unsupported"})
+        print("\n".join(map(for_terminal, summary_lines(cell, arm))))
+    return 0 if all(status in ("ok", "empty", "unsupported") for status in statuses) else 1
 
 
 def _list_tools(options: "Options") -> int:
@@ -112,14 +122,15 @@ def _list_tools(options: "Options") -> int:
 
     names = [name for name, option in options["retriever"].items() if is_outside(option.body)]
     points = expand([parse_overrides([f"retriever={','.join(names)}"], True, options)], options)
-    tools, rows = check_adapter_settings(points), []
+    tools = check_adapter_settings(points)
+    rows = []
     for point in points:
-        found = tools[repr(point.config["retriever"])]
-        state = (
-            ("unavailable", None, None, found)
-            if isinstance(found, str)
-            else ("found", found.version, found.pinned, "")
-        )
-        rows.append((point.choices["retriever"], *(value or "" for value in state)))
+        name = point.choices["retriever"]
+        tool = tools[repr(point.config["retriever"])]
+        # A string is the reason why the tool is unavailable.
+        if isinstance(tool, str):
+            rows.append((name, "unavailable", "", "", tool))
+        else:
+            rows.append((name, "found", tool.version or "", tool.pinned or "", ""))
     sys.stdout.write(format_rows(("arm", "status", "version", "pinned", "reason"), rows, "table"))
     return 0

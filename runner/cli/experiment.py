@@ -1,11 +1,11 @@
-"""What `run` and a plain sweep share: running an experiment and showing its outcome."""
+"""Runs an experiment and prints its outcome, for both `run` and a plain sweep."""
 
 import gc
 import logging
 import sys
 
 from runner.analysis.database import connect
-from runner.cli.progress import cell_name, shown_progress
+from runner.cli.progress import cell_name, show_progress
 from runner.io.folders import output_folder
 from runner.launcher.cost_estimate import spending_cap
 from runner.launcher.experiment import Experiment
@@ -13,7 +13,7 @@ from runner.launcher.options import Options
 from runner.launcher.sweep import Sweep, plan_sweep, run_sweep, to_be_paid
 from runner.report.content import BRIEF_VIEWS, read_report
 from runner.report.tables import format_rows
-from runner.report.text import brief
+from runner.report.text import render_brief
 from runner.store.cells import find_reusable
 
 log = logging.getLogger(__name__)
@@ -23,30 +23,42 @@ def run_experiment(experiment: Experiment, options: Options, dry_run: bool) -> i
     sweep = plan_sweep(experiment, options)
     if dry_run:
         spending_cap(to_be_paid(sweep.cells, output_folder()), experiment.prices, is_needed=False)
-        sys.stdout.write(_listing(sweep))
+        sys.stdout.write(_dry_run_table(sweep))
         return 0
-    # The inputs are millions of objects that live to the end, and each full collection would walk them.
+    # The inputs are millions of objects that are never freed, so keep the garbage collector off them.
     gc.freeze()
-    with shown_progress(len(sweep.cells)) as progress:
+    with show_progress(len(sweep.cells)) as progress:
         run = run_sweep(sweep, output_folder(), progress)
     with connect(run.run, views=BRIEF_VIEWS) as connection:
         report = read_report(connection, details=False)
-    sys.stdout.write(brief(report))
+    sys.stdout.write(render_brief(report))
     log.info("run %s; for the full report: python -m runner report --out report.html", run.run)
-    verdicts = {row.point: row for row in report.verdicts}
-    unmet = [need for need in sweep.require if verdicts[need.point].verdict not in need.verdicts]
-    for need in unmet:
-        row = verdicts[need.point]
-        log.error("required: %s must be %s, and is %s", row.name, " or ".join(need.verdicts), row.verdict)
-    return 1 if unmet or any(cell["status"] in ("failed", "damaged") for cell in report.cells) else 0
+
+    verdicts = {verdict.point: verdict for verdict in report.verdicts}
+    has_unmet_requirement = False
+    for requirement in sweep.require:
+        actual = verdicts[requirement.point]
+        if actual.verdict not in requirement.verdicts:
+            has_unmet_requirement = True
+            expected = " or ".join(requirement.verdicts)
+            log.error("required: %s must be %s, and is %s", actual.name, expected, actual.verdict)
+    has_failed_cell = any(cell["status"] in ("failed", "damaged") for cell in report.cells)
+    return 1 if has_unmet_requirement or has_failed_cell else 0
 
 
-def _listing(sweep: Sweep) -> str:
-    rows, seen = [], set()
+def _dry_run_table(sweep: Sweep) -> str:
+    rows = []
+    seen = set()
     for cell in sweep.cells:
         reused = cell.key in seen or (not cell.settings.force and find_reusable(cell.key, output_folder()))
-        action = "not_applicable" if cell.not_applicable else "reused" if reused else "to run"
-        action = "unavailable" if cell.unavailable and not cell.not_applicable else action
-        rows.append((cell_name(cell), len(cell.dataset.items), cell.key[:16], action))
+        if cell.not_applicable:
+            status = "not_applicable"
+        elif cell.unavailable:
+            status = "unavailable"
+        elif reused:
+            status = "reused"
+        else:
+            status = "to run"
+        rows.append((cell_name(cell), len(cell.dataset.items), cell.key[:16], status))
         seen.add(cell.key)
     return format_rows(("cell", "items", "key", "status"), rows, "table")

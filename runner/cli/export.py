@@ -5,41 +5,53 @@ import os
 from pathlib import Path
 
 from runner.cli.main import Parser
-from runner.cli.saving import destination, save
+from runner.cli.out_file import resolve_out_file, save
 from runner.errors import InputError
 from runner.io.folders import output_folder
 
 
-def declare(parser: Parser) -> None:
-    parser.add_argument("--run", metavar="ID", help="a run's id or either end of it (default: the latest)")
+def add_arguments(parser: Parser) -> None:
+    parser.add_argument("--run", metavar="ID", help="a run's id, or its start or end (default: the latest)")
     parser.add_format("json", "trec")
-    parser.add_argument("--without-queries", action="store_true", help="leave their text out of an artifact")
+    parser.add_argument("--without-queries", action="store_true", help="leave out the text of the queries")
     parser.add_argument(
         "--out", required=True, metavar="PATH", help="a file, gzipped if it ends in .gz; for trec, a folder"
     )
 
 
 def run(arguments: argparse.Namespace) -> int:
+    if arguments.format == "trec":
+        _export_trec(arguments)
+    else:
+        _export_artifact(arguments)
+    return 0
+
+
+def _export_artifact(arguments: argparse.Namespace) -> None:
     from runner.analysis.artifacts.artifact import build_artifact, encode_artifact
-    from runner.analysis.artifacts.opening import one_run, open_results
-    from runner.analysis.artifacts.trec import trec_files
+    from runner.analysis.artifacts.opening import require_single_run
     from runner.store.runs import choose_runs
 
-    if arguments.format != "trec":
-        path = destination(arguments.out)
-        (run_id,) = choose_runs(one_run(arguments.run), output_folder())
-        artifact = build_artifact(run_id, output_folder(), not arguments.without_queries)
-        save(path, encode_artifact(artifact, path.suffix == ".gz"))
-        return 0
+    path = resolve_out_file(arguments.out)
+    (run_id,) = choose_runs(require_single_run(arguments.run), output_folder())
+    artifact = build_artifact(run_id, output_folder(), with_queries=not arguments.without_queries)
+    save(path, encode_artifact(artifact, compressed=path.suffix == ".gz"))
+
+
+def _export_trec(arguments: argparse.Namespace) -> None:
+    from runner.analysis.artifacts.opening import open_results, require_single_run
+    from runner.analysis.artifacts.trec import trec_files
+
     folder = Path(os.path.expanduser(arguments.out))
-    with open_results(one_run(arguments.run), verdicts=False) as connection:
+    with open_results(require_single_run(arguments.run), verdicts=False) as connection:
         files = dict(trec_files(connection))
     if not files:
-        raise InputError("the run has no scored item to export")
-    if strays := sorted(
-        p.name for p in folder.glob("*") if p.suffix in (".run", ".qrels") and p.name not in files
-    ):
-        raise InputError(f"--out: {folder} holds another run's files, such as {strays[0]}; name a new folder")
+        raise InputError("the run has no item with ranking scores, so there are no TREC files to export")
+    existing = {path.name for path in folder.glob("*") if path.suffix in (".run", ".qrels")}
+    other_files = existing - files.keys()
+    if other_files:
+        raise InputError(
+            f"--out: {folder} contains another run's files, such as {min(other_files)}; name a new folder"
+        )
     for name, text in files.items():
         save(folder / name, text.encode())
-    return 0

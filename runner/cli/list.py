@@ -15,47 +15,57 @@ from runner.store.runs import read_run, run_ids
 from runner.store.sealed import Damaged
 
 
-def declare(parser: Parser) -> None:
+def add_arguments(parser: Parser) -> None:
     parser.add_argument("what", nargs="?", help="a group, such as arm or corpus; or specs, or runs")
     parser.add_format("table", "csv", "json", "markdown")
 
 
 def run(arguments: argparse.Namespace) -> int:
-    what, rows = arguments.what, list[tuple[object, ...]]()
+    what = arguments.what
     if what == "runs":
-        names, rows = ["run", "cells", "arms"], [*_runs()]
+        names = ["run", "cells", "arms"]
+        rows = _run_rows()
     elif what == "specs":
-        names, rows = ["spec", "question"], [*_specs()]
+        names = ["spec", "question"]
+        rows = _spec_rows()
     elif what is None:
         names = ["group", "option", "about"]
-        rows = [
-            (group, name, o.about) for group, found in find_options().items() for name, o in found.items()
-        ]
-        rows += [("spec", *spec) for spec in _specs()]
+        rows = _all_option_rows()
     elif what in (*GROUPS, METRIC_FOLDER):
         names = ["option", "about", "settings"]
-        for name, option in find_options()[what].items():
-            settings = {
-                key: value for key, value in option.body.items() if key not in ("_target_", "defaults")
-            }
-            rows.append((name, option.about, settings or ""))
+        rows = _group_rows(what)
     else:
         raise InputError(unknown("group", what, [*GROUPS, "specs", "runs"]))
-    sys.stdout.write(format_rows(names, rows, arguments.format or "table"))
+    sys.stdout.write(format_rows(names, list(rows), arguments.format or "table"))
     return 0
 
 
-def _specs() -> Iterator[tuple[object, ...]]:
+def _all_option_rows() -> Iterator[tuple[object, ...]]:
+    for group, options in find_options().items():
+        for name, option in options.items():
+            yield group, name, option.about
+    for spec, question in _spec_rows():
+        yield "spec", spec, question
+
+
+def _group_rows(group: str) -> Iterator[tuple[object, ...]]:
+    for name, option in find_options()[group].items():
+        settings = {key: value for key, value in option.body.items() if key not in ("_target_", "defaults")}
+        yield name, option.about, settings or ""
+
+
+def _spec_rows() -> Iterator[tuple[object, ...]]:
     for name, path in built_in_specs().items():
         yield name, read_yaml(path).value["question"]
 
 
-def _runs() -> Iterator[tuple[object, ...]]:
+def _run_rows() -> Iterator[tuple[object, ...]]:
     for run_id in run_ids(output_folder()):
         try:
             pins = read_run(run_id, output_folder()).cells
         except Damaged:
             yield run_id, None, "(damaged)"
         else:
-            arms, corpora = (dict.fromkeys(pin.choices[group] for pin in pins) for group in ("arm", "corpus"))
+            arms = dict.fromkeys(pin.choices["arm"] for pin in pins)
+            corpora = dict.fromkeys(pin.choices["corpus"] for pin in pins)
             yield run_id, len(pins), f"{','.join(arms)} on {','.join(corpora)}"

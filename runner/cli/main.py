@@ -1,4 +1,4 @@
-"""Reads the command line, and turns errors into one line and an exit code."""
+"""Parses the command line, and turns each error into a one-line message and an exit code."""
 
 import argparse
 import importlib
@@ -24,8 +24,8 @@ COMMANDS = {
     "verify": "check the stored files, or an artifact",
     "diff": "check one run or artifact against another for regressions",
     "bill": "total the tokens and money in usage logs",
-    "tap": "record an outside agent's usage through a local proxy",
-    "prune": "delete old runs and the cells that only they need",
+    "tap": "record an external agent's usage through a local proxy",
+    "prune": "delete old runs, and cells that no other run needs",
     "list": "show the options of each group, the specs or the runs",
     "doctor": "try an arm, and show each call, reply and hit",
     "fetch": "download corpora and vocabularies ahead of time",
@@ -36,39 +36,42 @@ class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message} (see {self.prog} --help)")
 
-    def read(self, arguments: Sequence[str]) -> argparse.Namespace:
+    def parse(self, arguments: Sequence[str]) -> argparse.Namespace:
         # Intermixed, so that `arm=a -m corpus=b` works.
-        found, extra = self.parse_known_intermixed_args(arguments)
+        namespace, extra = self.parse_known_intermixed_args(arguments)
         flags = [flag for action in self._actions for flag in action.option_strings]
         if extra and extra[0].startswith("-"):
             raise InputError(unknown("flag", extra[0], flags))
         if extra:
             self.error(f"unexpected argument {extra[0]!r}")
-        return found
+        return namespace
 
     def add_format(self, *formats: str) -> None:
-        def known(name: str) -> str:
+        def check_format(name: str) -> str:
             if name not in formats:
                 raise InputError(unknown("format", name, formats))
             return name
 
-        self.add_argument("--format", type=known, metavar="|".join(formats), help=f"default: {formats[0]}")
+        self.add_argument(
+            "--format", type=check_format, metavar="|".join(formats), help=f"default: {formats[0]}"
+        )
 
     def add_dry_run(self) -> None:
         self.add_argument("--dry-run", action="store_true", help="list the cells, and which would be reused")
 
     def add_run(self) -> None:
         self.add_argument(
-            "--run", metavar="ID", help="a run's id, either end of it, or an artifact (default: the latest)"
+            "--run", metavar="ID", help="a run's id, its start or end, or an artifact (default: the latest)"
         )
 
 
-class _Messages(logging.Handler):
+class _StderrHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        _say(("warning: " if record.levelno == logging.WARNING else "") + record.getMessage())
+        prefix = "warning: " if record.levelno == logging.WARNING else ""
+        _print_message(prefix + record.getMessage())
 
 
-def _say(message: str) -> None:
+def _print_message(message: str) -> None:
     print(for_terminal(without_credentials(one_line(message))), file=sys.stderr)
 
 
@@ -77,17 +80,19 @@ def _dispatch(arguments: list[str]) -> int:
     if arguments and arguments[0] in COMMANDS:
         name = arguments.pop(0)
     elif arguments and "=" not in arguments[0] and not arguments[0].startswith("-"):
-        close = nearest(arguments[0], COMMANDS)
-        raise InputError(f"unknown command {arguments[0]!r}; did you mean {close!r}? Settings are key=value")
+        suggestion = nearest(arguments[0], COMMANDS)
+        raise InputError(
+            f"unknown command {arguments[0]!r}; did you mean {suggestion!r}? Write settings as key=value"
+        )
     command = importlib.import_module(f"runner.cli.{name}")
     parser = Parser(
-        prog="python -m runner" + ("" if name == "sweep" else f" {name}"),
+        prog="python -m runner" if name == "sweep" else f"python -m runner {name}",
         description=command.__doc__,
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
     )
-    command.declare(parser)
-    return int(command.run(parser.read(arguments)))
+    command.add_arguments(parser)
+    return int(command.run(parser.parse(arguments)))
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -96,29 +101,30 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     logger = logging.getLogger("runner")
-    logger.handlers, logger.propagate = [_Messages()], False
+    logger.handlers = [_StderrHandler()]
+    logger.propagate = False
     logger.setLevel(logging.INFO)
     # A CI job's time limit or a closed terminal ends a sweep as cleanly as Ctrl-C does.
-    for stop in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(stop) == signal.SIG_DFL:
-            signal.signal(stop, signal.default_int_handler)
+    for stop_signal in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(stop_signal) == signal.SIG_DFL:
+            signal.signal(stop_signal, signal.default_int_handler)
     try:
         code = _dispatch(list(sys.argv[1:] if arguments is None else arguments))
         sys.stdout.flush()
     except InputError as error:
-        _say(f"error: {error}")
+        _print_message(f"error: {error}")
         return 2
     except BrokenPipeError:
-        # The reader, such as `head`, has had enough.
+        # The reader, such as `head`, has closed the pipe.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except (Damaged, OSError) as error:
-        _say(f"error: {error}")
+        _print_message(f"error: {error}")
         return 1
     except (KeyboardInterrupt, RuntimeError) as error:
         # DuckDB turns Ctrl-C into an error of its own.
         if isinstance(error, RuntimeError) and str(error) != "Query interrupted":
             raise
-        _say("interrupted; finished cells are kept, and the same command picks up from them")
+        _print_message("interrupted; finished cells are kept, so run the same command again to resume")
         return 130
     return code

@@ -1,10 +1,10 @@
-"""Progress on standard error: bars in a terminal, plain lines in a log."""
+"""Shows progress on standard error, as bars in a terminal and as plain lines otherwise."""
 
 import logging
 import time
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextColumn, TimeElapsedColumn
@@ -20,11 +20,12 @@ _SECONDS_BETWEEN_LINES = 15
 
 class SweepProgress:
     def __init__(self, total: int, bars: Progress | None) -> None:
-        self._total, self._bars = total, bars
-        self._finished = 0
+        self._total = total
+        self._bars = bars
+        self._finished_count = 0
         self._tasks: dict[Cell, TaskID] = {}
         self._answered: Counter[Cell] = Counter()
-        self._last_line = time.monotonic()
+        self._last_logged_at = time.monotonic()
 
     def started(self, cell: Cell) -> None:
         if self._bars:
@@ -32,47 +33,56 @@ class SweepProgress:
                 for_terminal(cell_name(cell)), total=len(cell.dataset.items)
             )
         else:
-            self._line(f"{cell_name(cell)}: started, {len(cell.dataset.items):,} items")
+            self._log_line(f"{cell_name(cell)}: started, {len(cell.dataset.items):,} items")
 
     def advanced(self, cell: Cell) -> None:
         self._answered[cell] += 1
         if self._bars:
             self._bars.advance(self._tasks[cell])
-        elif time.monotonic() - self._last_line > _SECONDS_BETWEEN_LINES:
-            self._line(f"{cell_name(cell)}: {self._answered[cell]:,} of {len(cell.dataset.items):,} items")
+        elif time.monotonic() - self._last_logged_at > _SECONDS_BETWEEN_LINES:
+            self._log_line(
+                f"{cell_name(cell)}: {self._answered[cell]:,} of {len(cell.dataset.items):,} items"
+            )
 
     def finished(self, cell: Cell, stored: StoredCell, reused: bool) -> None:
         if self._bars and cell in self._tasks:
             self._bars.remove_task(self._tasks.pop(cell))
-        self._finished += 1
+        self._finished_count += 1
         manifest = stored.manifest
         if stored.status != "ok":
             outcome = f"{stored.status}: {manifest.reason}"
+        elif reused:
+            outcome = "reused"
         else:
-            outcome = "reused" if reused else f"done in {(manifest.costs['wall_ms'] or 0) / 1000:.1f} s"
+            outcome = f"done in {(manifest.costs['wall_ms'] or 0) / 1000:.1f} s"
         if (stored.status == "failed" or manifest.first_problem) and LOG in manifest.files:
             outcome += f" (see {stored.folder / LOG})"
-        self._line(f"[{self._finished}/{self._total}] {cell_name(cell)}: {outcome}")
+        self._log_line(f"[{self._finished_count}/{self._total}] {cell_name(cell)}: {outcome}")
 
-    def _line(self, text: str) -> None:
-        self._last_line = time.monotonic()
+    def _log_line(self, text: str) -> None:
+        self._last_logged_at = time.monotonic()
         log.info("%s", text)
 
 
 def cell_name(cell: Cell) -> str:
-    return cell.names.name + (f" (trial {cell.trial})" if cell.settings.trials > 1 else "")
+    if cell.settings.trials > 1:
+        return f"{cell.names.name} (trial {cell.trial})"
+    return cell.names.name
 
 
 @contextmanager
-def shown_progress(total: int) -> Iterator[SweepProgress]:
+def show_progress(total: int) -> Iterator[SweepProgress]:
     console = Console(stderr=True)
+    if not console.is_interactive:
+        yield SweepProgress(total, None)
+        return
     columns = (
         TextColumn("{task.description}", markup=False),
         BarColumn(),
         MofNCompleteColumn(),
         TimeElapsedColumn(),
     )
-    # Few redraws, since they share the machine with the arm that is being timed.
+    # Redraw rarely, since drawing shares the machine with the arm that is being timed.
     bars = Progress(*columns, console=console, transient=True, redirect_stdout=False, refresh_per_second=4)
-    with bars if console.is_interactive else nullcontext():
-        yield SweepProgress(total, bars if console.is_interactive else None)
+    with bars:
+        yield SweepProgress(total, bars)

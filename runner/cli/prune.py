@@ -1,4 +1,4 @@
-"""Show the old runs and the cells that no kept run needs, and delete them if you agree."""
+"""Show the old runs and the cells that no kept run needs, and delete them after confirmation."""
 
 import argparse
 import logging
@@ -12,15 +12,15 @@ from runner.store.pruning import in_use, prune_candidates, remove
 
 log = logging.getLogger(__name__)
 
-_MOST_DAYS = 36_500
+_MAX_DAYS = 36_500
 
 
-def declare(parser: Parser) -> None:
+def add_arguments(parser: Parser) -> None:
     parser.add_argument(
         "--keep", type=int, default=10, metavar="N", help="keep the newest N runs (default: 10)"
     )
     parser.add_argument(
-        "--older-than", type=float, default=0, metavar="DAYS", help="and keep any newer than this"
+        "--older-than", type=float, default=0, metavar="DAYS", help="also keep runs newer than this"
     )
     parser.add_argument("--yes", action="store_true", help="delete without asking")
     parser.add_argument("--dry-run", action="store_true", help="only show what would be deleted")
@@ -28,27 +28,29 @@ def declare(parser: Parser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    outputs, keep = output_folder(), whole_number("--keep", arguments.keep, 0)
-    if not 0 <= arguments.older_than <= _MOST_DAYS:
-        raise InputError(f"--older-than must be from 0 to {_MOST_DAYS:,} days")
+    outputs = output_folder()
+    keep = whole_number("--keep", arguments.keep, 0)
+    if not 0 <= arguments.older_than <= _MAX_DAYS:
+        raise InputError(f"--older-than must be from 0 to {_MAX_DAYS:,} days, got {arguments.older_than:g}")
     if not any((outputs / name).is_dir() for name in ("cells", "runs")):
-        raise InputError(f"nothing to prune: {outputs} holds no cells or runs")
+        raise InputError(f"nothing to prune: {outputs} contains no cells or runs")
     with in_use(outputs, is_alone=True):
-        found = prune_candidates(outputs, keep, arguments.older_than)
-        rows = [(each.kind, each.path.name, each.size, each.about) for each in found]
+        candidates = prune_candidates(outputs, keep, arguments.older_than)
+        rows = [(entry.kind, entry.path.name, entry.size, entry.about) for entry in candidates]
         sys.stdout.write(format_rows(("kind", "name", "bytes", "about"), rows, arguments.format or "table"))
         sys.stdout.flush()
-        if not found:
+        if not candidates:
             log.info("nothing to delete")
-        elif not arguments.dry_run and (arguments.yes or _agrees()):
-            remove(found, outputs)
-            log.info("deleted these, and freed %s MB", f"{sum(row[2] for row in rows) / 1e6:,.1f}")
+        elif not arguments.dry_run and (arguments.yes or _confirm()):
+            remove(candidates, outputs)
+            freed_bytes = sum(size for _, _, size, _ in rows)
+            log.info("deleted these, and freed %s MB", f"{freed_bytes / 1e6:,.1f}")
         else:
-            log.info("nothing was deleted; --yes deletes these")
+            log.info("nothing was deleted; add --yes to delete these")
     return 0
 
 
-def _agrees() -> bool:
+def _confirm() -> bool:
     if not sys.stdin.isatty():
         return False
     print("Delete these? [y/N] ", end="", file=sys.stderr, flush=True)

@@ -1,4 +1,4 @@
-"""Run a spec: a built-in's name (see `list specs`), or a file.
+"""Run a spec: the name of a built-in one (see `list specs`), or a file.
 
 python -m runner run smoke
 python -m runner run token_savings corpus=local corpus.path=~/src/mine
@@ -9,7 +9,7 @@ import argparse
 from runner.cli.main import Parser
 
 
-def declare(parser: Parser) -> None:
+def add_arguments(parser: Parser) -> None:
     parser.add_argument("spec")
     parser.add_argument("overrides", nargs="*", metavar="key=value", help="replaces the spec's own values")
     parser.add_argument("-m", "--multirun", action="store_true", help=argparse.SUPPRESS)

@@ -7,17 +7,18 @@ import sys
 from runner.cli.main import Parser
 from runner.errors import InputError
 
+# Statements that may read the catalog, and so need every view to exist.
 _READS_ANY_VIEW = re.compile(
     r"show|describe|pragma|export|information_schema|duckdb_|sqlite_|pg_", re.IGNORECASE
 )
 
 
-def declare(parser: Parser) -> None:
+def add_arguments(parser: Parser) -> None:
     parser.add_argument("query", help="DuckDB SQL, or - to read it from standard input")
     parser.add_argument(
         "--run",
         metavar="ID",
-        help="a run's id or either end of it, all, or an artifact (default: the latest)",
+        help="a run's id, its start or end, `all`, or an artifact (default: the latest)",
     )
     parser.add_format("table", "csv", "json", "markdown")
 
@@ -25,21 +26,29 @@ def declare(parser: Parser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from runner.analysis.artifacts.opening import open_results
     from runner.io.duck import interruptible_query
-    from runner.io.text import decode, storable
     from runner.report.tables import format_rows
 
-    sql = decode(sys.stdin.buffer.read()) or "" if arguments.query == "-" else storable(arguments.query)
-    words = None if _READS_ANY_VIEW.search(sql) else set(re.findall(r"\w+", sql.lower()))
-    # The gate is run only for a query that could reach its view.
-    needs_gate = words is None or bool(re.search("verdict|rescues", sql, re.IGNORECASE))
-    with open_results(arguments.run, needs_gate, words) as connection:
+    sql = _read_query(arguments.query)
+    # Any word in the query may name a view. None means that every view is needed.
+    wanted_views = None if _READS_ANY_VIEW.search(sql) else set(re.findall(r"\w+", sql.lower()))
+    # Run the gate only if the query could read a view that depends on it.
+    needs_gate = wanted_views is None or bool(re.search("verdict|rescues", sql, re.IGNORECASE))
+    with open_results(arguments.run, needs_gate, wanted_views) as connection:
         try:
             names, rows = interruptible_query(connection, sql)
         except InputError as error:
-            if words is None or "Catalog Error" not in str(error):
+            if wanted_views is None or "Catalog Error" not in str(error):
                 raise
-            # Only with every view there can DuckDB suggest the nearest.
-            with open_results(arguments.run) as whole:
-                names, rows = interruptible_query(whole, sql)
+            # Retry with every view, so that DuckDB's error can suggest the nearest name.
+            with open_results(arguments.run) as full_connection:
+                names, rows = interruptible_query(full_connection, sql)
     sys.stdout.write(format_rows(names, rows, arguments.format or "table"))
     return 0
+
+
+def _read_query(argument: str) -> str:
+    from runner.io.text import decode, storable
+
+    if argument == "-":
+        return decode(sys.stdin.buffer.read()) or ""
+    return storable(argument)

@@ -10,7 +10,7 @@ import argparse
 from runner.cli.main import COMMANDS, Parser
 
 
-def declare(parser: Parser) -> None:
+def add_arguments(parser: Parser) -> None:
     parser.add_argument("overrides", nargs="*", metavar="key=value", help="an option or a setting")
     parser.add_argument("-m", "--multirun", action="store_true", help="sweep over comma-separated values")
     parser.add_dry_run()

@@ -1,4 +1,4 @@
-"""Record what an outside agent is billed, through a proxy on 127.0.0.1. Stop it with Ctrl-C.
+"""Record what an external agent is billed, through a proxy on 127.0.0.1. Stop it with Ctrl-C.
 
 python -m runner tap --upstream https://api.anthropic.com --out usage.jsonl
 
@@ -17,12 +17,12 @@ from runner.errors import InputError, unknown
 log = logging.getLogger(__name__)
 
 
-def declare(parser: Parser) -> None:
+def add_arguments(parser: Parser) -> None:
     parser.add_argument(
         "--upstream", required=True, metavar="URL", help="the base URL that the agent would use"
     )
     parser.add_argument(
-        "--out", default="usage.jsonl", metavar="FILE", help="added to (default: usage.jsonl)"
+        "--out", default="usage.jsonl", metavar="FILE", help="the file to append to (default: usage.jsonl)"
     )
     parser.add_argument("--port", type=int, default=0, help="default: any free one")
     parser.add_argument("--tokenizer", default="o200k", help="for the estimates (default: o200k)")
@@ -34,11 +34,13 @@ def run(arguments: argparse.Namespace) -> int:
     from runner.launcher.options import find_options
     from runner.targets import instantiate
 
-    tokenizers = {n: o.body for n, o in find_options()["tokenizer"].items() if n != "huggingface"}
+    options = find_options()["tokenizer"]
+    tokenizers = {name: option.body for name, option in options.items() if name != "huggingface"}
     if arguments.tokenizer not in tokenizers:
         raise InputError(unknown("tokenizer", arguments.tokenizer, tokenizers))
-    count, path = instantiate(tokenizers[arguments.tokenizer]).count, Path(arguments.out).expanduser()
-    recorder = Recorder(path, count)
+    tokenizer = instantiate(tokenizers[arguments.tokenizer])
+    path = Path(arguments.out).expanduser()
+    recorder = Recorder(path, tokenizer.count)
     with suppress(KeyboardInterrupt), tap(arguments.upstream, recorder, arguments.port) as address:
         print(address, flush=True)
         log.info("recording to %s; give the agent this address as its base URL", path)

@@ -9,28 +9,29 @@ from runner.report.escaping import for_terminal
 from runner.store.sealed import Damaged
 
 
-def declare(parser: Parser) -> None:
+def add_arguments(parser: Parser) -> None:
     parser.add_argument("path", nargs="?", help="an artifact, or an output folder (default: the current one)")
 
 
 def run(arguments: argparse.Namespace) -> int:
     path = existing_path("verify", arguments.path) if arguments.path else output_folder()
-    problems, checked = _artifact(path) if path.is_file() else _store(path)
+    problems, success_message = _check_artifact(path) if path.is_file() else _check_store(path)
     for problem in problems:
         print(f"FAILED {for_terminal(problem)}")
     if not problems:
-        print(f"ok: {checked}")
+        print(f"ok: {success_message}")
     return 1 if problems else 0
 
 
-def _store(folder: Path) -> tuple[list[str], str]:
+def _check_store(folder: Path) -> tuple[list[str], str]:
+    """Returns the problems, and the message to print if there are none."""
     from runner.store.verify import verify_store
 
-    found = verify_store(folder)
-    return found.problems, f"every file in use matches its hash (cells: {found.cells}, runs: {found.runs})"
+    result = verify_store(folder)
+    return result.problems, f"every file in use matches its hash (cells: {result.cells}, runs: {result.runs})"
 
 
-def _artifact(path: Path) -> tuple[list[str], str]:
+def _check_artifact(path: Path) -> tuple[list[str], str]:
     from runner.analysis.artifacts.verify import open_verified
 
     try:

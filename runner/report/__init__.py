@@ -1,1 +1,1 @@
-"""The views, laid out for people."""
+"""Formats results as tables, text reports and web pages."""

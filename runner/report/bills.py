@@ -1,76 +1,57 @@
-"""Tables for cells that used a model. The first request never stands without the whole bill."""
-
-from collections.abc import Sequence
+"""Tables for cells that used a model. The first request is always shown next to the whole bill."""
 
 from runner.models.metering.ledger import PROMPT_COMPONENTS
 from runner.report.content import Report, Row
-from runner.report.sections import Table, number
+from runner.report.sections import Table, format_number
 
 
-def _each(report: Report, rows: Sequence[Row]) -> list[tuple[str, Row]]:
-    names = {arm["point"]: arm["name"] for arm in report.arms}
-    return [(names[row["point"]], row) for row in rows]
-
-
-def _an_item(bill: Row, column: str, style: str = ",.0f") -> str:
-    return number(None if bill[column] is None else bill[column] / max(1, bill["items"]), style)
-
-
-def _cells(bill: Row, kind: str, total: str) -> list[str]:
-    return [_an_item(bill, f"{kind}_{part}") for part in ("first_request", "main", "extract", "embed", total)]
+def _per_item(row: Row, column: str, style: str = ",.0f") -> str:
+    total = row[column]
+    return format_number(None if total is None else total / max(1, row["items"]), style)
 
 
 def estimated(report: Report) -> Table:
-    rows = [
-        [name, _an_item(b, "requests", ",.1f"), *_cells(b, "est", "total")]
-        for name, b in _each(report, report.bills)
-    ]
-    return Table(
-        ["est. tokens an item", "requests", "first request", "main", "extract", "embed", "whole bill"], rows
-    )
+    names = report.arm_names
+    parts = ("first_request", "main", "extract", "embed", "total")
+    rows = []
+    for bill in report.bills:
+        tokens = [_per_item(bill, f"est_{part}") for part in parts]
+        rows.append([names[bill["point"]], _per_item(bill, "requests", ",.1f"), *tokens])
+    headings = ["requests", "first request", "main", "extract", "embed", "whole bill"]
+    return Table(["est. tokens an item", *headings], rows)
 
 
 def billed(report: Report) -> Table:
-    """Only where a provider said something."""
-    kinds = ("input", "cache_read", "cache_write", "output")
-    rows = [
-        [
-            name,
-            *(_an_item(bill, f"billed_{column}") for column in ("first_request", *kinds, "total")),
-            _an_item(bill, "cost_usd", ",.5f"),
-            number(bill["cost_usd"], ",.4f"),
-        ]
-        for name, bill in _each(report, report.bills)
-        if bill["without_usage"] < bill["requests"]
-    ]
-    titles = [
-        "first request",
-        "uncached",
-        "cache read",
-        "cache write",
-        "output",
-        "whole bill",
-        "$",
-        "$ in all",
-    ]
-    return Table(["billed tokens an item", *titles], rows)
+    """Has a row only for arms whose provider reported usage for at least one request."""
+    names = report.arm_names
+    parts = ("first_request", "input", "cache_read", "cache_write", "output", "total")
+    rows = []
+    for bill in report.bills:
+        if bill["without_usage"] < bill["requests"]:
+            tokens = [_per_item(bill, f"billed_{part}") for part in parts]
+            dollars = [_per_item(bill, "cost_usd", ",.5f"), format_number(bill["cost_usd"], ",.4f")]
+            rows.append([names[bill["point"]], *tokens, *dollars])
+    token_headings = ["first request", "uncached", "cache read", "cache write", "output", "whole bill"]
+    return Table(["billed tokens an item", *token_headings, "$", "$ in all"], rows)
 
 
 def by_component(report: Report) -> Table:
+    names = report.arm_names
     parts = (*PROMPT_COMPONENTS, "output", "total")
-    rows = [
-        [name, *(_an_item(b, f"est_{part}", ",.1f") for part in parts)]
-        for name, b in _each(report, report.bills)
-    ]
+    rows = []
+    for bill in report.bills:
+        tokens = [_per_item(bill, f"est_{part}", ",.1f") for part in parts]
+        rows.append([names[bill["point"]], *tokens])
     return Table(["arm", *(part.replace("_", " ") for part in parts)], rows)
 
 
 def adoption(report: Report) -> Table:
-    """Not where the tools are a catalog's, of which there may be thousands."""
-    choosing = {arm["point"] for arm in report.arms if arm["tool_accuracy"] is not None}
+    """Leaves out arms that choose from a tool catalog, which may have thousands of tools."""
+    names = report.arm_names
+    catalog_points = {arm["point"] for arm in report.arms if arm["tool_accuracy"] is not None}
     rows = [
-        [name, row["tool"], number(row["rate"], ".0%"), _an_item(row, "calls", ",.2f")]
-        for name, row in _each(report, report.adoption)
-        if row["point"] not in choosing
+        [names[row["point"]], row["tool"], format_number(row["rate"], ".0%"), _per_item(row, "calls", ",.2f")]
+        for row in report.adoption
+        if row["point"] not in catalog_points
     ]
-    return Table(["arm", "tool", "adoption", "calls an item"], rows, 2)
+    return Table(["arm", "tool", "adoption", "calls an item"], rows, numbers_from=2)

@@ -1,4 +1,4 @@
--- A figure that one trial lacks is unknown for the point.
+-- Each point's bill, averaged over its trials. A figure is NULL if any trial lacks it.
 SELECT
     point,
     list_sort(list_distinct(flatten(list(served_models)))) AS served_models,

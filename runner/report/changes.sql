@@ -1,9 +1,9 @@
 -- Each rescued or hurt item, with what the first trial of both arms returned.
-CREATE OR REPLACE MACRO report_changes(most, characters_shown) AS TABLE
+CREATE OR REPLACE MACRO report_changes(max_items, max_characters) AS TABLE
 WITH changed AS (
-    SELECT point, baseline_point, 'hurt' AS change, unnest(hurt_items[:most]) AS item FROM verdicts
+    SELECT point, baseline_point, 'hurt' AS change, unnest(hurt_items[:max_items]) AS item FROM verdicts
     UNION ALL
-    SELECT point, baseline_point, 'rescued', unnest(rescued_items[:most]) FROM verdicts
+    SELECT point, baseline_point, 'rescued', unnest(rescued_items[:max_items]) FROM verdicts
 ),
 answers AS (
     SELECT
@@ -11,7 +11,7 @@ answers AS (
         {
             'status': r.status, 'error': r.error, 'hits': r.hits, 'tokens': r.context_tokens,
             'evidence': r.evidence, 'acc_at_1': r.acc_at_1, 'recall_at_10': r.recall_at_10,
-            'text': left(c.text, characters_shown), 'characters': c.characters
+            'text': left(c.text, max_characters), 'characters': c.characters
         } AS answer
     FROM results AS r LEFT JOIN contexts AS c USING (position, item)
     WHERE r.trial = 1 AND r.item IN (SELECT item FROM changed)

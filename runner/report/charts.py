@@ -1,20 +1,26 @@
-"""The geometry of the report's charts. The template turns it into SVG."""
+"""Computes the geometry of the report's charts, which the template draws as SVG."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import count
 
 from runner.evaluation.scoring.evidence import BUDGETS
 from runner.report.content import Row
 
-WIDTH, HEIGHT = 480, 320
-LEFT, RIGHT, TOP, BOTTOM = 52, WIDTH - 20, 28, HEIGHT - 48
-# A longer name is shown by its number in the legend.
-_LONGEST_NAME = 12
-_LETTER_WIDTH, _LINE_HEIGHT = 7.5, 14
+WIDTH = 480
+HEIGHT = 320
+# The edges of the plot area.
+LEFT = 52
+RIGHT = WIDTH - 20
+TOP = 28
+BOTTOM = HEIGHT - 48
+# If any name is longer than this, the series are labelled with their numbers from the legend.
+_MAX_LABEL_LENGTH = 12
+_LETTER_WIDTH = 7.5
+_LINE_HEIGHT = 14
 
 Point = tuple[float, float]
+# Left, top, right and bottom.
 Box = tuple[float, float, float, float]
 
 
@@ -23,7 +29,7 @@ class Series:
     number: int
     name: str
     points: Sequence[Point]
-    # Each is a line from one point to another.
+    # The error bars, each given by its two ends.
     whiskers: Sequence[tuple[Point, Point]] = ()
     hollow: bool = False
     has_dots: bool = True
@@ -38,116 +44,156 @@ class Chart:
     front: Sequence[Point] = ()
     labels: Sequence[tuple[Series, Point, str]] = ()
     y_ticks: Sequence[tuple[float, str]] = field(
-        default_factory=lambda: [(_y(n / 4), f"{n / 4:g}") for n in range(5)]
+        default_factory=lambda: [(_to_y(share), f"{share:g}") for share in (0.0, 0.25, 0.5, 0.75, 1.0)]
     )
 
 
-def _y(quality: float) -> float:
-    return round(BOTTOM - quality * (BOTTOM - TOP), 1)
+def _to_y(share: float) -> float:
+    """Converts a share of the axis, from 0 to 1, to a y coordinate."""
+    return round(BOTTOM - share * (BOTTOM - TOP), 1)
 
 
 def _log_axis(low: float, high: float) -> Callable[[float], float]:
-    """Anything under one token is drawn at the left edge."""
-    start, span = math.log(low), math.log(high / low)
-    return lambda value: round(LEFT + (math.log(max(value, low)) - start) / span * (RIGHT - LEFT), 1)
+    """Returns a function from a value to its x coordinate. Values below `low` are drawn at the left edge."""
+    start = math.log(low)
+    span = math.log(high / low)
+
+    def to_x(value: float) -> float:
+        return round(LEFT + (math.log(max(value, low)) - start) / span * (RIGHT - LEFT), 1)
+
+    return to_x
 
 
-def _short(tokens: float) -> str:
-    return (
-        f"{tokens / 1e6:g}M" if tokens >= 1e6 else f"{tokens / 1000:g}k" if tokens >= 1000 else f"{tokens:g}"
-    )
+def _log_ticks(low: float, high: float) -> list[int]:
+    if high / low > 300:
+        steps = [1]
+    elif high / low > 30:
+        steps = [1, 3]
+    else:
+        steps = [1, 2, 5]
+    ticks = [step * 10**power for power in range(10) for step in steps]
+    return [tick for tick in ticks if low <= tick <= high]
+
+
+def _abbreviate(tokens: float) -> str:
+    if tokens >= 1e6:
+        return f"{tokens / 1e6:g}M"
+    if tokens >= 1000:
+        return f"{tokens / 1000:g}k"
+    return f"{tokens:g}"
 
 
 def quality_chart(arms: Sequence[Row]) -> Chart | None:
     metric = arms[0]["quality"]
-    drawn = [(n, arm) for n, arm in enumerate(arms, 1) if None not in (arm[metric], arm[arm["cost"]])]
-    if not drawn:
-        return None
-    cost = drawn[0][1]["cost"]
-    tokens = [
-        v for _, arm in drawn for end in ("", "_low", "_high") if (v := arm[f"{cost}{end}"]) is not None
+    plotted = [
+        (number, arm) for number, arm in enumerate(arms, 1) if None not in (arm[metric], arm[arm["cost"]])
     ]
-    low, high = max(1.0, min(tokens) / 1.5), max(2.0, max(tokens) * 1.5)
-    x = _log_axis(low, high)
-    steps = (1,) if high / low > 300 else (1, 3) if high / low > 30 else (1, 2, 5)
-    ticks = [t for power in range(10) for step in steps if low <= (t := step * 10**power) <= high]
-    series = []
-    for number, arm in drawn:
-        at = x(arm[cost]), _y(arm[metric])
-        whiskers = [((at[0], _y(arm[f"{metric}_low"])), (at[0], _y(arm[f"{metric}_high"])))]
+    if not plotted:
+        return None
+    cost = plotted[0][1]["cost"]
+    cost_columns = (cost, f"{cost}_low", f"{cost}_high")
+    tokens = [arm[column] for _, arm in plotted for column in cost_columns if arm[column] is not None]
+    low = max(1.0, min(tokens) / 1.5)
+    high = max(2.0, max(tokens) * 1.5)
+    to_x = _log_axis(low, high)
+
+    all_series = []
+    front_points = []
+    for number, arm in plotted:
+        x = to_x(arm[cost])
+        y = _to_y(arm[metric])
+        whiskers = [((x, _to_y(arm[f"{metric}_low"])), (x, _to_y(arm[f"{metric}_high"])))]
         if arm[f"{cost}_low"] is not None:
-            whiskers.append(((x(arm[f"{cost}_low"]), at[1]), (x(arm[f"{cost}_high"]), at[1])))
-        series.append(Series(number, arm["arm_label"], [at], whiskers, arm["is_oracle"]))
-    best = sorted(found.points[0] for found, (_, arm) in zip(series, drawn, strict=True) if arm["on_front"])
-    # Steps, not slopes: nothing was measured between two arms.
-    ends = [*(point[0] for point in best[1:]), RIGHT]
-    front = [corner for point, end in zip(best, ends, strict=False) for corner in (point, (end, point[1]))]
-    x_ticks = [(x(tick), _short(tick)) for tick in ticks]
-    return Chart("tokens an item (log scale)", metric, x_ticks, series, front, list(_labels(series)))
+            whiskers.append(((to_x(arm[f"{cost}_low"]), y), (to_x(arm[f"{cost}_high"]), y)))
+        all_series.append(Series(number, arm["arm_label"], [(x, y)], whiskers, hollow=arm["is_oracle"]))
+        if arm["on_front"]:
+            front_points.append((x, y))
+    x_ticks = [(to_x(tick), _abbreviate(tick)) for tick in _log_ticks(low, high)]
+    front = _step_line(sorted(front_points))
+    labels = list(_place_labels(all_series))
+    return Chart("tokens an item (log scale)", metric, x_ticks, all_series, front, labels)
+
+
+def _step_line(points: Sequence[Point]) -> list[Point]:
+    """Joins the points with steps rather than slopes, since nothing was measured between two arms."""
+    step_ends = [x for x, _ in points[1:]] + [RIGHT]
+    corners = []
+    for (x, y), end in zip(points, step_ends, strict=False):
+        corners += [(x, y), (end, y)]
+    return corners
 
 
 def budget_chart(arms: Sequence[Row]) -> Chart | None:
-    x = _log_axis(BUDGETS[0] / 1.15, BUDGETS[-1] * 1.15)
-    series = [
-        Series(
-            n,
-            arm["arm_label"],
-            [(x(b), _y(arm[f"evidence_at_{b}"])) for b in BUDGETS],
-            hollow=arm["is_oracle"],
-        )
-        for n, arm in enumerate(arms, 1)
-        if arm[f"evidence_at_{BUDGETS[0]}"] is not None
-    ]
-    ticks = [(x(budget), _short(budget)) for budget in BUDGETS]
-    return (
-        Chart("budget in tokens", "evidence", ticks, series, labels=list(_labels(series))) if series else None
-    )
+    to_x = _log_axis(BUDGETS[0] / 1.15, BUDGETS[-1] * 1.15)
+    all_series = []
+    for number, arm in enumerate(arms, 1):
+        if arm[f"evidence_at_{BUDGETS[0]}"] is not None:
+            points = [(to_x(budget), _to_y(arm[f"evidence_at_{budget}"])) for budget in BUDGETS]
+            all_series.append(Series(number, arm["arm_label"], points, hollow=arm["is_oracle"]))
+    if not all_series:
+        return None
+    x_ticks = [(to_x(budget), _abbreviate(budget)) for budget in BUDGETS]
+    return Chart("budget in tokens", "evidence", x_ticks, all_series, labels=list(_place_labels(all_series)))
 
 
 def growth_chart(arms: Sequence[Row], growth: Sequence[Row]) -> Chart | None:
-    drawn = [(n, arm, [r for r in growth if r["point"] == arm["point"]]) for n, arm in enumerate(arms, 1)]
-    if not (rows := [row for _, _, found in drawn for row in found]):
+    arm_points = {arm["point"] for arm in arms}
+    rows = [row for row in growth if row["point"] in arm_points]
+    if not rows:
         return None
-    last, most = max(row["turn"] for row in rows), max(row["tokens"] for row in rows)
-    across, up = _round_step(last), _round_step(most)
-    top = up * math.ceil(max(1, most) / up)
+    last_turn = max(row["turn"] for row in rows)
+    max_tokens = max(row["tokens"] for row in rows)
+    x_step = _tick_step(last_turn)
+    y_step = _tick_step(max_tokens)
+    y_max = y_step * math.ceil(max(1, max_tokens) / y_step)
 
-    def x(turn: float) -> float:
-        return round(LEFT + turn / float(last) * (RIGHT - LEFT), 1)
+    def to_x(turn: float) -> float:
+        return round(LEFT + turn / float(last_turn) * (RIGHT - LEFT), 1)
 
-    series = [
-        Series(n, arm["arm_label"], [(x(r["turn"]), _y(r["tokens"] / top)) for r in found], has_dots=False)
-        for n, arm, found in drawn
-        if found
-    ]
-    x_ticks = [(x(turn), f"{turn:,}") for turn in range(0, last + 1, across)]
-    y_ticks = [(_y(tokens / top), _short(tokens)) for tokens in range(0, top + 1, up)]
-    return Chart("turn", "first request, est. tokens", x_ticks, series, y_ticks=y_ticks)
-
-
-def _round_step(most: float) -> int:
-    return int(
-        next(step * 10**power for power in count() for step in (1, 2, 5) if step * 10**power * 6 >= most)
-    )
+    all_series = []
+    for number, arm in enumerate(arms, 1):
+        arm_rows = [row for row in rows if row["point"] == arm["point"]]
+        if arm_rows:
+            points = [(to_x(row["turn"]), _to_y(row["tokens"] / y_max)) for row in arm_rows]
+            all_series.append(Series(number, arm["arm_label"], points, has_dots=False))
+    x_ticks = [(to_x(turn), f"{turn:,}") for turn in range(0, last_turn + 1, x_step)]
+    y_ticks = [(_to_y(tokens / y_max), _abbreviate(tokens)) for tokens in range(0, y_max + 1, y_step)]
+    return Chart("turn", "first request, est. tokens", x_ticks, all_series, y_ticks=y_ticks)
 
 
-def _labels(series: Sequence[Series]) -> Iterator[tuple[Series, Point, str]]:
-    """Each label goes in the nearest free place beside its series' first point."""
-    taken: list[Box] = [(x - 5, y - 5, x + 5, y + 5) for found in series for x, y in found.points]
-    use_names = all(len(found.name) <= _LONGEST_NAME for found in series)
-    for found in series:
-        text = found.name if use_names else str(found.number)
-        (x, y), width = found.points[0], len(text) * _LETTER_WIDTH
-        boxes = [
-            (left, top, left + width, top + _LINE_HEIGHT)
-            for row in range(len(series) + 1)
-            for top in (y - 6 - (row + 1) * _LINE_HEIGHT, y + 6 + row * _LINE_HEIGHT)
-            for left in (x - width / 2, x + 2, x - width - 2)
-            if left >= LEFT and left + width <= WIDTH and 0 <= top <= BOTTOM - _LINE_HEIGHT
-        ]
-        box = next((box for box in boxes if not any(_overlap(box, other) for other in taken)), boxes[0])
-        taken.append((box[0] - 5, box[1], box[2] + 5, box[3]))
-        yield found, (box[0], box[3] - 3), text
+def _tick_step(maximum: float) -> int:
+    """Returns the smallest of 1, 2, 5, 10, 20 and so on that reaches `maximum` within six ticks."""
+    magnitude = 1
+    while True:
+        for step in (magnitude, 2 * magnitude, 5 * magnitude):
+            if step * 6 >= maximum:
+                return step
+        magnitude *= 10
+
+
+def _place_labels(all_series: Sequence[Series]) -> Iterator[tuple[Series, Point, str]]:
+    """Puts each label in the nearest free place beside the first point of its series."""
+    occupied: list[Box] = [(x - 5, y - 5, x + 5, y + 5) for series in all_series for x, y in series.points]
+    use_names = all(len(series.name) <= _MAX_LABEL_LENGTH for series in all_series)
+    for series in all_series:
+        text = series.name if use_names else str(series.number)
+        boxes = _label_boxes(series.points[0], len(text) * _LETTER_WIDTH, rows=len(all_series) + 1)
+        free_boxes = (box for box in boxes if not any(_overlap(box, other) for other in occupied))
+        left, top, right, bottom = next(free_boxes, boxes[0])
+        occupied.append((left - 5, top, right + 5, bottom))
+        yield series, (left, bottom - 3), text
+
+
+def _label_boxes(point: Point, width: float, rows: int) -> list[Box]:
+    """Returns the places above and below a point where a label fits on the chart, nearest first."""
+    x, y = point
+    boxes = []
+    for row in range(rows):
+        for top in (y - 6 - (row + 1) * _LINE_HEIGHT, y + 6 + row * _LINE_HEIGHT):
+            for left in (x - width / 2, x + 2, x - width - 2):
+                if left >= LEFT and left + width <= WIDTH and 0 <= top <= BOTTOM - _LINE_HEIGHT:
+                    boxes.append((left, top, left + width, top + _LINE_HEIGHT))
+    return boxes
 
 
 def _overlap(a: Box, b: Box) -> bool:

@@ -1,4 +1,4 @@
-"""A report's content, read from the SQL views. Every format shows the same one."""
+"""Reads a report's content from the SQL views. Every output format shows this same content."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -20,17 +20,28 @@ Row = dict[str, Any]
 
 SHOWN_CHARACTERS = 4000
 DEFAULT_MAX_ITEMS = 25
-# What a report without details reads.
+# The views that a report without details needs.
 BRIEF_VIEWS = ("arms", "cells", "results", "bill", "adoption", "histories")
 
-_COSTS = """
+_COSTS_QUERY = """
 SELECT point, priced_as, avg(est_usd_per_1000_queries) AS est_usd_per_1000_queries
 FROM costs GROUP BY ALL ORDER BY ALL
 """
 # Scripts read these from the JSON report's slices, whatever the task.
 _ALWAYS_SLICED = (
-    *("acc_at_1", "recall_at_10", "evidence", "recall", "precision", "context_tokens", "success", "coverage"),
-    *("attribution", "est_tokens", "revoked", "survival", "answer_accuracy"),
+    "acc_at_1",
+    "recall_at_10",
+    "evidence",
+    "recall",
+    "precision",
+    "context_tokens",
+    "success",
+    "coverage",
+    "attribution",
+    "est_tokens",
+    "revoked",
+    "survival",
+    "answer_accuracy",
 )
 _RUN_FIELDS_IN_JSON = ("run", "created", "spec", "question", "ctxbench", "rules", "source")
 
@@ -53,10 +64,11 @@ class NamedVerdict(Verdict):
 
     @classmethod
     def from_row(cls, row: Row) -> "NamedVerdict":
-        own = {field.name: row[field.name] for field in fields(cls) if field.name in row}
+        values = {field.name: row[field.name] for field in fields(cls) if field.name in row}
         if row["checks"] is not None:
-            own["checks"] = [CheckResult(**check) for check in row["checks"]]
-        return cls(**own, other_columns={name: value for name, value in row.items() if name not in own})
+            values["checks"] = [CheckResult(**check) for check in row["checks"]]
+        other_columns = {name: value for name, value in row.items() if name not in values}
+        return cls(**values, other_columns=other_columns)
 
     def to_json(self) -> Row:
         row = asdict(self)
@@ -68,23 +80,23 @@ class NamedVerdict(Verdict):
 class Report:
     question: str
     run: RunRecord
-    # By point.
+    # Keyed by point.
     scorecards: Mapping[int, Scorecard]
     verdicts: Sequence[NamedVerdict]
-    # One row a point of the grid. Each also has `cost` and `quality`, the names of the two metrics that
-    # it is drawn by, and `on_front`.
+    # One row for each point of the grid. Each also has `cost` and `quality`, which name the metrics on
+    # the chart's two axes, and `on_front`, which says whether it is on the Pareto front.
     arms: Sequence[Row]
     cells: Sequence[Row]
     slices: Sequence[Row] = ()
     changes: Sequence[Row] = ()
     costs: Sequence[Row] = ()
     relations: Sequence[Row] = ()
-    # One row a point, with its trials averaged.
+    # One row for each point, with its trials averaged.
     bills: Sequence[Row] = ()
     adoption: Sequence[Row] = ()
     contributors: Sequence[Row] = ()
     histories: Sequence[Row] = ()
-    # One row a point and turn.
+    # One row for each point and turn.
     growth: Sequence[Row] = ()
 
     @property
@@ -93,14 +105,20 @@ class Report:
 
     @property
     def settings(self) -> dict[str, list[Row]]:
+        """The arms, grouped by the settings that they ran with."""
         grouped: dict[str, list[Row]] = {}
         for arm in self.arms:
             grouped.setdefault(arm["setting"], []).append(arm)
         return grouped
 
     @property
+    def arm_names(self) -> dict[int, str]:
+        """Each arm's name, keyed by point."""
+        return {arm["point"]: arm["name"] for arm in self.arms}
+
+    @property
     def columns(self) -> list[Metric]:
-        """The metrics that the tasks put in the first table, without any that no arm has."""
+        """The metrics that the tasks put in the first table, except those that no arm has a value for."""
         names = dict.fromkeys(name for scorecard in self.scorecards.values() for name in scorecard.columns)
         return [self.metrics[name] for name in names if any(arm[name] is not None for arm in self.arms)]
 
@@ -117,7 +135,7 @@ class Report:
 
 
 def read_report(connection: Connection, details: bool = True, max_items: int = DEFAULT_MAX_ITEMS) -> Report:
-    """Without `details`, only what a sweep prints."""
+    """With `details=False`, reads only what a sweep prints."""
     run = only_run(connection)
     scorecards = read_scorecards(connection, run)
     verdicts = [NamedVerdict.from_row(_mark_simulated(row)) for row in records(connection, "FROM verdicts")]
@@ -128,24 +146,26 @@ def read_report(connection: Connection, details: bool = True, max_items: int = D
     question = run.question or _default_question(run, verdicts)
     report = _with_task_rows(Report(question, run, scorecards, verdicts, arms, cells), connection)
     for setting_arms in report.settings.values():
-        _mark_front(setting_arms, _charted_quality(report, setting_arms))
+        _mark_pareto_front(setting_arms, _charted_quality(report, setting_arms))
     return _with_details(report, connection, max_items) if details else report
 
 
 def _with_task_rows(report: Report, connection: Connection) -> Report:
     if report.arms_with_table("calls"):
-        report = replace(report, relations=records(connection, _sql("relations")))
+        report = replace(report, relations=records(connection, _read_sql("relations")))
     if report.arms_with_table("history"):
-        report = replace(report, histories=records(connection, _sql("histories")))
+        report = replace(report, histories=records(connection, _read_sql("histories")))
     if any(arm["provider"] for arm in report.arms):
         report = replace(
-            report, bills=records(connection, _sql("bills")), adoption=records(connection, _sql("adoption"))
+            report,
+            bills=records(connection, _read_sql("bills")),
+            adoption=records(connection, _read_sql("adoption")),
         )
     return report
 
 
 def _with_details(report: Report, connection: Connection, max_items: int) -> Report:
-    connection.execute(_sql("changes"))
+    connection.execute(_read_sql("changes"))
     names = [
         *_ALWAYS_SLICED,
         *(metric.name for metric in report.columns),
@@ -154,18 +174,18 @@ def _with_details(report: Report, connection: Connection, max_items: int) -> Rep
     connection.execute("SET VARIABLE sliced_metrics = ?", [list(dict.fromkeys(names))])
     report = replace(
         report,
-        slices=records(connection, _sql("slices")),
+        slices=records(connection, _read_sql("slices")),
         changes=records(connection, "FROM report_changes(?, ?)", [max_items, SHOWN_CHARACTERS]),
-        costs=records(connection, _COSTS),
+        costs=records(connection, _COSTS_QUERY),
     )
     if report.histories:
-        report = replace(report, growth=records(connection, _sql("growth")))
+        report = replace(report, growth=records(connection, _read_sql("growth")))
     if any(arm["leaked"] is not None for arm in report.arms):
-        report = replace(report, contributors=records(connection, _sql("contributors")))
+        report = replace(report, contributors=records(connection, _read_sql("contributors")))
     return report
 
 
-def _sql(name: str) -> str:
+def _read_sql(name: str) -> str:
     return Path(__file__).with_name(f"{name}.sql").read_text(encoding="utf-8")
 
 
@@ -188,7 +208,7 @@ def _default_question(run: RunRecord, verdicts: Sequence[NamedVerdict]) -> str:
 
 
 def _charted_quality(report: Report, arms: Sequence[Row]) -> str:
-    """The quality that decided these arms' verdicts, or else their task's first gate that has an interval."""
+    """Picks the quality metric that decided these arms' verdicts, or else the first gate with an interval."""
     points = {arm["point"] for arm in arms}
     names = [verdict.hit_metric for verdict in report.verdicts if verdict.point in points]
     for arm in arms:
@@ -201,18 +221,20 @@ def _charted_quality(report: Report, arms: Sequence[Row]) -> str:
     return "recall_at_10"
 
 
-def _mark_front(arms: Sequence[Row], quality: str) -> None:
+def _mark_pareto_front(arms: Sequence[Row], quality: str) -> None:
     """An arm is on the Pareto front if no other has as much quality for as few tokens."""
     measured = {}
     for arm in arms:
         if arm["status"] == "ok" and not arm["is_oracle"] and None not in (arm[quality], arm[arm["cost"]]):
             measured[arm["point"]] = (round(arm[arm["cost"]], 9), round(arm[quality], 9))
     for arm in arms:
-        own = measured.get(arm["point"])
+        position = measured.get(arm["point"])
         arm["quality"] = quality
-        arm["on_front"] = own is not None and not any(_beats(other, own) for other in measured.values())
+        arm["on_front"] = position is not None and not any(
+            _dominates(other, position) for other in measured.values()
+        )
 
 
-def _beats(first: tuple[float, float], second: tuple[float, float]) -> bool:
-    """Each is a cost and a quality."""
+def _dominates(first: tuple[float, float], second: tuple[float, float]) -> bool:
+    """Compares two (cost, quality) pairs."""
     return first != second and first[0] <= second[0] and first[1] >= second[1]

@@ -1,4 +1,4 @@
--- The three memories that carried most of each arm's rescues.
+-- For each arm, the three memories that rescued the most items.
 SELECT name, channel, min(text) AS text, count(*) AS rescues, avg(similarity) AS similarity
 FROM rescues
 GROUP BY point, name, channel, memory_id

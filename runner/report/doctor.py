@@ -1,6 +1,6 @@
-"""What `doctor` prints."""
+"""Formats the output of the `doctor` command."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from rich.console import Console
 from rich.table import Table
@@ -13,36 +13,45 @@ from runner.execution.overhead import overhead_costs
 from runner.launcher.doctor import DoctorResult
 from runner.report.escaping import for_terminal
 
-_LINES, _CHARACTERS, _HITS = 20, 1200, 12
-_WIDTH_IN_A_FILE = 150
+# Limits on what is shown without --full.
+_MAX_LINES = 20
+_MAX_CHARACTERS = 1200
+_MAX_HITS = 12
+_WIDTH_WITHOUT_TERMINAL = 150
 
 
-def show_probe(probe: DoctorResult, is_full: bool) -> None:
-    console, reply = Console(highlight=False), probe.reply
+def print_result(result: DoctorResult, is_full: bool) -> None:
+    reply = result.reply
+    console = Console(highlight=False)
     if not console.is_terminal:
-        console.width = _WIDTH_IN_A_FILE
-    verdict = {True: ", right", False: ", wrong", None: ""}[probe.is_right]
-    print(
-        for_terminal(
-            f"{probe.title}: {reply.status}{verdict}" + (f": {reply.reason}" if reply.reason else "")
-        )
-    )
+        console.width = _WIDTH_WITHOUT_TERMINAL
+    print(for_terminal(_headline(result)))
     if reply.status == "unsupported" or not (reply.exchanges or reply.hits):
         print()
         return
+
     table = Table(expand=True, show_lines=True)
     for title, ratio in (("call", 2), ("raw reply", 5), ("hits", 3)):
         table.add_column(title, ratio=ratio, overflow="fold")
-    hits = [_hit(hit) for hit in (reply.hits if is_full else reply.hits[:_HITS])]
-    hits += [f"and {len(reply.hits) - len(hits)} more"] * (len(reply.hits) > len(hits))
     calls = [(call.request, call.reply) for call in reply.exchanges] or [("", "")]
     for number, texts in enumerate(calls, 1):
-        shown = (text if is_full else _start_of(text) for text in texts)
-        table.add_row(*map(_plain, (*shown, "\n".join(hits) if number == len(calls) else "")))
+        cells = [text if is_full else _truncate(text) for text in texts]
+        # The hits go in the last call's row.
+        cells.append(_format_hits(reply.hits, is_full) if number == len(calls) else "")
+        table.add_row(*map(_literal_text, cells))
     console.print(table, "")
 
 
-def summary(cell: Cell, arm: Arm) -> Iterator[str]:
+def _headline(result: DoctorResult) -> str:
+    text = f"{result.title}: {result.reply.status}"
+    if result.is_right is not None:
+        text += ", right" if result.is_right else ", wrong"
+    if result.reply.reason:
+        text += f": {result.reply.reason}"
+    return text
+
+
+def summary_lines(cell: Cell, arm: Arm) -> Iterator[str]:
     version = f" {cell.tool.version}" if cell.tool and cell.tool.version else ""
     yield f"{cell.point.choices['arm']}{version}: ready in {arm.costs.get('index_ms', 0) / 1000:.1f} s"
     if costs := overhead_costs(arm.overhead, cell.tokenizer):
@@ -50,19 +59,38 @@ def summary(cell: Cell, arm: Arm) -> Iterator[str]:
         parts = (f"{part} {costs[f'{part}_tokens']:,}" for part in ("schema", "instruction", "opening"))
         yield f"{unit} paid once: {', '.join(parts)}"
         yield "it wrote {files_written:,} files, of {disk_bytes:,} bytes".format(**costs)
-    yield from (f"note: {note}" for note in arm.notes)
+    for note in arm.notes:
+        yield f"note: {note}"
 
 
-def _hit(hit: Hit) -> str:
-    span = "" if hit.start is None else f":{hit.start}" + (f"-{hit.end}" if hit.end != hit.start else "")
-    by_name = " (resolved by name)" if hit.via == "resolved by name" else ""
-    return f"{hit.document}{span} {hit.symbol or ''}".rstrip() + by_name
+def _format_hits(hits: Sequence[Hit], is_full: bool) -> str:
+    shown = hits if is_full else hits[:_MAX_HITS]
+    lines = [_format_hit(hit) for hit in shown]
+    if len(hits) > len(shown):
+        lines.append(f"and {len(hits) - len(shown)} more")
+    return "\n".join(lines)
 
 
-def _start_of(text: str) -> str:
-    start = "\n".join(text[:_CHARACTERS].split("\n")[:_LINES])
-    return text if start == text else f"{start}\n... {len(text) - len(start):,} more characters (--full)"
+def _format_hit(hit: Hit) -> str:
+    location = hit.document
+    if hit.start is not None:
+        location += f":{hit.start}"
+        if hit.end != hit.start:
+            location += f"-{hit.end}"
+    text = f"{location} {hit.symbol or ''}".rstrip()
+    if hit.via == "resolved by name":
+        text += " (resolved by name)"
+    return text
 
 
-def _plain(text: str) -> Text:
-    return Text("\n".join(map(for_terminal, text.rstrip().expandtabs(4).split("\n"))))
+def _truncate(text: str) -> str:
+    start = "\n".join(text[:_MAX_CHARACTERS].split("\n")[:_MAX_LINES])
+    if start == text:
+        return text
+    return f"{start}\n... {len(text) - len(start):,} more characters (--full)"
+
+
+def _literal_text(text: str) -> Text:
+    """Escapes control characters, and stops rich from reading the text as markup."""
+    lines = text.rstrip().expandtabs(4).split("\n")
+    return Text("\n".join(map(for_terminal, lines)))

@@ -1,10 +1,10 @@
-"""Keeps users' text as text in a terminal, in Markdown and in a spreadsheet."""
+"""Escapes users' text, so that a terminal, a Markdown renderer or a spreadsheet shows it literally."""
 
 import re
 
 # Control characters move the cursor or start escape codes; the rest reorder or break the line.
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-# An underscore between letters is no emphasis. `@name` and `#1` would become links in a pull request.
+# An underscore between letters is not emphasis. `@name` and `#1` would become links in a pull request.
 _MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])")
 _LINKING = re.compile(r"(?<!\w)[@#](?=\w)|:(?=//)|(?<=www)\.", re.IGNORECASE)
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})

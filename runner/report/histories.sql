@@ -1,4 +1,4 @@
--- Means over the items' last requests. A ratio is one of totals.
+-- Means over the items' last requests. Ratios are computed from totals, not averaged.
 SELECT
     point,
     avg(COLUMNS('^(events|included|dropped_.*|artifacts|budget_use|triples|terms|communities|marked_revoked)$')),

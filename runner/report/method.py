@@ -1,13 +1,14 @@
-"""How the run was made and judged, as labelled facts."""
+"""The report's explanatory text: the introduction to each section, and how the run was made and judged."""
 
 from collections.abc import Iterable, Mapping
 
 from runner.analysis.gate import ANSWERED, GATE_METRICS
-from runner.analysis.reasons import amount, spoken_name
+from runner.analysis.reasons import display_name, format_threshold
 from runner.report.content import NamedVerdict, Report, Row
 from runner.report.sections import Table
+from runner.store.run_record import RunRecord
 
-ABOUT = {
+SECTION_INTROS = {
     "quality": "Means with 95% intervals that count clusters. An arm is on the Pareto front if no other "
     "gives as much quality for as few tokens; the oracle is left out of it.",
     "budget": "The evidence that each arm would deliver under each token budget.",
@@ -22,42 +23,40 @@ ABOUT = {
 }
 
 
-def method(report: Report) -> dict[str, str]:
+def method_facts(report: Report) -> dict[str, str]:
+    """Returns the entries of the Method section by label, leaving out the empty ones."""
+    run = report.run
     cells = [cell for cell in report.cells if cell["key"]]
     facts = {
-        "Run": f"{report.run.run}, {report.run.created}" + (f", spec {s}" if (s := report.run.spec) else ""),
-        "Rule": _rule(report),
-        "Corpus": _each(_corpus(cell) for cell in cells if cell["corpus_documents"]),
-        "Items": _each(f"{c['task']}: {c['items']:,} items, gold from {c['gold_method']}" for c in cells),
-        "Work": _each(
-            f"k={c['k']}, budget={c['budget'] or 'none'}, seed={c['seed']}, cache={c['cache']}" for c in cells
-        ),
-        "Model": _each(_model(cell, report) for cell in cells if cell["provider"]),
-        "Trials": _each(f"{arm['trials']}, averaged" for arm in report.arms if arm["trials"] > 1),
-        "Tokenizer": _each(
-            c["tokenizer"] + (" (an estimate)" if c["tokens_estimated"] else "") for c in cells
-        ),
-        "Machine": _each("{system} {processor}, {cores} cores".format(**c["machine"]) for c in cells),
-        "ctxbench": ", ".join(filter(None, [report.run.ctxbench, _commit(report.run.source["ctxbench"])])),
-        "Project": _commit(report.run.source["project"]),
-        "Versions": _each(", ".join(f"{name} {v}" for name, v in c["versions"].items()) for c in cells),
+        "Run": _describe_run(run),
+        "Rule": _describe_rule(report),
+        "Corpus": _join_distinct(_describe_corpus(cell) for cell in cells if cell["corpus_documents"]),
+        "Items": _join_distinct(map(_describe_items, cells)),
+        "Work": _join_distinct(map(_describe_work, cells)),
+        "Model": _join_distinct(_describe_model(cell, report) for cell in cells if cell["provider"]),
+        "Trials": _join_distinct(f"{arm['trials']}, averaged" for arm in report.arms if arm["trials"] > 1),
+        "Tokenizer": _join_distinct(map(_describe_tokenizer, cells)),
+        "Machine": _join_distinct(map(_describe_machine, cells)),
+        "ctxbench": ", ".join(filter(None, [run.ctxbench, _describe_commit(run.source["ctxbench"])])),
+        "Project": _describe_commit(run.source["project"]),
+        "Versions": _join_distinct(map(_describe_versions, cells)),
     }
     return {name: text for name, text in facts.items() if text}
 
 
-def _each(texts: Iterable[str]) -> str:
+def _join_distinct(texts: Iterable[str]) -> str:
     return "; ".join(dict.fromkeys(texts))
 
 
-def _rule(report: Report) -> str:
+def _describe_rule(report: Report) -> str:
     if not report.verdicts:
         return ""
-    # A verdict without checks was never put to the gate, so it speaks for its task only if no other does.
+    # A verdict without checks never reached the gate, so it is used only if its task has no other.
     judged_tasks = {verdict.task for verdict in report.verdicts if verdict.checks}
     tasks_by_rule: dict[str, dict[str, None]] = {}
     for verdict in report.verdicts:
         if verdict.checks or verdict.task not in judged_tasks:
-            tasks_by_rule.setdefault(_conditions(report, verdict), {})[verdict.task] = None
+            tasks_by_rule.setdefault(_win_conditions(report, verdict), {})[verdict.task] = None
     sentences = []
     for conditions, tasks in tasks_by_rule.items():
         subject = "An arm" if len(tasks_by_rule) == 1 else f"On {' and '.join(tasks)}, an arm"
@@ -67,8 +66,8 @@ def _rule(report: Report) -> str:
     return " ".join(sentences)
 
 
-def _conditions(report: Report, verdict: NamedVerdict) -> str:
-    """Read from the gate's own checks, so that the report cannot state another rule than was applied."""
+def _win_conditions(report: Report, verdict: NamedVerdict) -> str:
+    """Describes the gate's actual checks, so that the report states the rule that was applied."""
     rules = report.run.rules
     scorecard = report.scorecards[verdict.baseline_point]
     metrics = report.metrics | GATE_METRICS
@@ -76,16 +75,15 @@ def _conditions(report: Report, verdict: NamedVerdict) -> str:
     if verdict.checks:
         margins = {check.metric: -check.threshold for check in verdict.checks[1:] if check.metric != ANSWERED}
     primary = metrics[rules.primary_for(scorecard)]
-    conditions = [f"{primary.name} improves by more than {amount(primary, rules.improve_by)}"]
+    conditions = [f"{primary.name} improves by more than {format_threshold(primary, rules.improve_by)}"]
     for name, margin in margins.items():
-        conditions.append(
-            f"{spoken_name(metrics[name])} worsens by less than {amount(metrics[name], margin)}"
-        )
+        metric = metrics[name]
+        conditions.append(f"{display_name(metric)} worsens by less than {format_threshold(metric, margin)}")
     return " and ".join(conditions)
 
 
 def metric_meanings(report: Report) -> Table:
-    """The metrics of the first table, and those that decided a verdict."""
+    """Explains the metrics in the first table, and those that decided a verdict."""
     names = [metric.name for metric in report.columns]
     names += [arm["cost"] for arm in report.arms]
     names += [check.metric for verdict in report.verdicts for check in verdict.checks or ()]
@@ -94,35 +92,67 @@ def metric_meanings(report: Report) -> Table:
         [name, metrics[name].direction, metrics[name].unit, metrics[name].meaning]
         for name in dict.fromkeys(names)
     ]
-    return Table(["metric", "better", "unit", "meaning"], rows, 4)
+    return Table(["metric", "better", "unit", "meaning"], rows, numbers_from=4)
 
 
-def _model(cell: Row, report: Report) -> str:
-    served = [
-        name for bill in report.bills if bill["point"] == cell["point"] for name in bill["served_models"]
-    ]
-    given = cell["config"].get("model") or {}
-    facts = [f"served as {', '.join(served)}"] * bool(served) + [
-        *(
-            f"{name}={given[name]}"
-            for name in ("base_url", "max_output", "temperature", "options")
-            if given.get(name) is not None
-        ),
-        f"cache.prompt={cell['config']['cache'].get('prompt', 'conversation')}",
-    ]
-    return ", ".join([" ".join(dict.fromkeys((cell["provider"], cell["model_name"]))), *facts])
+def _describe_run(run: RunRecord) -> str:
+    text = f"{run.run}, {run.created}"
+    if run.spec:
+        text += f", spec {run.spec}"
+    return text
 
 
-def _corpus(cell: Row) -> str:
+def _describe_corpus(cell: Row) -> str:
     languages = ", ".join(f"{count:,} {name}" for name, count in cell["languages"].items())
     size = f"{cell['corpus_lines']:,} lines in {cell['corpus_documents']:,} documents"
-    more = f", in the first of {cell['snapshots']:,} snapshots" if cell["snapshots"] > 1 else ""
-    return f"{cell['corpus']}: {size} ({languages}){more}"
+    text = f"{cell['corpus']}: {size} ({languages})"
+    if cell["snapshots"] > 1:
+        text += f", in the first of {cell['snapshots']:,} snapshots"
+    return text
 
 
-def _commit(source: Mapping[str, str | None]) -> str:
+def _describe_items(cell: Row) -> str:
+    return f"{cell['task']}: {cell['items']:,} items, gold from {cell['gold_method']}"
+
+
+def _describe_work(cell: Row) -> str:
+    return f"k={cell['k']}, budget={cell['budget'] or 'none'}, seed={cell['seed']}, cache={cell['cache']}"
+
+
+def _describe_model(cell: Row, report: Report) -> str:
+    # The provider and the model may have the same name.
+    parts = [" ".join(dict.fromkeys((cell["provider"], cell["model_name"])))]
+    served_models = []
+    for bill in report.bills:
+        if bill["point"] == cell["point"]:
+            served_models += bill["served_models"]
+    if served_models:
+        parts.append(f"served as {', '.join(served_models)}")
+    settings = cell["config"].get("model") or {}
+    for name in ("base_url", "max_output", "temperature", "options"):
+        if settings.get(name) is not None:
+            parts.append(f"{name}={settings[name]}")
+    parts.append(f"cache.prompt={cell['config']['cache'].get('prompt', 'conversation')}")
+    return ", ".join(parts)
+
+
+def _describe_tokenizer(cell: Row) -> str:
+    suffix = " (an estimate)" if cell["tokens_estimated"] else ""
+    return f"{cell['tokenizer']}{suffix}"
+
+
+def _describe_machine(cell: Row) -> str:
+    return "{system} {processor}, {cores} cores".format(**cell["machine"])
+
+
+def _describe_versions(cell: Row) -> str:
+    return ", ".join(f"{name} {version}" for name, version in cell["versions"].items())
+
+
+def _describe_commit(source: Mapping[str, str | None]) -> str:
     if not source["commit"]:
         return ""
-    return f"commit {source['commit'][:12]}" + (
-        f" with changes {p[:12]}" if (p := source["dirty_patch"]) else ""
-    )
+    text = f"commit {source['commit'][:12]}"
+    if patch_hash := source["dirty_patch"]:
+        text += f" with changes {patch_hash[:12]}"
+    return text

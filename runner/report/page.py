@@ -1,4 +1,4 @@
-"""The report as one HTML file. It has no script, and asks for nothing from outside."""
+"""Renders the report as one HTML file, with no scripts and no external resources."""
 
 from pathlib import Path
 
@@ -6,11 +6,12 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from runner.report import bills, charts, history_tables, sections
 from runner.report.content import Report
-from runner.report.method import ABOUT, method, metric_meanings
+from runner.report.method import SECTION_INTROS, method_facts, metric_meanings
 from runner.report.task_tables import task_tables
+from runner.report.warnings import report_warnings
 
 
-def page(report: Report) -> str:
+def render_page(report: Report) -> str:
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).parent),
         autoescape=True,
@@ -18,12 +19,18 @@ def page(report: Report) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["number"] = sections.number
-    environment.globals |= {"bills": bills, "charts": charts, "sections": sections, "about": ABOUT}
-    environment.globals["history_tables"] = history_tables
+    environment.filters["number"] = sections.format_number
+    environment.globals |= {
+        "bills": bills,
+        "charts": charts,
+        "history_tables": history_tables,
+        "sections": sections,
+        "about": SECTION_INTROS,
+    }
     return environment.get_template("page.html").render(
         report=report,
-        method=method(report),
+        method=method_facts(report),
+        warnings=report_warnings(report),
         meanings=metric_meanings(report),
         task_tables=task_tables(report),
     )

@@ -1,4 +1,4 @@
--- For task=calls: a row for each arm and relation. Items with empty gold are counted apart.
+-- For task=calls: a row for each arm and relation. Items with empty gold are counted separately.
 SELECT
     point,
     tags['relation'] AS relation,

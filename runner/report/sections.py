@@ -1,17 +1,16 @@
-"""The report's tables and notes as plain text cells, for every format to lay out."""
+"""Builds the report's main tables as plain text cells, which each output format then lays out."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from runner.analysis.reasons import percent
 from runner.evaluation.metric import Metric
 from runner.evaluation.scoring.evidence import BUDGETS
-from runner.report.cautions import warnings as warnings
 from runner.report.content import Report, Row
 
 _STYLES_BY_UNIT = {"share": ".3f", "tokens": ",.0f", "ms": ",.2f", "usd": ",.4f", "count": ",.2f"}
-_OF_TOOLS = ("instruction_tokens", "opening_tokens", "argument_tokens")
+_EXTERNAL_TOOL_COLUMNS = ("instruction_tokens", "opening_tokens", "argument_tokens")
 
 
 @dataclass(frozen=True)
@@ -22,16 +21,24 @@ class Table:
     numbers_from: int = 1
 
     @property
-    def right(self) -> range:
+    def right_aligned(self) -> range:
         return range(self.numbers_from, len(self.names))
 
 
-def number(value: Any, style: str = ".3f") -> str:
-    return "-" if value is None else percent(value) if style == "%" else format(value, style)
+def format_number(value: Any, style: str = ".3f") -> str:
+    if value is None:
+        return "-"
+    if style == "%":
+        return percent(value)
+    return format(value, style)
 
 
-def _table(arms: Sequence[Row], key: str, columns: Mapping[str, tuple[str, str]]) -> Table:
-    rows = [[arm[key], *(number(arm[column], style) for column, style in columns.values())] for arm in arms]
+def _arm_table(arms: Sequence[Row], name_column: str, columns: Mapping[str, tuple[str, str]]) -> Table:
+    """`columns` maps each heading to a column of the arms and its number format."""
+    rows = []
+    for arm in arms:
+        cells = [format_number(arm[column], style) for column, style in columns.values()]
+        rows.append([arm[name_column], *cells])
     return Table(["arm", *columns], rows)
 
 
@@ -41,7 +48,7 @@ def _tokens_title(arms: Sequence[Row]) -> str:
 
 
 def _metric_cells(row: Row, metrics: Sequence[Metric]) -> list[str]:
-    return [number(row[metric.name], _STYLES_BY_UNIT[metric.unit]) for metric in metrics]
+    return [format_number(row[metric.name], _STYLES_BY_UNIT[metric.unit]) for metric in metrics]
 
 
 def metric_table(title: str, arms: Sequence[Row], metrics: Sequence[Metric]) -> Table:
@@ -50,47 +57,61 @@ def metric_table(title: str, arms: Sequence[Row], metrics: Sequence[Metric]) -> 
 
 
 def overview(report: Report) -> Table:
-    """Quality, tokens and time in one table. A saving stands only beside its verdict."""
-    titles = ["arm", "items", *(metric.heading for metric in report.columns), _tokens_title(report.arms)]
-    table = Table(
-        [*titles, "index ms", "p50 ms", "peak MB"], [_overview_row(report, arm) for arm in report.arms]
-    )
+    """Shows quality, tokens and time in one table. A saving is shown only next to its verdict."""
+    headings = ["arm", "items", *(metric.heading for metric in report.columns), _tokens_title(report.arms)]
+    headings += ["index ms", "p50 ms", "peak MB"]
+    rows = [_overview_row(report, arm) for arm in report.arms]
     if not report.verdicts:
-        return table
-    roles = {row.baseline_point: ["-", "baseline"] for row in report.verdicts}
-    roles |= {row.point: [number(row.saving, "%"), row.verdict] for row in report.verdicts}
-    rows = [
-        [*row, *roles.get(arm["point"], ["-", "ceiling" if arm["is_oracle"] else "baseline"])]
-        for row, arm in zip(table.rows, report.arms, strict=True)
-    ]
-    is_money = report.metrics[report.run.rules.primary].unit == "usd"
-    return Table([*table.names, "token saving" if is_money else "saving", "verdict"], rows)
+        return Table(headings, rows)
+
+    verdicts = {verdict.point: verdict for verdict in report.verdicts}
+    baseline_points = {verdict.baseline_point for verdict in report.verdicts}
+    for row, arm in zip(rows, report.arms, strict=True):
+        if verdict := verdicts.get(arm["point"]):
+            row += [format_number(verdict.saving, "%"), verdict.verdict]
+        elif arm["is_oracle"] and arm["point"] not in baseline_points:
+            row += ["-", "ceiling"]
+        else:
+            row += ["-", "baseline"]
+    primary_is_usd = report.metrics[report.run.rules.primary].unit == "usd"
+    headings += ["token saving" if primary_is_usd else "saving", "verdict"]
+    return Table(headings, rows)
 
 
 def _overview_row(report: Report, arm: Row) -> list[str]:
     return [
         arm["name"],
-        number(arm["items"], ",.0f"),
+        format_number(arm["items"], ",.0f"),
         *_metric_cells(arm, report.columns),
-        number(arm[arm["cost"]], ",.0f"),
-        number(arm["index_ms"], ",.0f"),
-        number(arm["latency_p50_ms"], ",.2f"),
-        number(arm["peak_memory_mb"], ",.0f"),
+        format_number(arm[arm["cost"]], ",.0f"),
+        format_number(arm["index_ms"], ",.0f"),
+        format_number(arm["latency_p50_ms"], ",.2f"),
+        format_number(arm["peak_memory_mb"], ",.0f"),
     ]
 
 
-def quality(arms: Sequence[Row]) -> Table:
-    def with_interval(arm: Row, metric: str, style: str) -> str:
-        low, high = (number(arm[f"{metric}_{end}"], style) for end in ("low", "high"))
-        return number(arm[metric], style) + ("" if low == "-" else f" ({low} to {high})")
+def _with_interval(arm: Row, metric: str, style: str) -> str:
+    text = format_number(arm[metric], style)
+    low = arm[f"{metric}_low"]
+    high = arm[f"{metric}_high"]
+    if low is not None:
+        text += f" ({format_number(low, style)} to {format_number(high, style)})"
+    return text
 
-    second = next((m for m in ("f1", "acc_at_1", "revoked") if any(a[m] is not None for a in arms)), None)
-    metrics = list(dict.fromkeys(filter(None, [arms[0]["quality"], second])))
+
+def quality(arms: Sequence[Row]) -> Table:
+    metrics = [arms[0]["quality"]]
+    # The first of these that any arm has is shown too.
+    for metric in ("f1", "acc_at_1", "revoked"):
+        if any(arm[metric] is not None for arm in arms):
+            if metric not in metrics:
+                metrics.append(metric)
+            break
     rows = [
         [
             arm["arm_label"],
-            with_interval(arm, arm["cost"], ",.0f"),
-            *(with_interval(arm, metric, ".3f") for metric in metrics),
+            _with_interval(arm, arm["cost"], ",.0f"),
+            *(_with_interval(arm, metric, ".3f") for metric in metrics),
             "yes" if arm["on_front"] else "",
         ]
         for arm in arms
@@ -101,31 +122,47 @@ def quality(arms: Sequence[Row]) -> Table:
 def by_budget(arms: Sequence[Row]) -> Table | None:
     if all(arm[f"evidence_at_{BUDGETS[0]}"] is None for arm in arms):
         return None
-    return _table(arms, "arm_label", {f"{budget:,}": (f"evidence_at_{budget}", ".3f") for budget in BUDGETS})
-
-
-def components(report: Report) -> Table:
-    parts = {"query": "query_tokens", "tool schemas": "schema_tokens", "context": "context_tokens"}
-    if any(arm["fixed_tokens"] is not None for arm in report.arms):
-        parts |= {column.replace("_", " ").removesuffix(" tokens"): column for column in _OF_TOOLS}
-    models = list(dict.fromkeys(row["priced_as"] for row in report.costs))
-    prices = {(row["point"], row["priced_as"]): row["est_usd_per_1000_queries"] for row in report.costs}
-    rows = []
-    for arm in (arm for arm in report.arms if arm["cost"] == "context_tokens"):
-        # Only an outside tool has the parts that are left NULL here.
-        tokens = [arm[column] or 0 if column in _OF_TOOLS else arm[column] for column in parts.values()]
-        tokens = [None] * (len(parts) + 1) if None in tokens else [*tokens, sum(tokens)]
-        money = (number(prices[arm["point"], model], ",.4f") for model in models)
-        rows.append(
-            [arm["name"], *(number(t, ",.1f") for t in tokens), number(arm["truncated"], ".0%"), *money]
-        )
-    return Table(
-        ["arm", *parts, "total", "cut by budget", *(f"est. $ per 1,000 ({m})" for m in models)], rows
+    return _arm_table(
+        arms, "arm_label", {f"{budget:,}": (f"evidence_at_{budget}", ".3f") for budget in BUDGETS}
     )
 
 
+def components(report: Report) -> Table:
+    columns = {"query": "query_tokens", "tool schemas": "schema_tokens", "context": "context_tokens"}
+    if any(arm["fixed_tokens"] is not None for arm in report.arms):
+        columns |= {column.removesuffix("_tokens"): column for column in _EXTERNAL_TOOL_COLUMNS}
+    models = list(dict.fromkeys(row["priced_as"] for row in report.costs))
+    prices = {(row["point"], row["priced_as"]): row["est_usd_per_1000_queries"] for row in report.costs}
+    rows = []
+    for arm in report.arms:
+        if arm["cost"] != "context_tokens":
+            continue
+        token_cells = [format_number(count, ",.1f") for count in _component_tokens(arm, columns.values())]
+        price_cells = [format_number(prices[arm["point"], model], ",.4f") for model in models]
+        rows.append([arm["name"], *token_cells, format_number(arm["truncated"], ".0%"), *price_cells])
+    price_headings = [f"est. $ per 1,000 ({model})" for model in models]
+    return Table(["arm", *columns, "total", "cut by budget", *price_headings], rows)
+
+
+def _component_tokens(arm: Row, columns: Iterable[str]) -> list[float | None]:
+    """Returns the tokens in each column and then their total. If any is unknown, all are None."""
+    counts = []
+    for column in columns:
+        count = arm[column]
+        # These columns are NULL for an arm that is not an external tool.
+        if count is None and column in _EXTERNAL_TOOL_COLUMNS:
+            count = 0
+        counts.append(count)
+    if None in counts:
+        return [None] * (len(counts) + 1)
+    return [*counts, sum(counts)]
+
+
 def local_cost(report: Report) -> Table:
-    arms = [arm | {"index_kb": arm["index_bytes"] and arm["index_bytes"] / 1000} for arm in report.arms]
+    arms = []
+    for arm in report.arms:
+        index_kb = None if arm["index_bytes"] is None else arm["index_bytes"] / 1000
+        arms.append(arm | {"index_kb": index_kb})
     columns = {
         "index ms": ("index_ms", ",.0f"),
         "load ms": ("load_ms", ",.0f"),
@@ -135,13 +172,13 @@ def local_cost(report: Report) -> Table:
         **{f"search p{p} ms": (f"latency_p{p}_ms", ",.2f") for p in (50, 95, 99)},
         "render p50 ms": ("render_p50_ms", ",.2f"),
     }
-    return _table(arms, "name", columns)
+    return _arm_table(arms, "name", columns)
 
 
 def slices(report: Report) -> dict[str, Table]:
-    names = {arm["point"]: arm["name"] for arm in report.arms}
-    costs = {arm["point"]: arm["cost"] for arm in report.arms}
-    tables: dict[str, list[list[str]]] = {}
+    names = report.arm_names
+    cost_metrics = {arm["point"]: arm["cost"] for arm in report.arms}
+    rows_by_tag: dict[str, list[list[str]]] = {}
     for row in report.slices:
         scores = _metric_cells(row, report.columns)
         cells = [
@@ -149,20 +186,20 @@ def slices(report: Report) -> dict[str, Table]:
             names[row["point"]],
             f"{row['items']:,}",
             *scores,
-            number(row[costs[row["point"]]], ",.0f"),
+            format_number(row[cost_metrics[row["point"]]], ",.0f"),
         ]
-        tables.setdefault(row["tag"], []).append(cells)
-    titles = ["arm", "items", *(metric.heading for metric in report.columns), _tokens_title(report.arms)]
-    return {tag: Table([tag, *titles], rows, 2) for tag, rows in tables.items()}
+        rows_by_tag.setdefault(row["tag"], []).append(cells)
+    headings = ["arm", "items", *(metric.heading for metric in report.columns), _tokens_title(report.arms)]
+    return {tag: Table([tag, *headings], rows, numbers_from=2) for tag, rows in rows_by_tag.items()}
 
 
 def changes(report: Report) -> Table:
     rows = [
-        [row.name, row.baseline, row.hit_metric, f"{row.rescued:,}", f"{row.hurt:,}"]
-        for row in report.verdicts
-        if row.hit_metric
+        [verdict.name, verdict.baseline, verdict.hit_metric, f"{verdict.rescued:,}", f"{verdict.hurt:,}"]
+        for verdict in report.verdicts
+        if verdict.hit_metric
     ]
-    return Table(["arm", "baseline", "judged by", "rescued", "hurt"], rows, 3)
+    return Table(["arm", "baseline", "judged by", "rescued", "hurt"], rows, numbers_from=3)
 
 
 def fingerprints(report: Report) -> Table:
@@ -171,4 +208,4 @@ def fingerprints(report: Report) -> Table:
         [cell["label"], cell["cell"], *((cell[name] or "-")[:16] for name in digests)]
         for cell in report.cells
     ]
-    return Table(["label", "cell", "corpus", "items", "results"], rows, 5)
+    return Table(["label", "cell", "corpus", "items", "results"], rows, numbers_from=5)

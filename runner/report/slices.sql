@@ -8,6 +8,6 @@ SELECT
     avg(COLUMNS(getvariable('sliced_metrics')))
 FROM tagged
 GROUP BY tag, value, setting, point, arm_label
--- A tag with more values than this is a note on an item, not a way to slice.
+-- A tag with more than 20 values describes single items, so it is not useful as a slice.
 QUALIFY count(DISTINCT value) OVER (PARTITION BY setting, tag) BETWEEN 2 AND 20
 ORDER BY tag, value, point

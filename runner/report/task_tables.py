@@ -1,27 +1,27 @@
-"""Tables for what only some tasks and arms measure."""
+"""Tables for the metrics that only some tasks and arms have."""
 
 from runner.evaluation.scorecard import MetricTable
 from runner.report import bills, history_tables, memory_tables
 from runner.report.content import Report, Row
-from runner.report.sections import Table, metric_table, number
+from runner.report.sections import Table, format_number, metric_table
 
 
 def task_tables(report: Report) -> dict[str, Table]:
-    """By title; only those that have rows."""
+    """Returns the tables that have rows, keyed by title."""
     tables = {
         "Calls": _calls(report),
         "Freshness": _freshness(report),
-        "Absent names": _absent(report),
+        "Absent names": _absent_names(report),
         "Routing": _routing(report),
         "Tool use": _tool_use(report),
         "Against the baseline": history_tables.changes(report),
         "History": history_tables.pipeline(report),
         "Graph memory": history_tables.graph(report),
         **_metric_tables(report),
-        # The rest come with an arm, whatever the task.
+        # The remaining tables depend on the arm, not on the task.
         "Memory": memory_tables.overhead(report),
         "Memories that carried rescues": memory_tables.contributors(report),
-        "Outside tools": _tools(report),
+        "Outside tools": _external_tools(report),
         "First request and whole bill": bills.estimated(report),
         "What the provider billed": bills.billed(report),
         "Tool adoption": bills.adoption(report),
@@ -30,7 +30,7 @@ def task_tables(report: Report) -> dict[str, Table]:
 
 
 def _metric_tables(report: Report) -> dict[str, Table]:
-    """The tables that tasks declare as plain lists of metrics."""
+    """Builds the tables that tasks declare as plain lists of metrics."""
     arms_by_table: dict[tuple[str, tuple[str, ...]], list[Row]] = {}
     for arm in report.arms:
         for table in report.scorecards[arm["point"]].tables:
@@ -44,38 +44,37 @@ def _metric_tables(report: Report) -> dict[str, Table]:
 
 
 def _routing(report: Report) -> Table:
-    catalogs = {cell["point"] for cell in report.cells if "tool" in (cell["languages"] or ())}
+    catalog_points = {cell["point"] for cell in report.cells if "tool" in (cell["languages"] or ())}
     metrics = ("precision_at_5", "recall_at_5", "recall_at_10", "mrr")
     rows = [
         [
             arm["name"],
-            *(number(arm[metric]) for metric in metrics),
-            number(arm["context_tokens"], ",.0f"),
-            *(number(arm[f"latency_p{p}_ms"], ",.2f") for p in (50, 95, 99)),
+            *(format_number(arm[metric]) for metric in metrics),
+            format_number(arm["context_tokens"], ",.0f"),
+            *(format_number(arm[f"latency_p{p}_ms"], ",.2f") for p in (50, 95, 99)),
         ]
         for arm in report.arms_with_table("routing")
-        if arm["point"] in catalogs and arm["mrr"] is not None and arm["tool_accuracy"] is None
+        if arm["point"] in catalog_points and arm["mrr"] is not None and arm["tool_accuracy"] is None
     ]
-    titles = ["precision@5", "recall@5", "recall@10", "MRR", "schema tokens", "p50 ms", "p95 ms", "p99 ms"]
-    return Table(["routing", *titles], rows)
+    headings = ["precision@5", "recall@5", "recall@10", "MRR", "schema tokens", "p50 ms", "p95 ms", "p99 ms"]
+    return Table(["routing", *headings], rows)
 
 
 def _tool_use(report: Report) -> Table:
-    bills = {bill["point"]: bill for bill in report.bills}
-    rows = [
-        [
-            arm["name"],
-            *(
-                number(arm[metric])
-                for metric in ("evidence", "tool_accuracy", "hallucinated", "answer_accuracy")
-            ),
-            number((bill["est_total"] - bill["est_output"]) / arm["items"], ",.0f"),
-            number(bill["est_cost_usd"] and 1000 * bill["est_cost_usd"] / arm["items"], ",.2f"),
-        ]
-        for arm in report.arms_with_table("tool_use")
-        if arm["tool_accuracy"] is not None and (bill := bills.get(arm["point"]))
-    ]
-    titles = [
+    bills_by_point = {bill["point"]: bill for bill in report.bills}
+    metrics = ("evidence", "tool_accuracy", "hallucinated", "answer_accuracy")
+    rows = []
+    for arm in report.arms_with_table("tool_use"):
+        bill = bills_by_point.get(arm["point"])
+        if arm["tool_accuracy"] is None or bill is None:
+            continue
+        scores = [format_number(arm[metric]) for metric in metrics]
+        prompt_tokens = (bill["est_total"] - bill["est_output"]) / arm["items"]
+        usd_per_1000 = None if bill["est_cost_usd"] is None else 1000 * bill["est_cost_usd"] / arm["items"]
+        rows.append(
+            [arm["name"], *scores, format_number(prompt_tokens, ",.0f"), format_number(usd_per_1000, ",.2f")]
+        )
+    headings = [
         "gold offered",
         "right tool",
         "hallucinated",
@@ -83,25 +82,25 @@ def _tool_use(report: Report) -> Table:
         "est. prompt tokens",
         "est. $ per 1,000",
     ]
-    return Table(["tool use", *titles], rows)
+    return Table(["tool use", *headings], rows)
 
 
 def _calls(report: Report) -> Table:
-    names = {arm["point"]: arm["name"] for arm in report.arms}
+    names = report.arm_names
     rows = [
         [
             names[row["point"]],
             row["relation"],
             f"{row['with_gold']:,}",
-            *(number(row[metric]) for metric in ("recall", "precision", "f1")),
+            *(format_number(row[metric]) for metric in ("recall", "precision", "f1")),
             f"{row['without_gold']:,}",
-            number(row["abstained"]),
-            number(row["context_tokens"], ",.0f"),
+            format_number(row["abstained"]),
+            format_number(row["context_tokens"], ",.0f"),
         ]
         for row in report.relations
     ]
-    titles = ["items", "recall", "precision", "F1", "empty gold", "abstained", "tokens"]
-    return Table(["arm", "relation", *titles], rows, 2)
+    headings = ["items", "recall", "precision", "F1", "empty gold", "abstained", "tokens"]
+    return Table(["arm", "relation", *headings], rows, numbers_from=2)
 
 
 def _freshness(report: Report) -> Table:
@@ -109,16 +108,19 @@ def _freshness(report: Report) -> Table:
         cell["point"]: (cell["config"] or {}).get("task", {}).get("deadline") for cell in report.cells
     }
 
-    def waited(arm: Row, percentile: int) -> str:
-        value, limit = arm[f"queryable_p{percentile}_ms"], (deadlines[arm["point"]] or 0) * 1000
-        return f"> {limit:,.0f}" if value is not None and 0 < limit <= value else number(value, ",.1f")
+    def format_wait(arm: Row, percentile: int) -> str:
+        wait_ms = arm[f"queryable_p{percentile}_ms"]
+        deadline_ms = (deadlines[arm["point"]] or 0) * 1000
+        if wait_ms is not None and 0 < deadline_ms <= wait_ms:
+            return f"> {deadline_ms:,.0f}"
+        return format_number(wait_ms, ",.1f")
 
     rows = [
         [
             arm["name"],
-            number(arm["update_p50_ms"], ",.1f"),
-            *(waited(arm, percentile) for percentile in (50, 95)),
-            *(number(arm[metric], ".0%") for metric in ("timed_out", "stale")),
+            format_number(arm["update_p50_ms"], ",.1f"),
+            *(format_wait(arm, percentile) for percentile in (50, 95)),
+            *(format_number(arm[metric], ".0%") for metric in ("timed_out", "stale")),
         ]
         for arm in report.arms_with_table("freshness")
         if arm["timed_out"] is not None
@@ -126,24 +128,26 @@ def _freshness(report: Report) -> Table:
     return Table(["arm", "update p50 ms", "queryable p50 ms", "queryable p95 ms", "timeouts", "stale"], rows)
 
 
-def _absent(report: Report) -> Table:
-    related = {row["point"] for row in report.relations}
-    arms = (
-        arm
+def _absent_names(report: Report) -> Table:
+    # The Calls table already shows abstentions for these.
+    points_with_relations = {row["point"] for row in report.relations}
+    rows = [
+        [arm["name"], format_number(arm["abstained"])]
         for arm in report.arms_with_table("absent_names")
-        if arm["abstained"] is not None and arm["point"] not in related
-    )
-    return Table(["arm", "abstained on absent names"], [[a["name"], number(a["abstained"])] for a in arms])
+        if arm["abstained"] is not None and arm["point"] not in points_with_relations
+    ]
+    return Table(["arm", "abstained on absent names"], rows)
 
 
-def _tools(report: Report) -> Table:
-    """What an outside tool costs beyond its replies. Its own figures stand apart, at the end."""
+def _external_tools(report: Report) -> Table:
+    """Shows what each external tool costs beyond its replies. Its self-reported figures come last."""
+    # Reversed, so that each point keeps the cell of its first trial.
     cells = {cell["point"]: cell for cell in reversed(report.cells)}
-    break_even = {row.point: row.break_even for row in report.verdicts}
+    break_even = {verdict.point: verdict.break_even for verdict in report.verdicts}
     rows = []
-    for arm in (
-        arm for arm in report.arms if arm["fixed_tokens"] is not None and arm["cost"] == "context_tokens"
-    ):
+    for arm in report.arms:
+        if arm["fixed_tokens"] is None or arm["cost"] != "context_tokens":
+            continue
         cell = cells[arm["point"]]
         figures = (
             *(arm[f"{part}_tokens"] for part in ("schema", "instruction", "opening", "argument", "reply")),
@@ -153,6 +157,6 @@ def _tools(report: Report) -> Table:
             arm["own_tokens"],
             cell["own_nodes"],
         )
-        rows.append([arm["name"], *(number(figure, ",.0f") for figure in figures)])
-    costs = ["schemas", "instructions", "opening", "arguments", "uncut reply", "break-even"]
-    return Table(["arm", *costs, "files", "disk kB", "own tokens", "own nodes"], rows)
+        rows.append([arm["name"], *(format_number(figure, ",.0f") for figure in figures)])
+    cost_headings = ["schemas", "instructions", "opening", "arguments", "uncut reply", "break-even"]
+    return Table(["arm", *cost_headings, "files", "disk kB", "own tokens", "own nodes"], rows)

@@ -23,51 +23,60 @@ def artifact(cli):
     return json.loads(PATH.read_text())
 
 
-def test_changing_one_digit_fails(cli, artifact):
+def test_changing_one_digit_fails_verification(cli, artifact):
     text = PATH.read_text()
-    digits = [found.start() for found in re.finditer(r"\d", text)]
+    digits = [match.start() for match in re.finditer(r"\d", text)]
     # A float's last digit is the one that parsing can round away.
-    last_digits = [found.end() - 1 for found in re.finditer(r"\.\d{15,}", text)]
-    for at in Random(0).sample(digits, 200) + last_digits:
-        PATH.write_text(f"{text[:at]}{(int(text[at]) + 1) % 10}{text[at + 1 :]}")
+    last_digits = [match.end() - 1 for match in re.finditer(r"\.\d{15,}", text)]
+    for position in Random(0).sample(digits, 200) + last_digits:
+        PATH.write_text(f"{text[:position]}{(int(text[position]) + 1) % 10}{text[position + 1 :]}")
         with pytest.raises(Damaged):
             read_artifact(PATH)
-    done = cli("verify", PATH)
-    assert (done.code, "run.json" in done.out) == (1, True)
+    result = cli("verify", PATH)
+    assert result.code == 1
+    assert "run.json" in result.out
+
+
+def first_cell(artifact):
+    return next(iter(artifact["cells"].values()))
 
 
 def first_item(artifact):
-    return next(iter(artifact["cells"].values()))["items"][0]
+    return first_cell(artifact)["items"][0]
 
 
 @pytest.mark.parametrize(
     ("forge", "message"),
     [
-        (lambda a: a["verdicts"][0].update(verdict="win"), "do not give its verdict"),
-        (lambda a: a["summary"][0].update(context_tokens=1), "do not give its context_tokens"),
-        (lambda a: a["verdicts"][0].update(reason="it is cheaper."), "do not give its reason"),
-        (lambda a: a["verdicts"][0].clear(), "do not give its"),
-        (lambda a: a["run"]["rules"].update(alpha=0), "do not fit the format"),
+        (lambda artifact: artifact["verdicts"][0].update(verdict="win"), "changes its verdict"),
+        (lambda artifact: artifact["summary"][0].update(context_tokens=1), "changes its context_tokens"),
+        (lambda artifact: artifact["verdicts"][0].update(reason="it is cheaper."), "changes its reason"),
+        (lambda artifact: artifact["verdicts"][0].clear(), "changes its"),
+        (lambda artifact: artifact["run"]["rules"].update(alpha=0), "do not fit the format"),
         (
-            lambda a: next(iter(a["cells"].values()))["manifest"]["corpus"].update(digest="0"),
+            lambda artifact: first_cell(artifact)["manifest"]["corpus"].update(digest="0"),
             "corpus's digest",
         ),
-        (lambda a: a["verdicts"].clear(), "verdicts has 0 rows"),
-        (lambda a: a["run"]["rules"].update(improve_by=0.5), "do not give its checks"),
-        (lambda a: first_item(a)["scores"].update(context_tokens=1), "result_digest"),
-        (lambda a: first_item(a)["scores"].update(mrr=0.5), "do not follow from its hits and gold"),
-        (lambda a: a.update(cells=[]), "do not fit the format"),
+        (lambda artifact: artifact["verdicts"].clear(), "verdicts has 0 rows"),
+        (lambda artifact: artifact["run"]["rules"].update(improve_by=0.5), "changes its checks"),
+        (lambda artifact: first_item(artifact)["scores"].update(context_tokens=1), "result_digest"),
+        (
+            lambda artifact: first_item(artifact)["scores"].update(mrr=0.5),
+            "do not follow from its hits and gold",
+        ),
+        (lambda artifact: artifact.update(cells=[]), "do not fit the format"),
     ],
 )
-def test_a_forgery_under_a_fresh_hash_fails_too(cli, artifact, forge, message):
+def test_an_edited_artifact_fails_verification_even_with_a_new_hash(cli, artifact, forge, message):
     forge(artifact)
     del artifact["sha256"]
     PATH.write_text(json.dumps(seal(artifact)))
-    done = cli("verify", PATH)
-    assert (done.code, message in done.out) == (1, True)
+    result = cli("verify", PATH)
+    assert result.code == 1
+    assert message in result.out
 
 
-def test_it_stands_alone_however_it_is_saved(cli, artifact):
+def test_an_artifact_works_without_the_store_in_any_encoding(cli, artifact):
     summary = cli.sql("SELECT arm, evidence, total_tokens FROM summary")
     Path("outputs").rename("gone")
     pretty = json.dumps(artifact, indent=2, sort_keys=True).replace("\n", "\r\n")
@@ -78,7 +87,7 @@ def test_it_stands_alone_however_it_is_saved(cli, artifact):
     assert "quality loss" in cli("report", "--run", PATH, "--format", "html").out
 
 
-def test_it_holds_no_absolute_path_and_no_secret(cli, tmp_path, monkeypatch):
+def test_an_artifact_contains_no_absolute_path_or_secret(cli, tmp_path, monkeypatch):
     monkeypatch.setenv("VENDOR_API_KEY", "from-the-environment")
     secrets = "os.environ['VENDOR_API_KEY'], self.settings"
     add_arm(
@@ -99,7 +108,7 @@ def test_it_holds_no_absolute_path_and_no_secret(cli, tmp_path, monkeypatch):
     assert cli("verify", PATH).code == 0
 
 
-def test_it_records_the_commit_and_a_hash_of_uncommitted_changes(cli):
+def test_an_artifact_records_the_commit_and_a_hash_of_uncommitted_changes(cli):
     def source():
         cli.sweep("arm=blind", "limit=1")
         cli("export", "--out", "outputs/run.json")
@@ -109,8 +118,12 @@ def test_it_records_the_commit_and_a_hash_of_uncommitted_changes(cli):
     git(".", "add", "tool.py")
     git(".", "commit", "-qm", "first")
     assert source() == {"commit": git(".", "rev-parse", "HEAD"), "dirty_patch": None}
-    hashes = [write(".", files) and source()["dirty_patch"] for files in ({"tool.py": "two"}, {"new.py": ""})]
-    assert len({None, *hashes}) == 3
+    hashes = []
+    for files in ({"tool.py": "two"}, {"new.py": ""}):
+        write(".", files)
+        hashes.append(source()["dirty_patch"])
+    assert None not in hashes
+    assert hashes[0] != hashes[1]
 
 
 def test_ir_measures_on_the_trec_export_gives_our_numbers(cli):
@@ -120,7 +133,7 @@ def test_ir_measures_on_the_trec_export_gives_our_numbers(cli):
     golds = [("needle", graded), ("needle", ["a b"]), ("absent", ["m"]), ("needle", [])]
     questions = [{"id": f"q {n}", "query": query, "gold": gold} for n, (query, gold) in enumerate(golds)]
     write(".", {"d.jsonl": jsonl(*documents), "q.jsonl": jsonl(*questions)})
-    own = ("corpus=documents", "corpus.path=d.jsonl", "task=labelled", "task.path=q.jsonl")
+    own_data = ("corpus=documents", "corpus.path=d.jsonl", "task=labelled", "task.path=q.jsonl")
     measures = {
         "acc_at_1": Success @ 1,
         "recall_at_5": R @ 5,
@@ -128,14 +141,18 @@ def test_ir_measures_on_the_trec_export_gives_our_numbers(cli):
         "mrr": RR,
         "ndcg_at_10": nDCG @ 10,
     }
-    for folder, overrides in {"own": own, "toy": ("task=fuzzy",)}.items():
+    for folder, overrides in {"own": own_data, "toy": ("task=fuzzy",)}.items():
         cli.sweep("arm=grep,blind", *overrides)
         assert cli("export", "--format", "trec", "--out", folder).code == 0
         runs = sorted(Path(folder).glob("*.run"))
-        for ours, run in zip(cli.sql(f"SELECT {', '.join(measures)} FROM summary"), runs, strict=True):
+        for our_scores, run in zip(cli.sql(f"SELECT {', '.join(measures)} FROM summary"), runs, strict=True):
             qrels = ir_measures.read_trec_qrels(str(run.with_suffix(".qrels")))
-            theirs = ir_measures.calc_aggregate(measures.values(), qrels, ir_measures.read_trec_run(str(run)))
-            assert ours == pytest.approx({name: theirs[measure] for name, measure in measures.items()})
+            their_scores = ir_measures.calc_aggregate(
+                measures.values(), qrels, ir_measures.read_trec_run(str(run))
+            )
+            assert our_scores == pytest.approx(
+                {name: their_scores[measure] for name, measure in measures.items()}
+            )
 
 
 def test_a_damaged_cell_is_not_exported(cli, artifact):
@@ -168,6 +185,7 @@ def test_queries_can_be_withheld_and_the_rest_still_verifies(cli):
     write(".", {"q.jsonl": jsonl({"query": "a private matter", "gold": []})})
     cli.sweep("task=labelled", "task.path=q.jsonl", "arm=grep")
     assert cli("export", "--without-queries", "--out", "a.json").code == 0
-    assert ("private" in Path("a.json").read_text(), cli("verify", "a.json").code) == (False, 0)
+    assert "private" not in Path("a.json").read_text()
+    assert cli("verify", "a.json").code == 0
     digest = "SELECT result_digest FROM cells"
     assert cli.column(digest, "--run", "a.json") == cli.column(digest)

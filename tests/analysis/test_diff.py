@@ -13,11 +13,12 @@ def before(cli):
     return "before.json.gz"
 
 
-def test_the_same_results_are_no_regression_whatever_their_timing(cli, before):
+def test_slower_timings_are_not_a_regression(cli, before):
     add_arm("mine", "time.sleep(0.005)\nreturn self.find(query)")
     cli.sweep(*SWEEP)
-    done = cli("diff", before, "latest", "--tolerance", "0")
-    assert (done.code, done.out.splitlines()[0]) == (0, "### ctxbench: no regression in 2 arms")
+    result = cli("diff", before, "latest", "--tolerance", "0")
+    assert result.code == 0
+    assert result.out.splitlines()[0] == "### ctxbench: no regression in 2 arms"
 
 
 @pytest.mark.parametrize(
@@ -36,12 +37,12 @@ def test_the_same_results_are_no_regression_whatever_their_timing(cli, before):
     ],
 )
 def test_a_regression_exits_1_with_its_row(cli, before, search, row):
-    asked = cli.column("SELECT query FROM results")[0]
-    add_arm("mine", search.replace("lookup", asked))
+    first_query = cli.column("SELECT query FROM results")[0]
+    add_arm("mine", search.replace("lookup", first_query))
     cli("-m", "tokenizer=chars4", *SWEEP)
-    done = cli("diff", before, "latest")
-    assert done.code == 1
-    assert row in done.out.partition("<details>")[0]
+    result = cli("diff", before, "latest")
+    assert result.code == 1
+    assert row in result.out.partition("<details>")[0]
 
 
 def test_tolerances_and_improvements_pass(cli, before):
@@ -55,13 +56,15 @@ def test_tolerances_and_improvements_pass(cli, before):
 
 def test_a_missing_arm_is_a_regression_and_a_new_one_is_not(cli, before):
     cli.sweep("arm=grep", "limit=40")
-    assert [cli("diff", *sides).code for sides in ((before, "latest"), ("latest", before))] == [1, 0]
+    assert cli("diff", before, "latest").code == 1
+    assert cli("diff", "latest", before).code == 0
 
 
-def test_changed_settings_are_compared_and_said(cli, before):
+def test_arms_with_changed_settings_are_compared_with_a_note(cli, before):
     cli.sweep(*SWEEP, "budget=20")
-    done = cli("diff", before, "latest")
-    assert (done.code, "overrides differ" in done.out) == (1, True)
+    result = cli("diff", before, "latest")
+    assert result.code == 1
+    assert "overrides differ" in result.out
 
 
 @pytest.mark.parametrize(
@@ -69,9 +72,9 @@ def test_changed_settings_are_compared_and_said(cli, before):
 )
 def test_different_corpora_or_items_are_refused(cli, before, override, message):
     cli.sweep(*SWEEP, override)
-    done = cli("diff", before, "latest")
-    assert (done.code, done.out) == (2, "")
-    assert f"different {message}" in done.err
+    result = cli("diff", before, "latest")
+    assert (result.code, result.out) == (2, "")
+    assert f"different {message}" in result.err
 
 
 def test_a_widened_sweep_is_paired_by_config_and_never_across_budgets(cli, before):
@@ -79,6 +82,6 @@ def test_a_widened_sweep_is_paired_by_config_and_never_across_budgets(cli, befor
     assert cli("diff", before, "latest").code == 0
     cli("export", "--out", "wide.json")
     cli.sweep(*SWEEP, "budget=4000,8000")
-    done = cli("diff", "wide.json", "latest")
-    assert "| grep budget=50 | status | ok | absent |" in done.out
-    assert "evidence" not in done.out
+    result = cli("diff", "wide.json", "latest")
+    assert "| grep budget=50 | status | ok | absent |" in result.out
+    assert "evidence" not in result.out

@@ -10,10 +10,14 @@ from scipy import stats
 from runner.analysis.checks import Check
 from runner.evaluation.metrics import BUILT_IN
 
-ALPHA, MARGIN, ALLOWED, SIMULATIONS = 0.05, 0.05, 0.075, 4000
+ALPHA = 0.05
+MARGIN = 0.05
+MAX_ERROR_RATE = 0.075
+SIMULATIONS = 4000
 SIZES = (8, 26, 62, 100, 200, 400, 1000)
 
 
+# Each scenario returns the baseline's scores, the candidate's scores, and each item's cluster.
 def binary_losses(random, n):
     return np.ones(n), 1.0 * (random.random(n) >= MARGIN), np.arange(n)
 
@@ -67,55 +71,53 @@ SCENARIOS = (
 )
 
 
-def checks(scenario, n):
+def evidence_gate(baseline, candidate, clusters):
+    return Check(BUILT_IN["evidence"], "gate", -MARGIN, baseline, candidate, clusters)
+
+
+def simulated_checks(scenario, n):
     random = np.random.default_rng([n, SCENARIOS.index(scenario)])
-    kind = (
-        (BUILT_IN["context_tokens"], "primary", 0.10)
-        if scenario is tokens
-        else (BUILT_IN["evidence"], "gate", -MARGIN)
-    )
-    return (Check(*kind, *scenario(random, n)) for _ in range(SIMULATIONS))
+    for _ in range(SIMULATIONS):
+        if scenario is tokens:
+            yield Check(BUILT_IN["context_tokens"], "primary", 0.10, *scenario(random, n))
+        else:
+            yield evidence_gate(*scenario(random, n))
 
 
-def rate(scenario, n, outcome):
-    return np.mean([check.outcome(ALPHA) == outcome for check in checks(scenario, n)])
+def outcome_rate(scenario, n, outcome):
+    return np.mean([check.outcome(ALPHA) == outcome for check in simulated_checks(scenario, n)])
 
 
 @pytest.mark.parametrize("scenario", SCENARIOS)
-def test_an_arm_at_its_margin_rarely_passes_and_is_rarely_condemned(scenario):
+def test_an_arm_at_its_margin_is_rarely_passed_or_failed(scenario):
     for n in SIZES:
-        drawn = [(check.outcome(ALPHA), check.gain - check.threshold) for check in checks(scenario, n)]
-        outcomes, excess = zip(*drawn, strict=True)
-        assert max(map(outcomes.count, ("met", "missed"))) <= ALLOWED * SIMULATIONS
+        results = [
+            (check.outcome(ALPHA), check.gain - check.threshold) for check in simulated_checks(scenario, n)
+        ]
+        outcomes, excess = zip(*results, strict=True)
+        assert max(map(outcomes.count, ("met", "missed"))) <= MAX_ERROR_RATE * SIMULATIONS
     assert np.mean(excess) == pytest.approx(0, abs=0.002)
 
 
 @pytest.mark.parametrize("candidates", [1, 4, 20])
 def test_the_exact_rate_for_binary_losses_at_every_size(candidates):
-    alpha, losses, rates = ALPHA / candidates, 0, []
+    alpha = ALPHA / candidates
+    losses = 0
+    rates = []
     for n in range(8, 1001):
-        # The fewest losses that fail to pass, which never falls as n grows.
-        while (
-            Check(
-                BUILT_IN["evidence"],
-                "gate",
-                -MARGIN,
-                np.ones(n),
-                1.0 * (np.arange(n) >= losses),
-                np.arange(n),
-            ).outcome(alpha)
-            == "met"
-        ):
+        # Finds the fewest losses that do not pass. That number never falls as n grows.
+        items = np.arange(n)
+        while evidence_gate(np.ones(n), 1.0 * (items >= losses), items).outcome(alpha) == "met":
             losses += 1
         rates.append(stats.binom.cdf(losses - 1, n, MARGIN))
-    assert alpha / 2 < max(rates) <= ALLOWED / candidates
+    assert alpha / 2 < max(rates) <= MAX_ERROR_RATE / candidates
 
 
 @pytest.mark.parametrize(("clusters", "outcome"), [(52, "open"), (53, "met"), (100, "met")])
 @pytest.mark.parametrize("size", [1, 3])
 def test_identical_arms_pass_once_there_are_enough_clusters(clusters, size, outcome):
     scores = np.random.default_rng(0).random(clusters * size)
-    check = Check(BUILT_IN["evidence"], "gate", -MARGIN, scores, scores, np.repeat(np.arange(clusters), size))
+    check = evidence_gate(scores, scores, np.repeat(np.arange(clusters), size))
     assert check.outcome(ALPHA) == outcome
 
 
@@ -123,4 +125,4 @@ if __name__ == "__main__":
     print("| Clusters |", " | ".join(f"{n:,}" for n in SIZES), "|")
     for scenario in SCENARIOS:
         name = scenario.__name__.replace("_", " ").capitalize()
-        print(f"| {name} |", " | ".join(f"{rate(scenario, n, 'met'):.1%}" for n in SIZES), "|")
+        print(f"| {name} |", " | ".join(f"{outcome_rate(scenario, n, 'met'):.1%}" for n in SIZES), "|")

@@ -12,15 +12,16 @@ from runner.tasks.scorecards import RETRIEVAL
 NAN = float("nan")
 
 
-def arm(n, tokens=100, evidence=1, recall=1, answered=1, **more):
-    given = {
+def arm(n, tokens=100, evidence=1, recall=1, answered=1, **other_metrics):
+    """Returns scores for n items, repeating each given value or list of values."""
+    scores = {
         "context_tokens": tokens,
         "evidence": evidence,
         "recall_at_10": recall,
         "answered": answered,
-        **more,
+        **other_metrics,
     }
-    return {name: np.resize(np.array(values, dtype=float), n) for name, values in given.items()}
+    return {name: np.resize(np.array(values, dtype=float), n) for name, values in scores.items()}
 
 
 def judge(baseline, candidate, clusters=None, **rules):
@@ -44,16 +45,18 @@ def test_verdicts(candidate, verdict):
     assert judge(arm(200), arm(200, **candidate)).verdict == verdict
 
 
-def test_the_bound_is_a_t_bound_with_one_added_total_loss():
+def test_the_bound_is_a_t_bound_with_one_extra_worst_case_item():
     random = np.random.default_rng(1)
-    before, after = random.random(40), random.random(40)
+    before = random.random(40)
+    after = random.random(40)
     low, high = Check(BUILT_IN["evidence"], "gate", -0.05, before, after, np.arange(40)).bounds(0.05)
-    worse, better = (np.append(after - before, added) for added in (-1, 1))
+    worse = np.append(after - before, -1)
+    better = np.append(after - before, 1)
     assert low == pytest.approx(stats.ttest_1samp(worse, 0, alternative="greater").confidence_interval().low)
     assert high == pytest.approx(stats.ttest_1samp(better, 0, alternative="less").confidence_interval().high)
 
 
-def test_a_savings_bounds_are_where_its_outcome_turns():
+def test_a_savings_bounds_are_the_thresholds_at_which_its_outcome_changes():
     random = np.random.default_rng(2)
     costs = random.lognormal(6, 1, 80), random.lognormal(5, 1, 80), np.arange(80)
     low, high = Check(BUILT_IN["context_tokens"], "primary", 0.1, *costs).bounds(0.05)
@@ -72,11 +75,11 @@ def test_inconclusive_says_how_many_items_would_settle_it():
     assert [judge(arm(n), arm(n, tokens=50)).verdict for n in (52, 53)] == ["inconclusive", "win"]
 
 
-def test_copies_of_an_item_are_no_new_evidence():
+def test_items_in_one_cluster_do_not_count_as_independent():
     assert judge(arm(200), arm(200, tokens=50), [str(n % 10) for n in range(200)]).verdict == "inconclusive"
 
 
-def test_one_item_decides_nothing():
+def test_one_item_is_inconclusive():
     assert judge(arm(1), arm(1, tokens=1)).verdict == "inconclusive"
 
 
@@ -92,11 +95,17 @@ def test_failing_where_the_baseline_misses_saves_nothing():
 def test_the_default_gate_falls_back_to_recall_item_by_item():
     assert judge(arm(200, evidence=NAN), arm(200, 50, NAN, recall=0.5)).verdict == "quality_loss"
     assert judge(arm(200, evidence=[1, NAN]), arm(200, 50, [1, NAN], recall=[1, 0])).verdict == "quality_loss"
-    one = [NAN] * 199
-    assert judge(arm(200, evidence=[1, *one]), arm(200, 50, [0, *one])).verdict == "inconclusive"
-    few = [NAN] * 49
-    assert judge(arm(1000, evidence=[1, *few]), arm(1000, 50, [1, *few])).verdict == "win"
-    assert judge(arm(1000, evidence=[1, *few]), arm(1000, 50, [0, *few])).verdict == "quality_loss"
+
+    def verdict_with_sparse_lines(items, every, candidate_evidence):
+        """Only one item in `every` has gold lines."""
+        undefined = [NAN] * (every - 1)
+        baseline = arm(items, evidence=[1, *undefined])
+        candidate = arm(items, tokens=50, evidence=[candidate_evidence, *undefined])
+        return judge(baseline, candidate).verdict
+
+    assert verdict_with_sparse_lines(200, every=200, candidate_evidence=0) == "inconclusive"
+    assert verdict_with_sparse_lines(1000, every=50, candidate_evidence=1) == "win"
+    assert verdict_with_sparse_lines(1000, every=50, candidate_evidence=0) == "quality_loss"
 
 
 @pytest.mark.parametrize(
@@ -114,7 +123,8 @@ def test_not_comparable(baseline, candidate, rules, message):
 
 
 def test_a_quality_as_primary_shows_its_cost_and_a_cost_can_be_gated():
-    baseline, candidate = arm(200, acc_at_1=[1, 0, 0, 0]), arm(200, 130, acc_at_1=[1, 1, 0, 0])
+    baseline = arm(200, acc_at_1=[1, 0, 0, 0])
+    candidate = arm(200, 130, acc_at_1=[1, 1, 0, 0])
     decision = judge(baseline, candidate, primary="acc_at_1", improve_by=0.05)
     assert decision.verdict == "win"
     assert "for 30.0% more tokens" in reason(decision, 200, -0.3)

@@ -14,7 +14,7 @@ def test_only_the_arm_that_is_cheaper_and_as_good_wins(cli):
     write(
         "conf/arm", {"pointers.yaml": "retriever: grep\nrender: anchors\n", "twin.yaml": "retriever: bm25\n"}
     )
-    done = cli.sweep("arm=bm25,blind,nothing,pointers,crashes,dodges,twin,grep,oracle")
+    result = cli.sweep("arm=bm25,blind,nothing,pointers,crashes,dodges,twin,grep,oracle")
     assert verdicts(cli) == {
         "blind": "quality_loss",
         "nothing": "quality_loss",
@@ -31,10 +31,10 @@ def test_only_the_arm_that_is_cheaper_and_as_good_wins(cli):
     assert rows["blind"]["saving"] < 0
     assert [rows["twin"][name] for name in ("baseline", "saving", "rescued", "hurt")] == ["bm25", 0, 0, 0]
     assert (rows["nothing"]["saving"], rows["nothing"]["hurt"]) == (1, 130)
-    assert all(" ".join(row["reason"].split()) in " ".join(done.out.split()) for row in rows.values())
+    assert all(" ".join(row["reason"].split()) in " ".join(result.out.split()) for row in rows.values())
 
 
-def test_crashing_on_the_items_that_the_baseline_also_misses_is_no_win(cli):
+def test_crashing_on_items_that_the_baseline_also_misses_does_not_win(cli):
     add_arm(
         "wasteful",
         "return self.find(query) or [Hit('kiosk/' + n + '.js') for n in ('client', 'main', 'screens')]",
@@ -42,7 +42,9 @@ def test_crashing_on_the_items_that_the_baseline_also_misses_is_no_win(cli):
     add_arm("crashes", "return [self.find(query)[0], *self.find(query)[1:]]")
     cli.sweep("arm=wasteful,crashes", "task=fuzzy")
     (row,) = cli.sql("FROM verdicts")
-    assert (row["saving"] > 0.5, row["hurt"], row["verdict"]) == (True, 0, "quality_loss")
+    assert row["saving"] > 0.5
+    assert row["hurt"] == 0
+    assert row["verdict"] == "quality_loss"
 
 
 def test_pointers_do_not_win_against_other_pointers(cli):
@@ -52,18 +54,15 @@ def test_pointers_do_not_win_against_other_pointers(cli):
 
 def test_blind_does_not_win_a_task_that_it_makes_trivial(cli):
     files = {f"repo/small{n}.py": "x = 1\n" for n in range(30)} | {"repo/large.py": "needle = 1\n" * 50}
-    write(
-        ".",
-        files
-        | {"q.jsonl": jsonl(*({"query": f"needle {n + 100}", "gold": ["large.py"]} for n in range(100)))},
-    )
+    questions = [{"query": f"needle {n + 100}", "gold": ["large.py"]} for n in range(100)]
+    write(".", files | {"q.jsonl": jsonl(*questions)})
     write("conf/arm", {"guess.yaml": "retriever: blind\nrender: anchors\n"})
-    done = cli.sweep(
+    result = cli.sweep(
         "arm=grep_files,guess,grep", "corpus=local", "corpus.path=repo", "task=labelled", "task.path=q.jsonl"
     )
     assert verdicts(cli) == {"guess": "not_comparable", "grep": "win"}
     assert cli.column("SELECT trivial FROM verdicts WHERE arm = 'grep'") == [True]
-    assert "only location was checked" in done.out
+    assert "only location was checked" in result.out
 
 
 def test_arms_are_compared_only_where_all_else_matches(cli):
@@ -81,17 +80,18 @@ def test_an_arm_with_a_budget_of_its_own_or_a_failed_cell_is_not_comparable(cli)
     add_arm("broken", index="1 / 0")
     cli.sweep("arm=grep_files,tight,broken", code=1)
     reasons = cli.column("SELECT reason FROM verdicts WHERE verdict = 'not_comparable'")
-    assert ["different budgets" in reasons[0], "ZeroDivisionError" in reasons[1]] == [True, True]
+    assert "different budgets" in reasons[0]
+    assert "ZeroDivisionError" in reasons[1]
 
 
-def test_trials_are_averaged_and_are_no_new_items(cli):
+def test_trials_are_averaged_and_do_not_count_as_more_items(cli):
     add_arm("flaky", "return self.find(query) if os.environ['PYTHONHASHSEED'] != '2' else []")
     cli.sweep("arm=grep,flaky", "trials=4", "limit=20")
     (row,) = cli.sql("FROM verdicts")
     assert (row["items"], row["checks"][1]["candidate"]) == (20, 0.75)
 
 
-def test_contended_timings_decide_nothing(cli):
+def test_contended_timings_are_not_comparable(cli):
     spec = "grid: {arm: [grep_files, grep]}\nset: {tokenizer: chars4}\nprimary: {metric: latency_ms}\n"
     write(".", {"spec.yaml": spec})
     assert cli("run", "spec.yaml", "jobs=2").code == 0
@@ -107,8 +107,8 @@ def test_hits_without_any_text_do_not_win_even_where_only_location_is_checked(cl
     assert verdicts(cli) == {"mute": "quality_loss"}
 
 
-def test_one_question_asked_many_times_settles_nothing(cli):
+def test_one_question_repeated_many_times_is_inconclusive(cli):
     write(".", {"q.jsonl": jsonl(*[{"query": "luhn_checksum", "gold": "shelf/members/cards.py:4-9"}] * 60)})
-    done = cli.sweep("arm=grep_files,grep", "task=labelled", "task.path=q.jsonl")
+    result = cli.sweep("arm=grep_files,grep", "task=labelled", "task.path=q.jsonl")
     assert verdicts(cli) == {"grep": "inconclusive"}
-    assert "repeat an earlier query" in done.out
+    assert "repeat an earlier query" in result.out

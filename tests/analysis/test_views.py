@@ -31,10 +31,11 @@ def test_the_public_columns(cli):
 
 def test_the_summary_equals_numpy_on_the_rows(cli):
     cli.sweep("arm=grep", "task=fuzzy", "limit=40")
-    rows, (summary,) = cli.sql("FROM results"), cli.sql("FROM summary")
-    hit, tokens, latency = (
-        np.array([r[name] for r in rows]) for name in ("acc_at_1", "context_tokens", "latency_ms")
-    )
+    rows = cli.sql("FROM results")
+    (summary,) = cli.sql("FROM summary")
+    hit = np.array([row["acc_at_1"] for row in rows])
+    tokens = np.array([row["context_tokens"] for row in rows])
+    latency = np.array([row["latency_ms"] for row in rows])
     by_cluster = tokens.reshape(40, 3).mean(axis=1)
     low, high = stats.t.interval(0.95, 39, by_cluster.mean(), stats.sem(by_cluster))
     expected = {
@@ -57,30 +58,25 @@ def test_interval_formulas_equal_scipys(cli):
     cli.sweep("arm=blind", "limit=1")
     with connect() as connection:
         for hits, n in ((0, 8), (8, 8), (37, 100)):
-            ours = connection.execute(
+            bounds = connection.execute(
                 "SELECT wilson($1, $2, -1), wilson($1, $2, 1)", [hits / n, n]
-            ).fetchall()[0]
-            assert ours == pytest.approx(
-                tuple(stats.binomtest(hits, n).proportion_ci(method="wilson")), abs=1e-4
-            )
+            ).fetchone()
+            expected = stats.binomtest(hits, n).proportion_ci(method="wilson")
+            assert bounds == pytest.approx(tuple(expected), abs=1e-4)
         for df in (1, 2, 4, 5, 9, 999):
-            assert connection.execute("SELECT t_975(?)", [df]).fetchall()[0][0] == pytest.approx(
-                stats.t.ppf(0.975, df), rel=1e-3
-            )
+            (quantile,) = connection.execute("SELECT t_975(?)", [df]).fetchone()
+            assert quantile == pytest.approx(stats.t.ppf(0.975, df), rel=1e-3)
     assert cli.column("SELECT context_tokens_low FROM summary") == [None]
 
 
 def test_two_names_for_one_cell_do_not_double_its_rows(cli):
     cli.sweep("arm=grep,bm25", "retriever=grep", "limit=5")
     assert len(set(cli.column("SELECT cell FROM cells"))) == 1
-    assert (
-        cli.column("SELECT count(*) FROM results GROUP BY arm")
-        == cli.column("SELECT items FROM summary")
-        == [5, 5]
-    )
+    assert cli.column("SELECT count(*) FROM results GROUP BY arm") == [5, 5]
+    assert cli.column("SELECT items FROM summary") == [5, 5]
 
 
-def ask(cli, *questions):
+def sweep_questions(cli, *questions):
     write(
         ".",
         {
@@ -94,12 +90,12 @@ def ask(cli, *questions):
 
 
 def test_three_documents_and_ten_hits_are_flagged_as_trivial(cli):
-    assert "trivial" in ask(cli, {"query": "aa", "gold": ["aa"]}).out
+    assert "trivial" in sweep_questions(cli, {"query": "aa", "gold": ["aa"]}).out
     assert cli.column("SELECT trivial FROM cells") == [True]
 
 
 def test_undefined_metrics_are_null(cli):
-    ask(cli, {"query": "aa", "gold": ["aa"]}, {"query": "bb", "gold": []})
+    sweep_questions(cli, {"query": "aa", "gold": ["aa"]}, {"query": "bb", "gold": []})
     assert [list(row.values()) for row in cli.sql("SELECT mrr, evidence FROM results")] == [
         [1, None],
         [None, None],
@@ -108,7 +104,7 @@ def test_undefined_metrics_are_null(cli):
 
 def test_users_text_stays_text_in_every_format(cli):
     query = "=1+1 | <b>x</b> \x1b[31m'; DROP TABLE pins; -- ${k} [a](b)\nnext"
-    ask(cli, {"query": query, "gold": ["aa"]})
+    sweep_questions(cli, {"query": query, "gold": ["aa"]})
     select = ("sql", "SELECT query, -1 AS n FROM results", "--format")
     assert cli.column(select[1]) == [query]
     assert list(csv.reader(io.StringIO(cli(*select, "csv").out)))[1] == ["'" + query, "-1"]
@@ -120,5 +116,5 @@ def test_users_text_stays_text_in_every_format(cli):
 
 def test_json_keeps_repeated_columns_and_is_valid_with_any_value(cli):
     cli.sweep("arm=blind", "limit=1")
-    found = cli.sql("SELECT 1 AS a, 2 AS a, 'nan'::DOUBLE AS b, 1.5 AS c, DATE '2020-01-02' AS d")
-    assert found == [{"a": 1, "a_1": 2, "b": None, "c": 1.5, "d": "2020-01-02"}]
+    rows = cli.sql("SELECT 1 AS a, 2 AS a, 'nan'::DOUBLE AS b, 1.5 AS c, DATE '2020-01-02' AS d")
+    assert rows == [{"a": 1, "a_1": 2, "b": None, "c": 1.5, "d": "2020-01-02"}]

@@ -53,9 +53,9 @@ from support import write
 )
 def test_bad_input_gets_one_line_and_writes_nothing(cli, arguments, message):
     write(".", {"empty/notes.txt": ""})
-    done = cli(*arguments.split())
-    assert (done.code, done.out) == (2, "")
-    (line,) = done.err.splitlines()
+    result = cli(*arguments.split())
+    assert (result.code, result.out) == (2, "")
+    (line,) = result.err.splitlines()
     assert message in line
     assert not Path("outputs").exists()
 
@@ -68,20 +68,20 @@ def test_broken_sql_gets_one_line_with_the_nearest_name(cli):
         ("SELEC 1", "syntax"),
         ("", "empty"),
     ]:
-        done = cli("sql", query)
-        assert (done.code, done.out, done.err.count("\n")) == (2, "", 1)
-        assert message in done.err
+        result = cli("sql", query)
+        assert (result.code, result.out, result.err.count("\n")) == (2, "", 1)
+        assert message in result.err
 
 
-def test_the_flag_may_stand_anywhere(cli):
+def test_the_multirun_flag_may_come_between_settings(cli):
     assert cli("arm=blind,oracle", "-m", "tokenizer=chars4", "limit=1").code == 0
 
 
 @pytest.mark.parametrize("arguments", [["--help"], ["list"]])
 def test_help_and_list_load_no_heavy_library(arguments):
-    done = subprocess.run(
+    result = subprocess.run(
         [sys.executable, "-X", "importtime", "-m", "runner", *arguments], capture_output=True, text=True
     )
-    assert done.returncode == 0
-    assert "graph" in done.stdout
-    assert not {"duckdb", "hydra", "numpy", "tiktoken"} & set(done.stderr.split())
+    assert result.returncode == 0
+    assert "graph" in result.stdout
+    assert not {"duckdb", "hydra", "numpy", "tiktoken"} & set(result.stderr.split())

@@ -13,7 +13,7 @@ HOSTILE = "</pre><script>alert(1)</script><img src=//127.0.0.1/x> | **b** [a](b)
 
 @pytest.fixture
 def hostile_run(cli):
-    """A run in which the question, an id, a query, a tag, a document and an error all hold markup."""
+    """A run in which the question, an id, a query, a tag, a document and an error all contain markup."""
     documents = [{"id": f"<i>{n}</i>", "text": f"needle{n} {HOSTILE}\n"} for n in range(30)]
     questions = [
         {
@@ -39,8 +39,9 @@ def hostile_run(cli):
         "prices": {"<b>model</b>": {"input": 2}},
     }
     write(".", {"d": jsonl(*documents), "q": jsonl(*questions), "spec.yaml": json.dumps(spec)})
-    done = cli("run", "spec.yaml")
-    assert (done.code, "\x1b" in done.out + done.err) == (1, False)
+    result = cli("run", "spec.yaml")
+    assert result.code == 1
+    assert "\x1b" not in result.out + result.err
 
 
 def test_users_text_stays_text_in_the_terminal_and_in_markdown(cli, hostile_run):
@@ -53,7 +54,7 @@ def test_users_text_stays_text_in_the_terminal_and_in_markdown(cli, hostile_run)
     ]
 
 
-def test_the_json_report_is_the_views_and_marks_the_front(cli):
+def test_the_json_report_matches_the_views_and_marks_the_pareto_front(cli):
     cli.sweep("arm=grep_files,grep,blind,oracle", "render=snippets,anchors", "limit=30")
     assert cli("report", "--out", "new/report.json").out == ""
     report = json.loads(Path("new/report.json").read_text())
@@ -83,19 +84,22 @@ def page():
     if executable is None and not os.environ.get("CTXBENCH_NEED_BROWSER"):
         pytest.skip("Chromium is not on the PATH")
     with sync_playwright() as playwright:
-        quiet = ["--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND"]
-        browser = playwright.chromium.launch(executable_path=executable, args=quiet)
+        offline_flags = ["--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND"]
+        browser = playwright.chromium.launch(executable_path=executable, args=offline_flags)
         yield browser.new_page()
         browser.close()
 
 
 def test_the_page_in_a_browser(cli, hostile_run, page):
     assert cli("report", "--out", "report.html").code == 0
-    url, requests, complaints = Path("report.html").absolute().as_uri(), [], []
+    url = Path("report.html").absolute().as_uri()
+    requests = []
+    console_messages = []
     page.on("request", lambda request: requests.append(request.url))
-    page.on("console", lambda message: complaints.append(message.text))
+    page.on("console", lambda message: console_messages.append(message.text))
     page.goto(url)
-    assert (requests, complaints) == ([url], [])
+    assert requests == [url]
+    assert console_messages == []
     assert page.locator("h1").text_content() == HOSTILE
     assert page.locator("script, img, i, a").count() == 0
     sections = page.eval_on_selector_all("section", "all => all.map(section => section.id)")

@@ -1,9 +1,9 @@
-"""An artifact: one run in one JSON file, with all that is needed to recompute its conclusions."""
+"""Writes and reads artifacts. An artifact is one run in a JSON file, with enough to recompute its results."""
 
 import gzip
 import json
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ from typing import Any
 import duckdb
 
 from runner.analysis.database import ROW_TABLES, create_views
-from runner.analysis.money import RATES
+from runner.analysis.pricing import RATES_QUERY
 from runner.errors import InputError, one_line
 from runner.io.digests import value_digest
 from runner.io.duck import Connection, load_table, open_duckdb, parquet_records, records
@@ -24,12 +24,13 @@ from runner.store.runs import open_pinned, read_run
 from runner.store.sealed import Damaged, seal, unseal
 
 KIND = "ctxbench artifact"
-# The views that an artifact states, and that `verify` works out again.
+# The views that an artifact stores, and that `verify` recomputes.
 CONCLUSIONS = ("summary", "verdicts", "bill")
 MAX_BYTES = 2 << 30
+_GZIP_MAGIC = b"\x1f\x8b"
 
-# Fields that hold an arm's or a library's own words.
-_MESSAGES = ("reason", "first_problem", "error", "notes")
+# Fields with free text from an arm or a library, which may contain local paths.
+_MESSAGE_FIELDS = ("reason", "first_problem", "error", "notes")
 
 
 def build_artifact(run_id: str, outputs: Path, with_queries: bool = True) -> dict[str, Any]:
@@ -44,73 +45,88 @@ def build_artifact(run_id: str, outputs: Path, with_queries: bool = True) -> dic
         }
         if "requests.parquet" in stored.manifest.files:
             ledger = parquet_records(stored.folder / "requests.parquet", "* EXCLUDE (cell)")
-            cells[stored.id]["requests"] = [{n: v for n, v in row.items() if v is not None} for row in ledger]
-    cells = cells if with_queries else {name: without_queries(cell) for name, cell in cells.items()}
+            cells[stored.id]["requests"] = [_without_nulls(row) for row in ledger]
+    if not with_queries:
+        cells = {name: without_queries(cell) for name, cell in cells.items()}
     content: dict[str, Any] = {"run": _publishable(run.to_json()), "cells": cells}
     with connect_artifact(content) as connection:
         conclusions = {view: records(connection, f"FROM {view}") for view in CONCLUSIONS}
-        content["rates"] = records(connection, RATES)
+        content["rates"] = records(connection, RATES_QUERY)
     exported = datetime.now(UTC).isoformat(timespec="seconds")
     return seal({"kind": KIND, "exported": exported, **conclusions, **content})
 
 
+def _without_nulls(row: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in row.items() if value is not None}
+
+
 def without_queries(cell: Mapping[str, Any]) -> dict[str, Any]:
-    """`result_digest` stays, to compare with a rerun's. The changed rows get a digest of their own."""
-    items = [
-        item
-        | {"query": f"(withheld {value_digest(item['query'])[:12]})"}
-        | ({"memories": [m | {"text": ""} for m in item["memories"]]} if item.get("memories") else {})
-        for item in cell["items"]
-    ]
+    """Removes the text of queries and memories.
+
+    `result_digest` is kept, so that a rerun can be compared with it. The changed rows get `withheld_digest`.
+    """
+    items = []
+    for item in cell["items"]:
+        redacted = item | {"query": f"(withheld {value_digest(item['query'])[:12]})"}
+        if item.get("memories"):
+            redacted["memories"] = [memory | {"text": ""} for memory in item["memories"]]
+        items.append(redacted)
     digest = result_digest(row_digest(item, item["scores"]) for item in items) if items else None
     return {**cell, "manifest": cell["manifest"] | {"withheld_digest": digest}, "items": items}
 
 
 def _publishable(record: Mapping[str, Any]) -> dict[str, Any]:
-    def cleaned(value: Any) -> Any:
-        return [*map(cleaned, value)] if isinstance(value, list) else value and without_folders(value)
+    """Masks the local paths in a record's messages."""
+    cleaned = {}
+    for name, value in record.items():
+        # The record's own hash would no longer match. The artifact's hash covers the record instead.
+        if name in ("sha256", "format"):
+            continue
+        cleaned[name] = _mask_paths(value) if name in _MESSAGE_FIELDS else value
+    return cleaned
 
-    # The record's own hash would no longer hold; the artifact's covers it.
-    return {
-        k: cleaned(v) if k in _MESSAGES else v for k, v in record.items() if k not in ("sha256", "format")
-    }
+
+def _mask_paths(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_mask_paths(entry) for entry in value]
+    return without_folders(value) if value else value
 
 
 def encode_artifact(artifact: Mapping[str, Any], compressed: bool) -> bytes:
-    data = "".join([*_lines(artifact, 0), "\n"]).encode()
+    data = "".join([*_json_chunks(artifact, 0), "\n"]).encode()
     return gzip.compress(data, mtime=0) if compressed else data
 
 
-def _lines(value: Any, depth: int) -> Iterator[str]:
-    """JSON with one row to a line: small, and still readable in a diff."""
-    indent = "\n" + " " * (depth + 1)
+def _json_chunks(value: Any, depth: int) -> Iterator[str]:
+    """Encodes JSON with each row on one line, which is compact and still readable in a diff."""
+    outer_indent = "\n" + " " * depth
+    indent = outer_indent + " "
     if isinstance(value, list) and value and isinstance(value[0], dict):
-        yield (
-            "["
-            + ",".join(indent + json.dumps(row, separators=(",", ":")) for row in value)
-            + indent[:-1]
-            + "]"
-        )
+        rows = ",".join(indent + json.dumps(row, separators=(",", ":")) for row in value)
+        yield f"[{rows}{outer_indent}]"
     elif isinstance(value, dict) and value:
-        for number, (name, entry) in enumerate(value.items()):
-            yield f"{',' if number else '{'}{indent}{json.dumps(name)}: "
-            yield from _lines(entry, depth + 1)
-        yield indent[:-1] + "}"
+        for position, (name, entry) in enumerate(value.items()):
+            prefix = "{" if position == 0 else ","
+            yield f"{prefix}{indent}{json.dumps(name)}: "
+            yield from _json_chunks(entry, depth + 1)
+        yield outer_indent + "}"
     else:
         yield json.dumps(value)
 
 
 def read_artifact(path: Path) -> dict[str, Any]:
-    """The artifact, if it matches its content hash."""
+    """Reads an artifact, and raises Damaged if it does not match its content hash."""
     data = path.read_bytes()
-    if data.startswith(b"\x1f\x8b"):
+    if data.startswith(_GZIP_MAGIC):
         try:
             with gzip.open(path) as file:
                 data = file.read(MAX_BYTES + 1)
         except (OSError, EOFError, zlib.error) as error:
-            raise Damaged(f"{path}: not a whole gzip file") from error
+            raise Damaged(
+                f"{path}: the gzip data is truncated or corrupt; copy or export the file again"
+            ) from error
     if len(data) > MAX_BYTES:
-        raise InputError(f"{path}: over {MAX_BYTES >> 30} GB")
+        raise InputError(f"{path}: larger than {MAX_BYTES >> 30} GB, the limit for an artifact")
     artifact = unseal(decode(data) or "", path)
     if artifact.get("kind") != KIND:
         raise InputError(f"{path} is not an artifact; make one with: python -m runner export --out FILE")
@@ -118,29 +134,32 @@ def read_artifact(path: Path) -> dict[str, Any]:
 
 
 def connect_artifact(artifact: Mapping[str, Any], name: object = "the artifact") -> Connection:
-    """The usual views, worked out from the artifact's rows. It holds no delivered text."""
+    """Opens the usual views over the artifact's rows. An artifact does not contain the delivered text."""
     connection = open_duckdb()
     try:
-        items = [
-            {**item, "cell": cell} for cell, found in artifact["cells"].items() for item in found["items"]
-        ]
-        scores = (
-            {**i, "metric": metric, "value": value} for i in items for metric, value in i["scores"].items()
-        )
-        requests = [
-            {**row, "cell": cell}
-            for cell, found in artifact["cells"].items()
-            for row in found.get("requests", ())
-        ]
-        held: dict[str, Any] = {"items": items, "scores": scores, "requests": requests}
+        rows = _rows_by_table(artifact["cells"])
         for table, name in ROW_TABLES.items():
-            load_table(connection, name, TABLES[table], held.get(table, ()))
+            load_table(connection, name, TABLES[table], rows.get(table, ()))
         manifests = {
-            cell: Manifest.model_validate(found["manifest"]) for cell, found in artifact["cells"].items()
+            cell_id: Manifest.model_validate(cell["manifest"]) for cell_id, cell in artifact["cells"].items()
         }
-        create_views(
-            connection, [RunRecord.model_validate(artifact["run"])], manifests, rates=artifact.get("rates")
-        )
+        run = RunRecord.model_validate(artifact["run"])
+        create_views(connection, [run], manifests, rates=artifact.get("rates"))
     except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, duckdb.Error) as error:
         raise Damaged(f"{name}: its contents do not fit the format ({one_line(repr(error))})") from error
     return connection
+
+
+def _rows_by_table(cells: Mapping[str, Any]) -> dict[str, Iterable[Mapping[str, Any]]]:
+    items = []
+    requests = []
+    for cell_id, cell in cells.items():
+        items += [{**item, "cell": cell_id} for item in cell["items"]]
+        requests += [{**row, "cell": cell_id} for row in cell.get("requests", ())]
+    return {"items": items, "scores": _score_rows(items), "requests": requests}
+
+
+def _score_rows(items: Iterable[Mapping[str, Any]]) -> Iterator[dict[str, Any]]:
+    for item in items:
+        for metric, value in item["scores"].items():
+            yield {**item, "metric": metric, "value": value}

@@ -1,4 +1,7 @@
-"""A regression check: deterministic means, compared exactly against tolerances. No inference, no timing."""
+"""Checks one run against another for regressions.
+
+It compares deterministic means against tolerances. It uses no statistical test, and ignores timings.
+"""
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,15 +15,22 @@ from runner.evaluation.metrics import BUILT_IN, with_built_ins
 from runner.io.duck import Connection, records
 from runner.targets import with_current_names
 
-# Built-in metrics that are compared beside the qualities.
-_COMPARED = ("stale", "revoked", "context_tokens", "first_request_tokens", "est_tokens", "last_turn_tokens")
+# Built-in metrics that are compared in addition to the quality metrics.
+_OTHER_COMPARED_METRICS = (
+    "stale",
+    "revoked",
+    "context_tokens",
+    "first_request_tokens",
+    "est_tokens",
+    "last_turn_tokens",
+)
 # Counts of items, where more is worse. Their tolerances are shares of the items.
 _ITEM_COUNTS = ("errors", "unsupported")
 # For a share the tolerance is absolute, and for a cost it is a share of the earlier value.
 _SHARE_TOLERANCE = 0.005
 _COST_TOLERANCE = 0.02
-# Sums of floats differ in their last bits with the order of adding.
-_NOISE = 1e-9
+# The last bits of a floating-point sum depend on the order of its terms.
+_ROUNDING_ERROR = 1e-9
 _MUST_MATCH = {"corpus_digest": "corpora", "items_digest": "items", "tokenizer_digest": "tokenizers"}
 
 Arm = dict[str, Any]
@@ -49,29 +59,32 @@ class Delta:
         return sum(change.is_regression for change in self.changes)
 
 
-def _tolerances(arguments: Sequence[str], metrics: Mapping[str, Metric]) -> dict[str, float]:
-    """`evidence=0.01`; `quality=0.01` for every quality; a bare number for everything."""
+def _parse_tolerances(arguments: Sequence[str], metrics: Mapping[str, Metric]) -> dict[str, float]:
+    """Accepts `evidence=0.01` for one metric, `quality=0.01` for every quality, or a bare number for all."""
     qualities = [name for name, metric in metrics.items() if metric.is_quality]
-    own = [
+    custom = [
         name
         for name, metric in metrics.items()
         if name not in BUILT_IN and metric.can_be_gated and metric.unit != "ms"
     ]
     tolerances = {
         name: _COST_TOLERANCE if metrics[name].is_cost else _SHARE_TOLERANCE
-        for name in (*qualities, *_COMPARED, *own)
+        for name in (*qualities, *_OTHER_COMPARED_METRICS, *custom)
     }
     tolerances |= dict.fromkeys(_ITEM_COUNTS, 0.0)
     groups = {"": [*tolerances], "quality": qualities}
-    # The more specific wins, whatever the order.
+    # Apply the least specific arguments first, so that the most specific wins whatever their order.
     for argument in sorted(arguments, key=lambda text: ("=" in text, not text.startswith("quality="))):
         name, _, text = argument.rpartition("=")
         if name not in groups and name not in tolerances:
             raise InputError(unknown("metric", name, [*tolerances, "quality"]))
         try:
-            value = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+            value = float(text.removesuffix("%"))
         except ValueError:
             value = -1
+        if text.endswith("%"):
+            value /= 100
+        # Written this way so that NaN is rejected too.
         if not value >= 0:
             raise InputError(f"--tolerance {argument}: expected METRIC=NUMBER, with a number of 0 or more")
         tolerances |= dict.fromkeys(groups.get(name, [name]), value)
@@ -80,33 +93,44 @@ def _tolerances(arguments: Sequence[str], metrics: Mapping[str, Metric]) -> dict
 
 def compare(first: Connection, second: Connection, tolerance_arguments: Sequence[str] = ()) -> Delta:
     metrics = with_built_ins([*only_run(first).metrics, *only_run(second).metrics])
-    tolerances = _tolerances(tolerance_arguments, metrics)
-    before, after = _read_arms(first), _read_arms(second)
-    pairs = _pairs(before, after)
-    for sides in (*pairs, *([arm] for arm in (*before, *after))):
-        if any(arm["simulated"] for arm in sides) and not sides[-1]["name"].endswith("(simulated)"):
-            sides[-1]["name"] += " (simulated)"
+    tolerances = _parse_tolerances(tolerance_arguments, metrics)
+    before = _read_arms(first)
+    after = _read_arms(second)
+    pairs = _pair_arms(before, after)
+    for old, new in pairs:
+        # A pair is reported under the new arm's name, so that name is marked if either arm is simulated.
+        if old["simulated"]:
+            _mark_simulated(new)
+    for arm in (*before, *after):
+        if arm["simulated"]:
+            _mark_simulated(arm)
     if not pairs:
-        names = ("; ".join(arm["name"] for arm in arms) for arms in (before, after))
-        raise InputError("no arm in common: A has {}, and B has {}".format(*names))
+        raise InputError(f"no arm in common: A has {_join_names(before)}, and B has {_join_names(after)}")
+
     changes: list[Change] = []
     for old, new in pairs:
-        for column, plural in _MUST_MATCH.items():
+        for column, description in _MUST_MATCH.items():
             if old[column] and new[column] and old[column] != new[column]:
-                raise InputError(f"cannot compare {new['name']!r}: A and B used different {plural}")
-        changes += _changes(old, new, tolerances, metrics)
-    changes += [
-        Change(a["name"], "status", a["status"], "absent", True)
-        for a in before
-        if all(a is not p[0] for p in pairs)
-    ]
-    changes += [
-        Change(a["name"], "status", "absent", a["status"], a["status"] == "failed")
-        for a in after
-        if all(a is not p[1] for p in pairs)
-    ]
+                raise InputError(f"cannot compare {new['name']!r}: A and B used different {description}")
+        changes += _arm_changes(old, new, tolerances, metrics)
+    for arm in before:
+        if not any(arm is old for old, _ in pairs):
+            changes.append(Change(arm["name"], "status", arm["status"], "absent", is_regression=True))
+    for arm in after:
+        if not any(arm is new for _, new in pairs):
+            has_failed = arm["status"] == "failed"
+            changes.append(Change(arm["name"], "status", "absent", arm["status"], is_regression=has_failed))
     renamed = [(old["label"], new["label"]) for old, new in pairs if old["label"] != new["label"]]
     return Delta(len(pairs), changes, renamed, metrics, tolerances)
+
+
+def _mark_simulated(arm: Arm) -> None:
+    if not arm["name"].endswith("(simulated)"):
+        arm["name"] += " (simulated)"
+
+
+def _join_names(arms: Sequence[Arm]) -> str:
+    return "; ".join(arm["name"] for arm in arms)
 
 
 def _read_arms(connection: Connection) -> list[Arm]:
@@ -117,42 +141,49 @@ def _read_arms(connection: Connection) -> list[Arm]:
     return arms
 
 
-def _pairs(before: Sequence[Arm], after: Sequence[Arm]) -> list[tuple[Arm, Arm]]:
+def _pair_arms(before: Sequence[Arm], after: Sequence[Arm]) -> list[tuple[Arm, Arm]]:
     if len(before) == len(after) == 1:
         return [(before[0], after[0])]
-    pairs, old, new = [], list(before), list(after)
-    # From the strictest likeness to the loosest. Each counts only where it is unambiguous.
+    pairs = []
+    unpaired_old = list(before)
+    unpaired_new = list(after)
+    # Tries the strictest match first. A match counts only if it is unique on both sides.
     for columns in (("arm", "config", "corpus_digest", "items_digest"), ("label",), ("name",)):
-        for arm in list(old):
-            peers, twins = ([a for a in side if all(a[c] == arm[c] for c in columns)] for side in (old, new))
-            if len(peers) == len(twins) == 1:
-                pairs.append((arm, twins[0]))
-                old.remove(arm)
-                new.remove(twins[0])
+        for arm in list(unpaired_old):
+            old_matches = _matching_arms(unpaired_old, arm, columns)
+            new_matches = _matching_arms(unpaired_new, arm, columns)
+            if len(old_matches) == len(new_matches) == 1:
+                pairs.append((arm, new_matches[0]))
+                unpaired_old.remove(arm)
+                unpaired_new.remove(new_matches[0])
     return sorted(pairs, key=lambda pair: pair[1]["point"])
 
 
-def _changes(
+def _matching_arms(arms: Sequence[Arm], target: Arm, columns: Sequence[str]) -> list[Arm]:
+    return [arm for arm in arms if all(arm[column] == target[column] for column in columns)]
+
+
+def _arm_changes(
     old: Arm, new: Arm, tolerances: Mapping[str, float], metrics: Mapping[str, Metric]
 ) -> Iterator[Change]:
-    if (old["status"], new["status"]) != ("ok", "ok"):
-        is_regression = (
-            old["status"] == "ok" or new["status"] in ("failed", "damaged") or old["status"] == "damaged"
-        )
+    if old["status"] != "ok" or new["status"] != "ok":
+        is_regression = old["status"] in ("ok", "damaged") or new["status"] in ("failed", "damaged")
         yield Change(new["name"], "status", old["status"], new["status"], is_regression)
         return
     for metric, tolerance in tolerances.items():
-        before, after = old.get(metric), new.get(metric)
+        before = old.get(metric)
+        after = new.get(metric)
         if before is None or after is None:
             if before != after:
-                yield Change(new["name"], metric, before, after, after is None)
-        elif abs(after - before) > _NOISE:
+                yield Change(new["name"], metric, before, after, is_regression=after is None)
+        elif abs(after - before) > _ROUNDING_ERROR:
+            worse_by = after - before
+            allowed = tolerance
             if metric in _ITEM_COUNTS:
-                worse_by, allowed = after - before, tolerance * new["items"]
+                allowed = tolerance * new["items"]
             elif metrics[metric].is_cost:
-                worse_by, allowed = after - before, tolerance * before
-            elif metrics[metric].is_fault:
-                worse_by, allowed = after - before, tolerance
-            else:
-                worse_by, allowed = before - after, tolerance
-            yield Change(new["name"], metric, before, after, worse_by > allowed + _NOISE)
+                allowed = tolerance * before
+            elif not metrics[metric].is_fault:
+                worse_by = before - after
+            is_regression = worse_by > allowed + _ROUNDING_ERROR
+            yield Change(new["name"], metric, before, after, is_regression)

@@ -1,4 +1,4 @@
-"""Checks an artifact: its hash, then everything that follows from its rows."""
+"""Verifies an artifact: checks its hash, then recomputes everything that is derived from its rows."""
 
 import math
 from collections import defaultdict
@@ -20,7 +20,7 @@ from runner.store.verify import fingerprint_problems
 
 
 def open_verified(path: Path) -> Connection:
-    """The views over an artifact. Otherwise `Damaged` has a line for each problem."""
+    """Opens the views over an artifact, or raises Damaged with a line for each problem."""
     artifact = read_artifact(path)
     connection = connect_artifact(artifact, path)
     try:
@@ -34,55 +34,64 @@ def open_verified(path: Path) -> Connection:
 
 def _row_problems(artifact: Mapping[str, Any]) -> Iterator[str]:
     run = RunRecord.model_validate(artifact["run"])
-    rankings = {pin.cell for pin in run.cells if ranks_documents(run, pin)}
+    ranking_cells = {pin.cell for pin in run.cells if ranks_documents(run, pin)}
     for name, cell in artifact["cells"].items():
         for problem in fingerprint_problems(Manifest.model_validate(cell["manifest"]), cell["items"]):
             yield f"cell {name}: {problem}"
-        if wrong := next(
-            (item for item in cell["items"] if not _scores_follow(item, name in rankings)), None
-        ):
-            yield f"cell {name}: the scores of item {wrong['item']!r} do not follow from its hits and gold"
+        for item in cell["items"]:
+            if not _scores_match_hits(item, name in ranking_cells):
+                yield f"cell {name}: the scores of item {item['item']!r} do not follow from its hits and gold"
+                break
         ledger = defaultdict(list)
         for row in cell.get("requests", ()):
             ledger[row.get("item")].append(row)
         for item in cell["items"]:
-            stated = {metric: item["scores"].get(metric) for metric in LEDGER_SCORES}
-            if not _agrees(stated, ledger_scores(ledger[item["item"]])):
+            stored = {metric: item["scores"].get(metric) for metric in LEDGER_SCORES}
+            if not _approx_equal(stored, ledger_scores(ledger[item["item"]])):
                 yield f"cell {name}: the tokens of item {item['item']!r} do not follow from its requests"
                 break
 
 
-def _scores_follow(item: Mapping[str, Any], ranks: bool) -> bool:
+def _scores_match_hits(item: Mapping[str, Any], is_ranking_task: bool) -> bool:
     qrels = stored_qrels(item)
     ranked = list(dict.fromkeys(hit["document"] for hit in item["hits"]))
-    # A history's hits are in the order of the conversation, which is no ranking.
+    # A history policy's hits are in conversation order, which is not a ranking.
     is_ranking = item["status"] != "unsupported" and "history.events" not in item["scores"]
-    expected = ranking_scores(ranked, qrels) if is_ranking and (ranks or "mrr" in item["scores"]) else {}
+    expected = {}
+    if is_ranking and (is_ranking_task or "mrr" in item["scores"]):
+        expected = ranking_scores(ranked, qrels)
     if item.get("found_symbols") is not None:
         expected = set_scores(item["found_symbols"], item["gold_symbols"])
     return (
         ranked == item["ranked"]
         and set(item["gold"]) == set(qrels)
-        and _agrees(expected, {name: item["scores"].get(name) for name in expected})
+        and _approx_equal(expected, {name: item["scores"].get(name) for name in expected})
     )
 
 
 def _conclusion_problems(artifact: Mapping[str, Any], connection: Connection) -> Iterator[str]:
     for view in CONCLUSIONS:
-        stated, recomputed = artifact.get(view, []), records(connection, f"FROM {view}")
-        if len(stated) != len(recomputed):
-            yield f"{view} has {len(stated)} rows, and the items give {len(recomputed)}"
-        for claim, row in zip(stated, recomputed, strict=False):
-            if wrong := [name for name in claim | row if not _agrees(claim.get(name), row.get(name))]:
-                yield f"{view} of {row['name']!r}: the items do not give its {', '.join(wrong)}"
+        stored_rows = artifact.get(view, [])
+        recomputed_rows = records(connection, f"FROM {view}")
+        if len(stored_rows) != len(recomputed_rows):
+            yield f"{view} has {len(stored_rows)} rows, but recomputing it gives {len(recomputed_rows)}"
+        for stored, recomputed in zip(stored_rows, recomputed_rows, strict=False):
+            mismatched = [
+                name
+                for name in stored | recomputed
+                if not _approx_equal(stored.get(name), recomputed.get(name))
+            ]
+            if mismatched:
+                columns = ", ".join(mismatched)
+                yield f"{view} of {recomputed['name']!r}: recomputing from the items changes its {columns}"
 
 
-def _agrees(stated: Any, found: Any) -> bool:
-    """Sums of floats differ in their last bits with the order of adding."""
-    if isinstance(stated, dict) and isinstance(found, dict):
-        return all(_agrees(stated.get(name), found.get(name)) for name in stated | found)
-    if isinstance(stated, list) and isinstance(found, list):
-        return len(stated) == len(found) and all(map(_agrees, stated, found))
-    if isinstance(stated, int | float) and isinstance(found, int | float):
-        return math.isclose(stated, found, rel_tol=1e-9, abs_tol=1e-9)
-    return bool(stated == found)
+def _approx_equal(stored: Any, recomputed: Any) -> bool:
+    """Compares nested values, allowing for floating-point sums that were added in a different order."""
+    if isinstance(stored, dict) and isinstance(recomputed, dict):
+        return all(_approx_equal(stored.get(name), recomputed.get(name)) for name in stored | recomputed)
+    if isinstance(stored, list) and isinstance(recomputed, list):
+        return len(stored) == len(recomputed) and all(map(_approx_equal, stored, recomputed))
+    if isinstance(stored, int | float) and isinstance(recomputed, int | float):
+        return math.isclose(stored, recomputed, rel_tol=1e-9, abs_tol=1e-9)
+    return bool(stored == recomputed)

@@ -10,7 +10,7 @@ from runner.io.folders import atomic_write
 log = logging.getLogger(__name__)
 
 
-def destination(name: str) -> Path:
+def resolve_out_file(name: str) -> Path:
     path = Path(os.path.expanduser(name))
     if path.is_dir():
         raise InputError(f"--out: {name!r} is a folder; name a file")
@@ -18,14 +18,14 @@ def destination(name: str) -> Path:
 
 
 def save(path: Path, data: bytes) -> None:
-    """Whole or not at all, so that a failure leaves an older file as it was."""
+    """Writes atomically, so that a failure leaves any existing file unchanged."""
     try:
         if path.exists() and not path.is_file():
             # A device or pipe, such as /dev/stdout, must not be replaced.
             path.write_bytes(data)
         else:
-            with atomic_write(path.resolve()) as part:
-                part.write_bytes(data)
+            with atomic_write(path.resolve()) as temporary:
+                temporary.write_bytes(data)
     except OSError as error:
         raise InputError(f"--out: cannot write {path}: {error.strerror}") from error
     log.info("wrote %s", path)

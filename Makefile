@@ -8,13 +8,16 @@ REFERENCE := outputs/published/smoke.json.gz
 EXTRAS ?= lsp
 DEVELOPMENT := .venv/installed-$(EXTRAS)
 
-.PHONY: demo test test-live lint bench regression reference findings metric-list call-gold install
+.PHONY: demo test test-quick test-live lint bench regression reference findings metric-list call-gold install
 
 demo: install
 	$(BIN)/python -m runner -m arm=grep,graph corpus=django
 
 test: $(DEVELOPMENT)
 	$(BIN)/python -m pytest -n auto --dist worksteal
+
+test-quick: $(DEVELOPMENT)
+	$(BIN)/python -m pytest -n auto --dist worksteal -m "not slow"
 
 # Uses the llama-server on the PATH, or else installs conda-forge's with micromamba.
 test-live: $(DEVELOPMENT)

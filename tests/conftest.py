@@ -15,7 +15,7 @@ from importlib.util import find_spec
 import pytest
 from hypothesis import HealthCheck, settings
 
-from provider import KEY, serving
+from mocks.provider import KEY, serving
 from runner.cli.main import main
 from runner.errors import InputError
 from runner.io.downloads.packages import package_file
@@ -27,6 +27,15 @@ settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+# These run whole commands, download, or import a large library.
+SLOW_FIXTURES = {"cli", "provider", "mirror", "tiny_models"}
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if SLOW_FIXTURES.intersection(item.fixturenames) and not item.get_closest_marker("quick"):
+            item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture(scope="session")

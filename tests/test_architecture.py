@@ -6,7 +6,7 @@ import subprocess
 import sys
 from collections import defaultdict
 from functools import cache
-from graphlib import TopologicalSorter
+from graphlib import CycleError, TopologicalSorter
 
 import pytest
 
@@ -76,7 +76,10 @@ def test_no_module_imports_a_later_layer_or_an_adapter():
 
 def test_no_files_import_each_other_in_a_circle():
     graph = {module: ours(imports(module)) for module in modules()}
-    assert len(list(TopologicalSorter(graph).static_order())) == len(graph)
+    try:
+        TopologicalSorter(graph).prepare()
+    except CycleError as error:
+        pytest.fail(" is imported by ".join(error.args[1]))
 
 
 def test_adapters_import_only_the_contract_and_each_other():

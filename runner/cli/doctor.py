@@ -115,12 +115,12 @@ def _try_arm(cell: "Cell", try_all_capabilities: bool, is_full: bool) -> int:
 
 def _list_tools(options: "Options") -> int:
     from runner.launcher.grid import expand
-    from runner.launcher.options import is_outside
+    from runner.launcher.options import is_outside_tool
     from runner.launcher.overrides import parse_overrides
     from runner.launcher.preflight import check_adapter_settings
     from runner.report.tables import format_rows
 
-    names = [name for name, option in options["retriever"].items() if is_outside(option.body)]
+    names = [name for name, option in options["retriever"].items() if is_outside_tool(option.body)]
     points = expand([parse_overrides([f"retriever={','.join(names)}"], True, options)], options)
     tools = check_adapter_settings(points)
     rows = []

@@ -10,7 +10,7 @@ from runner.io.folders import output_folder
 from runner.launcher.cost_estimate import spending_cap
 from runner.launcher.experiment import Experiment
 from runner.launcher.options import Options
-from runner.launcher.sweep import Sweep, plan_sweep, run_sweep, to_be_paid
+from runner.launcher.sweep import Sweep, pending_paid_cells, plan_sweep, run_sweep
 from runner.report.content import BRIEF_VIEWS, read_report
 from runner.report.tables import format_rows
 from runner.report.text import render_brief
@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 def run_experiment(experiment: Experiment, options: Options, dry_run: bool) -> int:
     sweep = plan_sweep(experiment, options)
     if dry_run:
-        spending_cap(to_be_paid(sweep.cells, output_folder()), experiment.prices, is_needed=False)
+        spending_cap(pending_paid_cells(sweep.cells, output_folder()), experiment.prices, enforce=False)
         sys.stdout.write(_dry_run_table(sweep))
         return 0
     # The inputs are millions of objects that are never freed, so keep the garbage collector off them.

@@ -8,7 +8,7 @@ from runner.cli.main import Parser
 from runner.errors import InputError, whole_number
 from runner.io.folders import output_folder
 from runner.report.tables import format_rows
-from runner.store.pruning import in_use, prune_candidates, remove
+from runner.store.pruning import lock_outputs, prune_candidates, remove
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +34,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError(f"--older-than must be from 0 to {_MAX_DAYS:,} days, got {arguments.older_than:g}")
     if not any((outputs / name).is_dir() for name in ("cells", "runs")):
         raise InputError(f"nothing to prune: {outputs} contains no cells or runs")
-    with in_use(outputs, is_alone=True):
+    with lock_outputs(outputs, exclusive=True):
         candidates = prune_candidates(outputs, keep, arguments.older_than)
         rows = [(entry.kind, entry.path.name, entry.size, entry.about) for entry in candidates]
         sys.stdout.write(format_rows(("kind", "name", "bytes", "about"), rows, arguments.format or "table"))

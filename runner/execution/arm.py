@@ -49,16 +49,16 @@ class Arm(WorkerSupervisor):
         return response.value, response.elapsed_ms
 
     @property
-    def can_ask_ahead(self) -> bool:
+    def can_prefetch(self) -> bool:
         """A metered arm cannot run a batch, because each model request must be charged to its own item."""
         return not (self._prefetched or self._is_outside_tool or self.meter)
 
-    def ask_ahead(self, queries: Sequence[str], k: int) -> None:
+    def prefetch(self, queries: Sequence[str], k: int) -> None:
         """Runs as many of these queries as fit in one batch, and queues the responses.
 
         The caller must then call `search` and `render` for the queries in this order.
         """
-        self.revive()
+        self.ensure_running()
         self._spool.write_bytes(b"")
         timeout = self._query_timeout + batches.BATCH_SECONDS
         batch = self._call("answer_batch", (queries, k, self._spool), timeout)
@@ -76,7 +76,7 @@ class Arm(WorkerSupervisor):
 
     def call_and_replay_on_restart(self, method: str, *arguments: Any) -> float:
         """Returns the call's milliseconds. Only the cell's timeout applies, and a failure ends the cell."""
-        self.revive()
+        self.ensure_running()
         self._replayed_on_restart.append((method, arguments))
         return self._call_or_fail_cell(method, *arguments).elapsed_ms
 
@@ -87,7 +87,7 @@ class Arm(WorkerSupervisor):
         """
         if snapshot is self._snapshot:
             return None
-        self.revive()
+        self.ensure_running()
         corpus = snapshot.corpus
         changed = changed_ids(self._snapshot.corpus, corpus)
         rows = [document_row(corpus[name]) for name in changed if name in corpus]

@@ -98,7 +98,7 @@ class Cell:
         return self.point.config
 
     @cached_property
-    def count_once(self) -> Callable[[str], int]:
+    def count_tokens_cached(self) -> Callable[[str], int]:
         """A cached token counter, for texts that many items share."""
         return cache(self.tokenizer.count)
 

@@ -118,13 +118,13 @@ class WorkerSupervisor:
         if was_built:
             self.notes.append("warm cells of one sweep share an index, and report its one build")
 
-    def revive(self) -> None:
+    def ensure_running(self) -> None:
         """Restarts the worker if it has crashed or been killed."""
         if self._process is None:
             self._restart()
 
     @contextmanager
-    def on_behalf_of(self, item: str | None) -> Iterator[None]:
+    def charging_to(self, item: str | None) -> Iterator[None]:
         """Charges the model requests that the arm makes within the block to this item."""
         with self._lock:
             self._current_item = item
@@ -133,7 +133,7 @@ class WorkerSupervisor:
             finally:
                 self._current_item = None
 
-    def check(self) -> None:
+    def raise_if_stopped(self) -> None:
         """Raises if the sweep has been cancelled or the cell has run out of time."""
         if self._cancel.is_set():
             raise Cancelled
@@ -245,7 +245,7 @@ class WorkerSupervisor:
     def _call_or_fail_item(
         self, method: str, *arguments: Any, seconds: float | None = None
     ) -> WorkerResponse:
-        self.revive()
+        self.ensure_running()
         if self._prefetched:
             response = self._prefetched.popleft()
         else:

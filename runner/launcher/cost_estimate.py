@@ -44,7 +44,7 @@ def check_run_code(cells: Sequence[Cell]) -> None:
             )
 
 
-def spending_cap(pending: Sequence[Cell], prices: Mapping[str, Any], is_needed: bool = True) -> Cap:
+def spending_cap(pending: Sequence[Cell], prices: Mapping[str, Any], enforce: bool = True) -> Cap:
     """Logs the estimated cost of the cells that are still to run, and returns their spending cap.
 
     A dry run passes `is_needed=False`, so that a missing cap, price or API key is not an error.
@@ -75,7 +75,7 @@ def spending_cap(pending: Sequence[Cell], prices: Mapping[str, Any], is_needed: 
         f"at an unknown price ({unpriced[0]})" if unpriced else _format_dollars(total_usd),
         _REQUESTS_WITH_TOOLS,
     )
-    if is_needed:
+    if enforce:
         _check_can_pay(paid, cap, unpriced)
     return cap
 
@@ -118,7 +118,7 @@ def _estimate_agent_requests(cell: Cell, agent_task: AgentTask, model: ModelHand
     items = cell.dataset.items
     count_tokens = cell.tokenizer.count
     context_tokens = (cell.settings.budget or _BUDGET_IF_UNLIMITED) // 2
-    prompt_tokens = count_tokens(agent_task.system(cell.settings.k))
+    prompt_tokens = count_tokens(agent_task.system_prompt(cell.settings.k))
     prompt_tokens += sum(count_tokens(agent_task.question(item)) for item in items) // len(items)
     if cell.toolset.inject:
         prompt_tokens += context_tokens

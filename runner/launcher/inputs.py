@@ -86,7 +86,7 @@ class Inputs:
 
     def model_handle(self, point: Point, dataset: Dataset) -> ModelHandle | None:
         agent_task = agent_task_of(dataset)
-        if point.is_oracle and agent_task and (reference := agent_task.reference()):
+        if point.is_oracle and agent_task and (reference := agent_task.reference_model()):
             return ModelHandle(reference, "reference")
         task_uses_model = self.task(point).loop.uses_model and bool(dataset.items)
         if not task_uses_model and not has_metered_slot(point):
@@ -128,7 +128,7 @@ class Inputs:
             raise NotApplicable("a conversation has no past tasks to remember; see the history group")
         if not loop.supports_memory or any(item.related for item in dataset.items):
             raise NotApplicable("memory needs a task that ranks documents for a query")
-        settings = EpisodeSettings.of(point.config["memory"])
+        settings = EpisodeSettings.from_config(point.config["memory"])
         return self._cached(
             (settings, id(dataset)), lambda: build_timeline(settings, dataset, self.snapshot(point), seed)
         )

@@ -170,13 +170,13 @@ def add_tool(options: Options, name: str, declaration: dict[str, Any]) -> None:
     options["arm"][name] = _as_preset(name, option, options)
 
 
-def is_outside(body: dict[str, Any]) -> bool:
+def is_outside_tool(body: dict[str, Any]) -> bool:
     return str(body.get("_target_")).startswith(f"{BRIDGES}.")
 
 
 def _default_renderer(body: dict[str, Any]) -> dict[str, Any]:
     """An outside tool is rendered verbatim, because an agent would see the tool's own reply."""
-    return {"render": "verbatim"} if is_outside(body) else {}
+    return {"render": "verbatim"} if is_outside_tool(body) else {}
 
 
 def _expand_shorthand(arm: Option) -> dict[str, Any]:
@@ -184,7 +184,7 @@ def _expand_shorthand(arm: Option) -> dict[str, Any]:
     body = dict(arm.body)
     if "_target_" in body:
         slots = _default_renderer(body)
-        if is_outside(body) and "render" in body:
+        if is_outside_tool(body) and "render" in body:
             slots["render"] = body.pop("render")
         return {**slots, "retriever": body}
     if isinstance(body.get("agent"), dict):

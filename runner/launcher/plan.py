@@ -145,7 +145,9 @@ def _with_toolset(cell: Cell, agent_task: AgentTask, model: ModelHandle, prices:
         raise InputError(
             f"arm={cell.point.choices['arm']} is an outside agent, and needs model=openai or model=anthropic"
         )
-    cell = replace(cell, toolset=toolset, not_applicable=cell.not_applicable or agent_task.misfit(toolset))
+    cell = replace(
+        cell, toolset=toolset, not_applicable=cell.not_applicable or agent_task.incompatibility(toolset)
+    )
     if is_outside_agent and cell.history:
         cell = replace(cell, not_applicable="an outside agent keeps its own history; use history=full")
     cell = _add_to_key(cell, rate=_rate_for_limit(agent_task.limits, model, prices))

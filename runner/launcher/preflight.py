@@ -11,7 +11,7 @@ from runner.evaluation.episodes.timeline import EPISODE_SETTINGS
 from runner.execution.point import Point
 from runner.io.masking import Masker
 from runner.io.worker_process import WorkerProcess
-from runner.launcher.options import is_outside
+from runner.launcher.options import is_outside_tool
 
 _BUILD_SECONDS = 150
 # The runner reads these settings itself, and does not pass them to the adapter's class.
@@ -48,7 +48,7 @@ def _needs_check(slot: str, point: Point) -> bool:
     config = point.config.get(slot)
     if not isinstance(config, dict) or not str(config.get("_target_")).startswith("runner.adapters."):
         return False
-    return is_outside(config) or any(key.startswith(f"{slot}.") for key in point.overrides)
+    return is_outside_tool(config) or any(key.startswith(f"{slot}.") for key in point.overrides)
 
 
 def _build_adapter(process: WorkerProcess, slot: str, point: Point) -> Identity | str | None:
@@ -69,9 +69,9 @@ def _build_adapter(process: WorkerProcess, slot: str, point: Point) -> Identity 
 
 
 def _error_message(slot: str, point: Point, cause: str) -> str:
-    if is_outside(point.config[slot]):
+    if is_outside_tool(point.config[slot]):
         return f"{slot}={point.choices[slot]}: {cause}"
     # An adapter's message about a setting starts with the setting's bare name.
-    if cause.split()[0] in point.config[slot]:
+    if cause.partition(" ")[0] in point.config[slot]:
         return f"{slot}.{cause}"
     return f"{slot}: {cause}"

@@ -97,7 +97,7 @@ def _open_meter(cell: Cell, arm: Arm, cap: Cap, journal_file: Path, stack: ExitS
         cap,
         journal,
         arm.mask.secrets,
-        arm.check,
+        arm.raise_if_stopped,
         cell.priced_as,
     )
 

@@ -27,7 +27,7 @@ from runner.launcher.scheduler import Progress, launch
 from runner.launcher.spec_rules import read_rules
 from runner.models.metering.cap import Cap
 from runner.store.cells import StoredCell, find_reusable
-from runner.store.pruning import in_use
+from runner.store.pruning import lock_outputs
 from runner.store.run_record import Comparison, PinnedCell, RequiredVerdict, RunRecord
 from runner.store.runs import new_run_id, write_run
 
@@ -80,7 +80,7 @@ def _plan(experiment: Experiment, options: Options) -> Sweep:
     return Sweep(experiment, cells, comparisons, require, rules, scorecards, user_metrics)
 
 
-def to_be_paid(cells: Sequence[Cell], outputs: Path) -> list[Cell]:
+def pending_paid_cells(cells: Sequence[Cell], outputs: Path) -> list[Cell]:
     """Returns the cells that use a paid model and have no result to reuse, one for each key."""
     paid = {cell.key: cell for cell in cells if cell.model_handle and cell.model_handle.is_paid}
     return [cell for cell in paid.values() if cell.settings.force or not find_reusable(cell.key, outputs)]
@@ -88,14 +88,14 @@ def to_be_paid(cells: Sequence[Cell], outputs: Path) -> list[Cell]:
 
 def run_sweep(sweep: Sweep, outputs: Path, progress: Progress) -> RunRecord:
     check_run_code(sweep.cells)
-    cap = spending_cap(to_be_paid(sweep.cells, outputs), sweep.experiment.prices)
+    cap = spending_cap(pending_paid_cells(sweep.cells, outputs), sweep.experiment.prices)
     try:
         outputs.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(
             f"cannot use {outputs} as the output folder: {error.strerror}; set CTXBENCH_OUTPUT_DIR to another"
         ) from error
-    with in_use(outputs):
+    with lock_outputs(outputs):
         return _run(sweep, outputs, progress, cap)
 
 

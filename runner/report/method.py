@@ -1,10 +1,11 @@
 """The report's explanatory text: the introduction to each section, and how the run was made and judged."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from runner.analysis.gate import ANSWERED, GATE_METRICS
 from runner.analysis.reasons import display_name, format_threshold
-from runner.report.content import NamedVerdict, Report, Row
+from runner.analysis.verdict import CheckResult
+from runner.report.content import Report, Row
 from runner.report.sections import Table
 from runner.store.run_record import RunRecord
 
@@ -49,14 +50,12 @@ def _join_distinct(texts: Iterable[str]) -> str:
 
 
 def _describe_rule(report: Report) -> str:
-    if not report.verdicts:
-        return ""
-    # A verdict without checks never reached the gate, so it is used only if its task has no other.
-    judged_tasks = {verdict.task for verdict in report.verdicts if verdict.checks}
     tasks_by_rule: dict[str, dict[str, None]] = {}
     for verdict in report.verdicts:
-        if verdict.checks or verdict.task not in judged_tasks:
-            tasks_by_rule.setdefault(_win_conditions(report, verdict), {})[verdict.task] = None
+        if verdict.checks:
+            tasks_by_rule.setdefault(_win_conditions(report, verdict.checks), {})[verdict.task] = None
+    if not tasks_by_rule:
+        return ""
     sentences = []
     for conditions, tasks in tasks_by_rule.items():
         subject = "An arm" if len(tasks_by_rule) == 1 else f"On {' and '.join(tasks)}, an arm"
@@ -66,19 +65,16 @@ def _describe_rule(report: Report) -> str:
     return " ".join(sentences)
 
 
-def _win_conditions(report: Report, verdict: NamedVerdict) -> str:
+def _win_conditions(report: Report, checks: Sequence[CheckResult]) -> str:
     """Describes the gate's actual checks, so that the report states the rule that was applied."""
-    rules = report.run.rules
-    scorecard = report.scorecards[verdict.baseline_point]
     metrics = report.metrics | GATE_METRICS
-    margins = rules.gates_for(scorecard)
-    if verdict.checks:
-        margins = {check.metric: -check.threshold for check in verdict.checks[1:] if check.metric != ANSWERED}
-    primary = metrics[rules.primary_for(scorecard)]
-    conditions = [f"{primary.name} improves by more than {format_threshold(primary, rules.improve_by)}"]
-    for name, margin in margins.items():
-        metric = metrics[name]
-        conditions.append(f"{display_name(metric)} worsens by less than {format_threshold(metric, margin)}")
+    conditions = []
+    for check in checks:
+        metric = metrics[check.metric]
+        limit = format_threshold(metric, abs(check.threshold))
+        change = "improves by more than" if check.role == "primary" else "worsens by less than"
+        if check.metric != ANSWERED:
+            conditions.append(f"{display_name(metric)} {change} {limit}")
     return " and ".join(conditions)
 
 

@@ -32,9 +32,9 @@ class PruneCandidate:
 
 
 @contextmanager
-def in_use(outputs: Path, is_alone: bool = False) -> Iterator[None]:
+def lock_outputs(outputs: Path, exclusive: bool = False) -> Iterator[None]:
     """Locks the output folder. Sweeps share the lock, and pruning takes it exclusively with `is_alone`."""
-    operation = (fcntl.LOCK_EX | fcntl.LOCK_NB) if is_alone else fcntl.LOCK_SH
+    operation = (fcntl.LOCK_EX | fcntl.LOCK_NB) if exclusive else fcntl.LOCK_SH
     descriptor = os.open(outputs, os.O_RDONLY)
     try:
         try:
@@ -43,7 +43,7 @@ def in_use(outputs: Path, is_alone: bool = False) -> Iterator[None]:
             raise InputError(f"a sweep is writing to {outputs}; prune once it has ended") from error
         except OSError:
             # Some network file systems have no locks. That must not stop a sweep or pruning.
-            if is_alone:
+            if exclusive:
                 log.warning("%s cannot be locked, so make sure that no sweep is writing to it", outputs)
         yield
     finally:

@@ -51,7 +51,7 @@ def verify_store(outputs: Path) -> Verification:
     return Verification(len(folders), len(runs), distinct_problems)
 
 
-def fingerprint_problems(manifest: Manifest, rows: Iterable[Mapping[str, Any]]) -> Iterator[str]:
+def manifest_problems(manifest: Manifest, rows: Iterable[Mapping[str, Any]]) -> Iterator[str]:
     """Yields each way in which a manifest disagrees with its own fingerprint or with the cell's rows."""
     if manifest.fingerprint.key != manifest.key:
         yield "the key is not the digest of the fingerprint"
@@ -70,7 +70,7 @@ def _cell_problems(folder: Path, manifest: Manifest) -> Iterator[str]:
         if path.name not in (MANIFEST, *manifest.files):
             yield f"{path}: not in the manifest"
     rows = read_rows(folder) if "items.parquet" in manifest.files else []
-    for problem in fingerprint_problems(manifest, rows):
+    for problem in manifest_problems(manifest, rows):
         yield f"{folder / MANIFEST}: {problem}"
 
 

@@ -66,7 +66,7 @@ class _ExploreAgentTask(AgentTask):
     prompts: Mapping[str, str]
     asks_names: bool
 
-    def system(self, k: int) -> str:
+    def system_prompt(self, k: int) -> str:
         return self.prompts["system"].replace("{k}", str(k))
 
     def question(self, item: Item) -> str:

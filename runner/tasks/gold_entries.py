@@ -37,7 +37,7 @@ class GoldReader:
 
     def _read_fields(self, fields: dict[str, object]) -> Gold:
         unknown_field = next((name for name in fields if name not in _FIELDS), None)
-        if unknown_field:
+        if unknown_field is not None:
             raise InputError(unknown("field of gold", unknown_field, _FIELDS))
         path = _read_path(fields.get("path"))
         grade = _read_number(fields.get("grade", 1))

@@ -89,7 +89,7 @@ def _create_workspace(scenario: ScenarioScript, snapshot: Snapshot) -> Workspace
 @dataclass
 class _ScenarioAgentTask(AgentTask):
     limits: Limits
-    system_prompt: str
+    prompt: str
     scenarios: Mapping[str, ScenarioScript]
     check_runner: CheckRunner
     _verified_ids: set[str] = field(default_factory=set)
@@ -98,8 +98,8 @@ class _ScenarioAgentTask(AgentTask):
         self.digest = value_digest([asdict(scenario) for scenario in self.scenarios.values()])
         self.runs_code = True
 
-    def system(self, k: int) -> str:
-        return self.system_prompt
+    def system_prompt(self, k: int) -> str:
+        return self.prompt
 
     def question(self, item: Item) -> str:
         return item.query
@@ -131,7 +131,7 @@ class _ScenarioAgentTask(AgentTask):
         result = self.check_runner.run(turn, workspace.corpus, check_stop)
         return {f"check.{turn_number}": float(result.passed)}
 
-    def reference(self) -> ScriptedModel:
+    def reference_model(self) -> ScriptedModel:
         return ScriptedModel(
             "reference",
             {name: list(_reference_replies(scenario)) for name, scenario in self.scenarios.items()},

@@ -113,7 +113,7 @@ class _SweAgentTask(AgentTask):
         self.digest = value_digest([asdict(bug) for bug in self.bugs.values()])
         self.runs_code = True
 
-    def system(self, k: int) -> str:
+    def system_prompt(self, k: int) -> str:
         return self.prompts["system"]
 
     def question(self, item: Item) -> str:
@@ -128,7 +128,7 @@ class _SweAgentTask(AgentTask):
 
         return [built_in_tool("edit", workspace.edit, changes_files=True), built_in_tool("test", run_test)]
 
-    def reference(self) -> ScriptedModel:
+    def reference_model(self) -> ScriptedModel:
         return ScriptedModel("reference", {name: _reference_replies(bug) for name, bug in self.bugs.items()})
 
     def verify(self, cell: Cell, check_stop: StopCheck) -> None:

@@ -124,7 +124,7 @@ class _ToolUseAgentTask(AgentTask):
         mock_fields = {tool_id: vars(mock_result) for tool_id, mock_result in self.mock_results.items()}
         self.digest = value_digest([history_texts, mock_fields])
 
-    def system(self, k: int) -> str:
+    def system_prompt(self, k: int) -> str:
         return self.prompts["system"]
 
     def question(self, item: Item) -> str:
@@ -133,7 +133,7 @@ class _ToolUseAgentTask(AgentTask):
     def earlier_messages(self, item: Item) -> Sequence[Message]:
         return self.histories[item.id]
 
-    def misfit(self, toolset: Any) -> str | None:
+    def incompatibility(self, toolset: Any) -> str | None:
         if isinstance(toolset, Toolset):
             required_offer = [] if toolset.inject else [CATALOG]
             if list(toolset.offer) == required_offer:
@@ -176,7 +176,7 @@ class _ToolUseAgentTask(AgentTask):
         scores = {
             **outcome.measures,
             **ranking_scores(ranked, item.qrels),
-            "context_tokens": sum(cell.count_once(schema) for schema in offered_schemas),
+            "context_tokens": sum(cell.count_tokens_cached(schema) for schema in offered_schemas),
             "evidence": sum(tool_id in offered_ids for tool_id in item.qrels) / len(item.qrels),
             "tool_accuracy": float(is_correct_tool),
             "hallucinated": float(any(name not in ids_by_name for name in called_names)),

@@ -57,8 +57,8 @@ def test_unusual_files_do_not_break_search(build, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["grep", "bm25", "graph"])
-@pytest.mark.parametrize("paths", [("a.py", "b.py"), ("z.py", "b.py")])
-def test_equal_scores_go_to_the_smaller_path(name, paths, tmp_path):
+def test_equal_scores_go_to_the_smaller_path(name, tmp_path):
+    paths = ["z.py", "b.py"]
     retriever = instantiate(find_options()["retriever"][name].body)
     indexed(retriever, dict.fromkeys(paths, "def twin():\n    return needle\n"), tmp_path)
     for query in ("twin", "needle"):

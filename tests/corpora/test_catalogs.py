@@ -58,7 +58,7 @@ def test_tools_that_share_a_name_get_distinct_ids():
 
 def test_a_running_servers_tools_are_scored_against_the_users_labels(cli, tmp_path):
     write(".", {"q.jsonl": jsonl({"query": "three", "gold": ["three"]})})
-    script = ROOT / "tests/adapters/bridge/mock_server.py"
+    script = ROOT / "tests/mocks/mock_server.py"
     server = f"corpus.server={sys.executable} {script} pages {tmp_path}/pids"
     cli.sweep("corpus=tools", server, "task=labelled", "task.path=q.jsonl", "arm=router")
     assert cli.sql("SELECT acc_at_1, evidence FROM results") == [{"acc_at_1": 1, "evidence": 1}]

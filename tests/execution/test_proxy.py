@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import requests
 
-from provider import KEY
+from mocks.provider import KEY
 from runner.errors import InputError
 from runner.execution.proxy.recorder import Recorder
 from runner.execution.proxy.server import tap
@@ -117,7 +117,7 @@ def test_the_tap_command_appends_to_a_ledger_and_rejects_other_files(provider):
 @pytest.fixture
 def agent(provider, tmp_path, monkeypatch):
     monkeypatch.setenv("SEEN", str(tmp_path / "seen"))
-    command = [sys.executable, str(ROOT / "tests/execution/outside_agent.py"), "{model}"]
+    command = [sys.executable, str(ROOT / "tests/mocks/outside_agent.py"), "{model}"]
     agent_config = {"command": command, "pass_env": ["SEEN"], "testing": ["gr*"]}
     write(".", {"conf/arm/mine.yaml": json.dumps({"agent": agent_config})})
     return ("arm=mine", *provider.settings("openai"), "model.max_output=50")

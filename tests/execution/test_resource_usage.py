@@ -30,7 +30,8 @@ class Traced:
 def trace(cli, *overrides):
     """Runs the traced arm, and returns the pid and the name of each call that it received."""
     write(".", {"traced.py": TRACED, "conf/arm/traced.yaml": "_target_: traced.Traced\n", "trace": ""})
-    assert "noise" not in cli.sweep("arm=traced", "limit=2", *overrides).out
+    cli.sweep("arm=traced", "limit=2", *overrides)
+    assert any("noise" in log.read_text() for log in Path("outputs/cells").glob("*/arm.log"))
     return zip(*(line.split() for line in Path("trace").read_text().splitlines()), strict=True)
 
 

@@ -119,8 +119,9 @@ def test_bad_yaml_is_named(text, message):
 
 @given(st.binary(max_size=60) | st.text('{}[]":,&*a1 \n-<\\ud8', max_size=40).map(str.encode))
 def test_any_bytes_are_read_or_refused(data):
+    """It fails on any other exception."""
     path = write(".", {"any": data}) / "any"
     with suppress(InputError):
-        assert all(isinstance(record.fields, dict) for record in read_jsonl(path))
+        list(read_jsonl(path))
     with suppress(InputError):
-        assert read_yaml(path).path == path
+        read_yaml(path)

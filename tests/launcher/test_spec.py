@@ -13,11 +13,14 @@ from jsonschema import Draft202012Validator
 from runner.errors import InputError
 from runner.evaluation.rules import VERDICTS
 from runner.launcher.comparisons import pair_with_baselines
+from runner.launcher.declarations import Declaration
 from runner.launcher.grid import expand
 from runner.launcher.labels import name_points
 from runner.launcher.options import find_options
 from runner.launcher.spec import read_spec
-from runner.launcher.spec_file import built_in_specs
+from runner.launcher.spec_file import built_in_specs, read_spec_file
+from runner.launcher.spec_rules import read_rules
+from runner.tasks.symbol import Symbol
 from support import ROOT, jsonl, write
 
 SCHEMA = json.loads((ROOT / "specs/spec.schema.json").read_text())
@@ -98,12 +101,16 @@ YAML_VALUES = st.recursive(
 )
 
 
+SYMBOL = Declaration("symbol", Symbol.scorecard, frozenset(Symbol.metrics), ())
+
+
 @settings(max_examples=150)
 @given(st.sampled_from(sorted(SCHEMA["properties"])), YAML_VALUES)
 def test_any_spec_is_read_or_refused(key, value):
     write(".", {"spec.yaml": yaml.safe_dump({"grid": {"arm": ["grep", "blind"]}, key: value})})
     try:
-        assert isinstance(compared_pairs("spec.yaml"), list)
+        compared_pairs("spec.yaml")
+        read_rules(read_spec_file(Path("spec.yaml")), [SYMBOL])
     except InputError as error:
         assert "\n" not in str(error)
 

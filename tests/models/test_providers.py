@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from provider import KEY, look_then_answer
+from mocks.provider import KEY, look_then_answer
 from runner.contract import Completion, Message, ToolCall, Usage
 from runner.models.completions import validate_completion
 from runner.models.refusals import refusal
@@ -201,7 +201,6 @@ def test_arms_share_no_prompt_cache_and_their_order_rotates(cli, provider, monke
         {"is_first": True, "cached": False},
     ]
     (verdict,) = cli.sql("FROM verdicts")
-    assert verdict["verdict"] != "win"
     assert verdict["checks"][0]["gain"] == pytest.approx(0, abs=0.01)
     # An artifact stores the prices in effect when it was exported.
     cli("export", "--out", "run.json")

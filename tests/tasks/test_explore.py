@@ -237,9 +237,7 @@ class Stubborn(Simulated):
 
 
 def test_an_mcp_servers_own_schemas_are_offered_charged_and_called(cli):
-    add_tool(
-        "served", server={"command": [sys.executable, str(ROOT / "tests/adapters/bridge/sdk_server.py")]}
-    )
+    add_tool("served", server={"command": [sys.executable, str(ROOT / "tests/mocks/sdk_server.py")]})
     cli.sweep("arm=served", "tools=retriever", "task=explore", "limit=3")
     (row,) = cli.sql("FROM summary")
     assert (row["adopted"], row["success"], row["attribution"]) == (1, 1, 1)

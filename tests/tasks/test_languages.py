@@ -101,6 +101,4 @@ def test_names_that_ctags_misreads_in_javascript_are_not_asked(ctags):
         "c.d.ts": "export interface Shape {}\n",
     }
     gold = gold_by_query(Symbol(variants=["qualified"]).questions(snapshot_of(files), 0))
-    assert "c.Shape" in gold
-    assert not [query for query in gold if "nonymous" in query or query.endswith((".res", ".made"))]
-    assert all(len(spans) == 2 for query, spans in gold.items() if query == "a.json")
+    assert set(gold) == {"a.inner", "c.Shape"}

@@ -128,7 +128,7 @@ def test_a_bad_declaration_is_refused_before_any_cell_runs(cli, file, old, new, 
         ("outside_tests.py", "/ len(documents)", "* float('nan')", "outside_tests is nan"),
         ("outside_tests.py", "/ len(documents)", "/ 0", "metric outside_tests raised ZeroDivisionError"),
         ("signatures.py", "SHOWN.name: float", "'shwon': float", "a score 'shwon' that its task does not"),
-        ("signatures.py", "in cell.dataset.items:", "in cell.dataset.items[:-1]:", "one Result an item"),
+        ("signatures.py", "in cell.dataset.items:", "in cell.dataset.items[:-1]:", "one Result per item"),
         ("signatures.py", "in cell.dataset.items:", "in cell.dataset.items[::-1]:", "in order"),
     ],
 )

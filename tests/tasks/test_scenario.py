@@ -48,7 +48,7 @@ def test_an_outside_agent_is_driven_turn_by_turn_in_one_workspace(cli, provider,
     provider.reply = reply
     monkeypatch.setenv("SEEN", str(tmp_path / "seen"))
     agent = {
-        "command": [sys.executable, str(ROOT / "tests/execution/outside_agent.py"), "{model}"],
+        "command": [sys.executable, str(ROOT / "tests/mocks/outside_agent.py"), "{model}"],
         "pass_env": ["SEEN"],
     }
     write(".", {"conf/arm/mine.yaml": json.dumps({"agent": agent})})

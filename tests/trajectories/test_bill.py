@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from provider import anthropic_events, openai_events
+from mocks.provider import anthropic_events, openai_events
 from runner.analysis.bill_totals import file_totals, side_by_side
 from runner.contract import Usage
 from runner.errors import InputError

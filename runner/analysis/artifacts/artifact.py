@@ -138,8 +138,8 @@ def connect_artifact(artifact: Mapping[str, Any], name: object = "the artifact")
     connection = open_duckdb()
     try:
         rows = _rows_by_table(artifact["cells"])
-        for table, name in ROW_TABLES.items():
-            load_table(connection, name, TABLES[table], rows.get(table, ()))
+        for table, sql_name in ROW_TABLES.items():
+            load_table(connection, sql_name, TABLES[table], rows.get(table, ()))
         manifests = {
             cell_id: Manifest.model_validate(cell["manifest"]) for cell_id, cell in artifact["cells"].items()
         }

@@ -16,7 +16,7 @@ from runner.store.manifest import Manifest
 from runner.store.rows import stored_qrels
 from runner.store.run_record import RunRecord
 from runner.store.sealed import Damaged
-from runner.store.verify import fingerprint_problems
+from runner.store.verify import manifest_problems
 
 
 def open_verified(path: Path) -> Connection:
@@ -36,7 +36,7 @@ def _row_problems(artifact: Mapping[str, Any]) -> Iterator[str]:
     run = RunRecord.model_validate(artifact["run"])
     ranking_cells = {pin.cell for pin in run.cells if ranks_documents(run, pin)}
     for name, cell in artifact["cells"].items():
-        for problem in fingerprint_problems(Manifest.model_validate(cell["manifest"]), cell["items"]):
+        for problem in manifest_problems(Manifest.model_validate(cell["manifest"]), cell["items"]):
             yield f"cell {name}: {problem}"
         for item in cell["items"]:
             if not _scores_match_hits(item, name in ranking_cells):

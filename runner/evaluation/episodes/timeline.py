@@ -36,7 +36,7 @@ class EpisodeSettings:
     decoys: int = 0
 
     @classmethod
-    def of(cls, config: Mapping[str, Any]) -> "EpisodeSettings":
+    def from_config(cls, config: Mapping[str, Any]) -> "EpisodeSettings":
         settings = cls(**{name: config[name] for name in EPISODE_SETTINGS if name in config})
         whole_number("memory.size", settings.size, 0)
         whole_number("memory.decoys", settings.decoys, 0)

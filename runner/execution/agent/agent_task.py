@@ -44,7 +44,7 @@ class AgentTask:
     # True if the task runs code that a model wrote.
     runs_code = False
 
-    def system(self, k: int) -> str:
+    def system_prompt(self, k: int) -> str:
         """Returns the system prompt."""
         raise NotImplementedError
 
@@ -68,7 +68,7 @@ class AgentTask:
     def verify(self, cell: Cell, check_stop: StopCheck) -> None:
         """Raises `CellFailed` if the task cannot be scored here. It runs before any paid request."""
 
-    def misfit(self, toolset: Any) -> str | None:
+    def incompatibility(self, toolset: Any) -> str | None:
         """Returns why this option of the `tools` group cannot do the task, or None if it can."""
         return "tools=catalog needs task=tool_use" if CATALOG in getattr(toolset, "offer", ()) else None
 
@@ -89,7 +89,7 @@ class AgentTask:
         """Returns the task's own tools, which are offered along with the arm's."""
         return []
 
-    def reference(self) -> Any:
+    def reference_model(self) -> Any:
         """Returns a model for `arm=oracle` that plays the reference solution, if the task has one."""
         return None
 

@@ -31,7 +31,7 @@ class RetrieverTools:
 
     def context(self, item: Item) -> Observation | None:
         """Retrieves context for the item. Returns None if the retriever does not support the question."""
-        with self._arm.on_behalf_of(item.id):
+        with self._arm.charging_to(item.id):
             answer = retrieve_and_render(item, self._cell, self._arm)
         reply = answer.reply
         if reply.status == "unsupported":
@@ -110,7 +110,7 @@ class RetrieverTools:
         """With `is_raw`, the agent gets the reply's own text rather than the renderer's."""
         arm = self._arm
         snapshot = workspace.snapshot
-        with arm.on_behalf_of(item.id):
+        with arm.charging_to(item.id):
             try:
                 timings = {}
                 # Bring the index up to date with the agent's edits.

@@ -27,8 +27,8 @@ class PolicyClient:
 
         Any model requests that the policy makes are charged to `item`.
         """
-        with self._arm.on_behalf_of(item):
-            self._arm.revive()
+        with self._arm.charging_to(item):
+            self._arm.ensure_running()
             if self._worker_starts != self._arm.starts:
                 # A restarted worker has lost its state, so it needs the whole log.
                 self._sent_count = 0
@@ -41,12 +41,12 @@ class PolicyClient:
         return cast(Selection, selection)
 
     def read(self, item: str, handle: str) -> str:
-        with self._arm.on_behalf_of(item):
+        with self._arm.charging_to(item):
             text, _ = self._arm.ask("history.read", self._conversation_id, handle)
         return str(text)
 
     def close(self) -> None:
-        with self._arm.on_behalf_of(None), suppress(CallFailed):
+        with self._arm.charging_to(None), suppress(CallFailed):
             if self._sent_count:
                 self._arm.ask("history.end", self._conversation_id)
 

@@ -199,7 +199,7 @@ class _ItemRunner:
         """Yields a `Conversation` or an outside agent's session. It may add `read_back` to `tools`."""
         cell = self._cell
         agent_task = self._agent_task
-        system = agent_task.system(cell.settings.k)
+        system = agent_task.system_prompt(cell.settings.k)
         if not isinstance(cell.toolset, Toolset):
             with cell.toolset.session(account, system, workspace, agent_task.limits) as session:
                 yield session

@@ -32,7 +32,7 @@ def run_edits(cell: Cell, arm: Arm) -> Iterator[Result]:
         return
     for item in cell.dataset.items:
         assert item.edit
-        with arm.on_behalf_of(item.id):
+        with arm.charging_to(item.id):
             answer = _apply_and_poll(item, item.edit, cell, arm)
         yield score_answer(item, answer, cell)
 

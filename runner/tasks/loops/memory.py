@@ -22,12 +22,12 @@ def rank_with_memory(cell: Cell, arm: Arm) -> Iterator[Result]:
     for index, step in enumerate(cell.timeline.steps):
         # What is learned before the first item is part of building the index, so no item pays for it.
         is_first = index == 0
-        with arm.on_behalf_of(None if is_first else step.item.id):
+        with arm.charging_to(None if is_first else step.item.id):
             learn_ms = arm.call_and_replay_on_restart("memory.learn", list(step.learn)) if step.learn else 0.0
         if is_first:
             arm.costs["index_ms"] += learn_ms
             learn_ms = 0.0
-        with arm.on_behalf_of(step.item.id):
+        with arm.charging_to(step.item.id):
             finished[step.item.id] = _ask_with_memory(step, learn_ms, cell, arm)
         while pending_ids and pending_ids[-1] in finished:
             yield finished.pop(pending_ids.pop())

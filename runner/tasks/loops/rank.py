@@ -16,7 +16,7 @@ from runner.worker.batches import MAX_BATCH_SIZE
 
 def ask(item: Item, cell: Cell, arm: Arm) -> Result:
     """Searches for the item's query, renders the hits within the budget, and scores them against its gold."""
-    with arm.on_behalf_of(item.id):
+    with arm.charging_to(item.id):
         answer = retrieve_and_render(item, cell, arm)
     return score_answer(item, answer, cell)
 
@@ -31,8 +31,8 @@ def run_rank(cell: Cell, arm: Arm) -> Iterator[Result]:
     can_batch = not cell.point.is_oracle and not any(item.related or item.snapshot for item in items)
     queries = [item.query for item in items]
     for index, item in enumerate(items):
-        if can_batch and arm.can_ask_ahead:
-            arm.ask_ahead(queries[index : index + MAX_BATCH_SIZE], cell.settings.k)
+        if can_batch and arm.can_prefetch:
+            arm.prefetch(queries[index : index + MAX_BATCH_SIZE], cell.settings.k)
         yield ask(item, cell, arm)
 
 

@@ -45,7 +45,7 @@ def _replay_trajectory(
     cache = PrefixCache(replay_settings, cell.settings.prompt_cache)
     replayer = TrajectoryReplayer(trajectory, replay_settings, history, policy_tools, cache)
     for scoring_point in trajectory.scoring_points:
-        arm.check()
+        arm.raise_if_stopped()
         totals = ReplayTotals(meter.account(scoring_point.item))
         elapsed_ms_before = policy.elapsed_ms if policy else 0
         selections_before = policy.selections if policy else 0

@@ -9,10 +9,10 @@ from pathlib import Path
 import pytest
 import yaml
 
-from support import add_tool, ask_tool, eventually, is_gone, need, write
+from support import ROOT, add_tool, ask_tool, eventually, is_gone, need, write
 
-MOCK = str(Path(__file__).with_name("mock_server.py"))
-SDK = str(Path(__file__).with_name("sdk_server.py"))
+MOCK = str(ROOT / "tests/mocks/mock_server.py")
+SDK = str(ROOT / "tests/mocks/sdk_server.py")
 GOOD_BAD_GOOD = ("alpha", "bad", "beta")
 
 

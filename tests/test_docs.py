@@ -57,6 +57,7 @@ def test_the_readme(cli):
 
 
 @pytest.mark.parametrize("artifact", sorted(PUBLISHED.iterdir()), ids=lambda path: path.name)
+@pytest.mark.slow
 def test_published_artifacts_verify_and_give_the_tables_in_the_findings(artifact):
     text = FINDINGS.read_text()
     assert refreshed(text, artifact) == text, "run: make findings"

@@ -14,6 +14,7 @@ NAMES = [
 ]
 
 
+@pytest.mark.slow
 class TestBuiltIn(RetrieverConformance):
     @pytest.fixture(autouse=True, params=NAMES)
     def choose(self, request):

@@ -115,6 +115,7 @@ STEPS = st.lists(st.tuples(st.sampled_from("uuaccttt"), TEXTS, st.integers(0, 2)
 @pytest.mark.parametrize("name", SHIPPED)
 @settings(max_examples=80)
 @given(steps=STEPS, budget=st.sampled_from([1, 12, 60, 400, 4000]))
+@pytest.mark.slow
 def test_policies_keep_the_budget_the_order_and_each_call_with_its_result(name, steps, budget):
     manager = manager_with(lambda: instantiate(SHIPPED[name]), [], budget)
     waiting = []

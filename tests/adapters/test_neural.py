@@ -27,6 +27,7 @@ def real_models():
         pytest.skip(f"the model hub cannot be reached: {error}")
 
 
+@pytest.mark.slow
 def test_real_models_match_by_meaning(real_models, tmp_path):
     for retriever in (Dense(real_models[0]), HybridRerank(*real_models)):
         retriever.index(snapshot_of(FILES).corpus, tmp_path)

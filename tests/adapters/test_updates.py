@@ -57,6 +57,7 @@ def answers(retriever, corpus):
     steps=st.lists(st.lists(edits(), min_size=1, max_size=4), min_size=2, max_size=6),
     min_patches=st.sampled_from((3, 50)),
 )
+@pytest.mark.slow
 def test_updating_equals_rebuilding(retriever_class, steps, min_patches, tmp_path, monkeypatch):
     # With a low limit, the text index is sometimes patched and sometimes rebuilt.
     monkeypatch.setattr(postings, "_MIN_PATCHES", min_patches)

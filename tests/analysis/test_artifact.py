@@ -52,7 +52,10 @@ def first_item(artifact):
         (lambda artifact: artifact["summary"][0].update(context_tokens=1), "changes its context_tokens"),
         (lambda artifact: artifact["verdicts"][0].update(reason="it is cheaper."), "changes its reason"),
         (lambda artifact: artifact["verdicts"][0].clear(), "changes its"),
-        (lambda artifact: artifact["run"]["rules"].update(alpha=0), "do not fit the format"),
+        (
+            lambda artifact: artifact["run"]["rules"].update(alpha=0),
+            f"{PATH}: its contents do not fit the format",
+        ),
         (
             lambda artifact: first_cell(artifact)["manifest"]["corpus"].update(digest="0"),
             "corpus's digest",

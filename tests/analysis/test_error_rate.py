@@ -10,6 +10,7 @@ MAX_ERROR_RATE = 0.075
 
 
 @pytest.mark.parametrize("scenario", SCENARIOS)
+@pytest.mark.slow
 def test_an_arm_at_its_margin_is_rarely_passed_or_failed(scenario):
     for n in SIZES:
         results = [

@@ -22,7 +22,10 @@ FILES = {
 
 def call(name, workspace=None, /, raw=None, **arguments):
     workspace = workspace or Workspace(snapshot_of(FILES))
-    tools = [*Toolset(["list", "grep", "read"]).browsing(workspace), built_in_tool("edit", workspace.edit)]
+    tools = [
+        *Toolset(["list", "grep", "read"]).browsing_tools(workspace),
+        built_in_tool("edit", workspace.edit),
+    ]
     tool_call = ToolCall("1", name, raw or json.dumps(arguments))
     return call_tool(tool_call, {tool.schema.name: tool for tool in tools})
 

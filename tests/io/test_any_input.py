@@ -123,6 +123,7 @@ def encoded(value):
 
 
 @pytest.mark.parametrize("name", READERS)
+@pytest.mark.slow
 def test_damaged_files_are_read_or_refused(name):
     read, good = READERS[name]
     if name != "artifact.json.gz":

@@ -56,6 +56,7 @@ def cell_key(checkout):
     return listing.splitlines()[-1].split()[2]
 
 
+@pytest.mark.slow
 def test_editing_any_file_that_measures_changes_the_digest(checkout, monkeypatch):
     monkeypatch.setattr(code_hash, "__file__", str(checkout / Path(code_hash.__file__).relative_to(ROOT)))
     digest = code_hash.measuring_code.__wrapped__
@@ -70,6 +71,7 @@ def test_editing_any_file_that_measures_changes_the_digest(checkout, monkeypatch
     assert wrong == []
 
 
+@pytest.mark.slow
 def test_a_cells_key_follows_scoring_and_the_arm_and_not_prices_gates_or_the_report(checkout):
     before = cell_key(checkout)
     readers = [path for path in (checkout / "runner").rglob("*.*") if only_reads_results(path, checkout)]

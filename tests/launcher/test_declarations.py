@@ -10,9 +10,6 @@ from runner.launcher.grid import expand
 from runner.launcher.options import find_options
 from runner.launcher.overrides import parse_overrides
 from runner.launcher.plan import Planner
-from runner.launcher.spec import read_spec
-from runner.launcher.spec_file import built_in_specs
-from runner.launcher.spec_rules import read_rules
 from support import write
 
 
@@ -42,13 +39,6 @@ def test_a_task_declares_every_metric_that_it_scores(cli, overrides):
     scored = set(cli.column("SELECT DISTINCT metric FROM score_rows WHERE metric NOT LIKE '%.%'"))
     assert declaration.scorecard.cost in scored
     assert scored <= declaration.produces
-
-
-@pytest.mark.parametrize("spec", built_in_specs())
-def test_every_built_in_spec_names_only_what_its_tasks_produce(spec):
-    experiment = read_spec(spec, ["task.path=generated"] if spec == "replay" else [], find_options())
-    spec_gates = [gate["metric"] for gate in experiment.spec_file.value.get("gates", ())]
-    assert list(read_rules(experiment.spec_file, declarations(experiment)).gates or ()) == spec_gates
 
 
 @pytest.mark.parametrize(

@@ -6,29 +6,12 @@ from runner.errors import InputError
 from runner.launcher.grid import expand
 from runner.launcher.options import find_options
 from runner.launcher.overrides import parse_overrides
-from runner.targets import instantiate
 from support import ROOT, write
 
 
 def points(*arguments, sweep=True):
     options = find_options()
     return expand([parse_overrides(arguments, sweep, options)], options)
-
-
-@pytest.mark.parametrize(
-    "path", sorted((ROOT / "conf").glob("*/*.yaml")), ids=lambda p: f"{p.parent.name}={p.stem}"
-)
-def test_every_option_composes_and_instantiates(path):
-    group = path.parent.name
-    option = find_options()[group][path.stem]
-    required = [f"{group}.{key}=given" for key, value in option.body.items() if value == "???"]
-    (point,) = points(f"{group}={path.stem}", *required)
-    assert point.choices[group] == path.stem
-    assert option.about
-    for component in ("corpus", "task", "retriever", "render"):
-        config = point.config[component]
-        config = {"meter" if name == "metered" else name: value for name, value in config.items()}
-        assert type(instantiate(config)).__name__ == config["_target_"].rpartition(".")[2]
 
 
 def test_the_command_line_overrides_an_arms_preset():

@@ -64,6 +64,7 @@ def test_an_option_composes_and_its_classes_can_be_built(group, option, request)
         request.getfixturevalue("mirror")
     composed = point(chosen, *REQUIRED.get(chosen, ()))
     assert composed.choices[group] == option
+    assert find_options()[group][option].about
     assert (read_settings(composed.config).cluster is not None) == (chosen == "launcher=dask")
     assert Planner([composed]).declarations[0].scorecard.gates
 

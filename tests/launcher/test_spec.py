@@ -17,6 +17,7 @@ from runner.launcher.declarations import Declaration
 from runner.launcher.grid import expand
 from runner.launcher.labels import name_points
 from runner.launcher.options import find_options
+from runner.launcher.plan import Planner
 from runner.launcher.spec import read_spec
 from runner.launcher.spec_file import built_in_specs, read_spec_file
 from runner.launcher.spec_rules import read_rules
@@ -174,9 +175,14 @@ def test_paths_are_relative_to_the_specs_folder(cli):
 
 
 @pytest.mark.parametrize("name", built_in_specs())
+@pytest.mark.slow
 def test_built_in_specs_are_valid(name):
     Draft202012Validator(SCHEMA).validate(yaml.safe_load(built_in_specs()[name].read_text()))
-    assert compared_pairs(name)
+    experiment = read_spec(name, [], find_options())
+    points = expand(experiment.grids, find_options())
+    assert pair_up(experiment, points, name_points(points))
+    written = [gate["metric"] for gate in experiment.spec_file.value.get("gates", ())]
+    assert list(read_rules(experiment.spec_file, Planner(points).declarations).gates or ()) == written
 
 
 def test_the_schema_knows_every_verdict():

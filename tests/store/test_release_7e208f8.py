@@ -50,6 +50,7 @@ def test_the_stored_oracle_is_still_the_ceiling(cli):
 
 
 @pytest.mark.parametrize("artifact", ["conversation.json.gz", "agent.json.gz"])
+@pytest.mark.quick
 def test_the_same_sweep_gives_the_same_digests(cli, artifact):
     _, overrides, _ = RUNS[artifact]
     cli.sweep(*overrides.split())

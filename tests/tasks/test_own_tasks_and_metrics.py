@@ -39,6 +39,7 @@ def edit(name, old, new):
     sys.modules.pop(Path(name).stem, None)
 
 
+@pytest.mark.quick
 def test_own_metrics_work_as_columns_and_gates_and_need_no_code_once_exported(cli):
     result = cli("run", "signatures.yaml", "tokenizer=chars4")
     assert result.code == 0, result.err

@@ -115,6 +115,7 @@ def test_lazy_indexing_happens_before_the_first_item_and_opening_calls_are_charg
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.slow
 def test_stopping_the_sweep_ends_the_tool_and_removes_its_copy(stop, tmp_path):
     (tmp_path / "tmp").mkdir()
     command = [sys.executable, "-m", "runner", declare_mock("mute"), "tokenizer=chars4"]

@@ -180,7 +180,7 @@ def test_built_in_specs_are_valid(name):
     Draft202012Validator(SCHEMA).validate(yaml.safe_load(built_in_specs()[name].read_text()))
     experiment = read_spec(name, [], find_options())
     points = expand(experiment.grids, find_options())
-    assert pair_up(experiment, points, name_points(points))
+    assert pair_with_baselines(experiment, points, name_points(points))
     written = [gate["metric"] for gate in experiment.spec_file.value.get("gates", ())]
     assert list(read_rules(experiment.spec_file, Planner(points).declarations).gates or ()) == written
 

@@ -42,6 +42,10 @@ def with_current_names(config: Any) -> Any:
     return updated
 
 
+def has_user_class(config: dict[str, Any]) -> bool:
+    return any(not str(config[key]).startswith("runner.") for key in CLASS_KEYS if key in config)
+
+
 def is_metered(config: Any) -> bool:
     """Returns whether the config's class needs access to the cell's model."""
     return isinstance(config, dict) and config.get("metered") is True

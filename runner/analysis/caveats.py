@@ -8,10 +8,11 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from runner.analysis.gate import ANSWERED, Decision
+from runner.analysis.gate import ANSWERED, GATE_METRICS, Decision
 from runner.analysis.points import PointScores
 from runner.analysis.reasons import percent
 from runner.evaluation.metric import Metric
+from runner.evaluation.metrics import BUILT_IN
 from runner.evaluation.rules import DEFAULT_MARGIN
 
 
@@ -39,7 +40,8 @@ def why_trivial(baseline: PointScores, points: Iterable[PointScores], quality: M
         if is_control and point.cells[0]["setting"] == baseline.cells[0]["setting"]:
             threshold = np.nanmean(baseline.quality(quality)) - DEFAULT_MARGIN
             if np.nanmean(point.quality(quality)) >= threshold:
-                return "the blind control does about as well as the baseline"
+                scope = f" on {quality.name}" if quality.name not in (*BUILT_IN, *GATE_METRICS) else ""
+                return f"the blind control does about as well as the baseline{scope}"
     return None
 
 

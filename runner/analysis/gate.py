@@ -141,7 +141,8 @@ def _applicable_defaults(margins: Mapping[str, float], pair: _PairedScores) -> d
 def _evidence_gates(pair: _PairedScores, margin: float) -> list[str]:
     has_lines = ~np.isnan(pair.baseline["evidence"])
     if not has_lines.any():
-        return ["recall_at_10"]
+        # A set of symbols is no ranking.
+        return [] if pair.baseline_has("recall") else ["recall_at_10"]
     evidence = pair.check("evidence", "gate", -margin)
     has_only_documents = ~has_lines & ~np.isnan(pair.baseline["recall_at_10"])
     if not has_only_documents.any():

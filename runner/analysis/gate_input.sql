@@ -3,12 +3,12 @@ CREATE MACRO answered(status, ranked, digest) AS
     (NOT is_failure(status) AND (len(ranked) = 0 OR digest <> sha256('')))::DOUBLE;
 
 -- The gate's input: for each point and metric, one value per item, averaged over the trials.
-CREATE MACRO point_scores(run_id, metrics) AS TABLE
+-- A strict metric that any trial lacks is unknown for the item, so that good trials cannot hide empty ones.
+CREATE MACRO point_scores(run_id, metrics, strict_metrics) AS TABLE
 WITH by_item AS (
     SELECT
         p.point, m.metric, i.item, i.cluster, min(i.position) AS position,
-        -- If any trial's usage is unknown, so is the item's.
-        if(m.metric IN ('billed_tokens', 'cost_usd', 'est_cached_usd'),
+        if(list_contains(strict_metrics, m.metric),
             strict_sum(coalesce(s.value, if(m.metric = 'cost_usd', u.cost_usd, u.est_cached_usd))) / count(*),
             avg(if(m.metric = 'answered', answered(i.status, i.ranked, i.context_sha256), s.value))) AS score
     FROM pins AS p

@@ -32,6 +32,8 @@ _ALWAYS_READ = (
     "leaked",
     "est_cached_usd",
 )
+# These can be missing in one trial and present in another, and so can any metric of a user's.
+_NEEDED_IN_EVERY_TRIAL = ("billed_tokens", "cost_usd", "est_cached_usd", "tokens_to_evidence")
 
 
 @dataclass(frozen=True)
@@ -92,10 +94,11 @@ def read_points(connection: Connection, run: RunRecord) -> dict[int, PointScores
     scorecards = read_scorecards(connection, run)
     points = {number: PointScores(cells[number], scorecards[number], [], [], {}) for number in cells}
 
+    strict = [*_NEEDED_IN_EVERY_TRIAL, *(metric.name for metric in run.metrics)]
     metrics = set(_ALWAYS_READ)
     for scorecard in scorecards.values():
         metrics.update([scorecard.cost, run.rules.primary, *run.rules.gates_for(scorecard)])
-    for row in records(connection, "FROM point_scores(?, ?)", [run.run, sorted(metrics)]):
+    for row in records(connection, "FROM point_scores(?, ?, ?)", [run.run, sorted(metrics), strict]):
         point = points[row["point"]]
         scores = {**point.scores, row["metric"]: np.array(row["scores"], dtype=float)}
         points[row["point"]] = replace(point, items=row["items"], clusters=row["clusters"], scores=scores)

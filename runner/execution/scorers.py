@@ -1,7 +1,9 @@
 """Adds the user's metrics to each result, and checks every score against its definition."""
 
+import traceback
 from collections.abc import Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import Protocol, SupportsFloat
 
 from runner.contract import FAILURES, Corpus
@@ -43,9 +45,10 @@ class ResultScorer:
         try:
             return scorer.score(result, self._cell.snapshot_of(result.item).corpus)
         except Exception as error:
+            frame = traceback.extract_tb(error.__traceback__)[-1]
             raise CellFailed(
                 f"metric {scorer.metric.name} raised {type(error).__name__}"
-                f" on item {result.item.id!r}: {error}"
+                f" on item {result.item.id!r} ({Path(frame.filename).name}, line {frame.lineno}): {error}"
             ) from error
 
     def _check_scores(self, scores: Mapping[str, float], result: Result) -> dict[str, float]:

@@ -21,7 +21,7 @@ _ESCAPE_ENCODINGS = ("iso2022_jp_2", "iso2022_jp_2004", "iso2022_jp_ext")
 def decode(data: bytes, on_guess: Callable[[str], None] | None = None) -> str | None:
     """Returns the text with `\\n` line ends, or None for a binary file.
 
-    If the text is not in a Unicode encoding, `on_guess` is called with the encoding that was used.
+    Unless the bytes are valid in a Unicode encoding, `on_guess` is called with how they were read.
     """
     from chardet import EncodingEra, detect
 
@@ -34,17 +34,21 @@ def decode(data: bytes, on_guess: Callable[[str], None] | None = None) -> str | 
         prefer_superset=True,
         compat_names=False,
     )["encoding"]
+    # chardet names no encoding for binary data, but also for valid UTF-8 that is dense with escape codes.
+    guess = encoding if encoding and not encoding.startswith("utf") and not data.isascii() else None
     try:
-        # chardet names no encoding for binary data, but also for valid UTF-8 that is dense with escape codes.
-        # When it does name one, it allows a last character that is cut short.
-        text = data.decode(encoding, errors="replace") if encoding else data.decode()
+        text = data.decode(encoding or "utf-8")
     except UnicodeDecodeError:
-        return None
+        if encoding is None:
+            return None
+        # chardet allows a last character that is cut short, as in a log that is still being written.
+        text = data.decode(encoding, errors="replace")
+        guess = f"{encoding} with its invalid bytes replaced"
     # Git also treats a file that holds a NUL as binary.
     if "\0" in text:
         return None
-    if on_guess and encoding and not encoding.startswith("utf") and not data.isascii():
-        on_guess(encoding)
+    if on_guess and guess:
+        on_guess(guess)
     return clean(text.lstrip("\ufeff"))
 
 

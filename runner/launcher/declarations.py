@@ -113,5 +113,8 @@ def _check_scorecard(declaration: Declaration) -> None:
             raise InputError(f"{prefix} gates {name}, which is not among its metrics; add it to them")
         if not (definitions[name].is_quality or definitions[name].is_fault):
             raise InputError(f"{prefix} gates {name}; a default gate must be a share with a direction")
-    if not scorecard.gates:
-        raise InputError(f"{prefix} has no gates; name the quality that a cheaper arm must keep")
+    # An arm that returns nothing has no faults, so gates on faults alone would let it win.
+    if not any(name == EVIDENCE_OR_RECALL or definitions[name].is_quality for name in scorecard.gates):
+        raise InputError(
+            f"{prefix} gates no quality; name a share, better higher, that a cheaper arm must keep"
+        )

@@ -2,6 +2,7 @@
 
 import os
 import platform
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from runner.io.digests import file_digest, value_digest
 from runner.io.masking import MASK, Masker, is_secret
 from runner.launcher.options import GLOB_SETTINGS, SLOTS
 from runner.store.manifest import Fingerprint
+from runner.targets import has_user_class
 
 # These are left out, because the fingerprint has the digest of the input's content instead.
 _LOCATION_SETTINGS = (
@@ -30,7 +32,24 @@ _MODEL_FOLDER_SETTINGS = ("retriever.model", "retriever.reranker")
 
 def code_digests(config: dict[str, Any]) -> dict[str, str]:
     """Returns a digest for each class that the config names, covering the modules that it imports."""
-    return {target: value_digest(target_code(target)) for target in targets_in(config)}
+    digests = {target: value_digest(target_code(target)) for target in targets_in(config)}
+    # A user's task or metric may read a file while it scores, where no digest of the items would show it.
+    scoring_configs = list(config.get("metrics", {}).values())
+    if has_user_class(config["task"]):
+        scoring_configs.append(config["task"])
+    if named_files := list(_named_file_digests(scoring_configs)):
+        digests["files in settings"] = value_digest(named_files)
+    return digests
+
+
+def _named_file_digests(value: Any) -> Iterator[str]:
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, list):
+        for entry in value:
+            yield from _named_file_digests(entry)
+    elif isinstance(value, str) and os.path.isfile(os.path.expanduser(value)):
+        yield file_digest(Path(value).expanduser())
 
 
 def build_fingerprint(

@@ -10,6 +10,7 @@ from runner.errors import InputError, NotApplicable
 from runner.evaluation.catalog_sizing import with_sized_catalogs
 from runner.evaluation.episodes.slices import with_slices
 from runner.evaluation.episodes.timeline import EpisodeSettings, Timeline, build_timeline
+from runner.evaluation.item_checks import check_items
 from runner.evaluation.items import Dataset
 from runner.evaluation.metric import Metric
 from runner.execution.agent.agent_task import agent_task_of
@@ -21,7 +22,7 @@ from runner.launcher.fingerprint import code_digests
 from runner.launcher.options import SLOTS
 from runner.models.handle import ModelHandle
 from runner.models.tokenizers.tokenizer import Tokenizer
-from runner.targets import instantiate, is_metered, without_bytecode
+from runner.targets import has_user_class, instantiate, is_metered, without_bytecode
 from runner.tasks.task import Task, as_task
 
 T = TypeVar("T")
@@ -113,7 +114,7 @@ class Inputs:
         task = self.task(point)
         snapshot = self.snapshot(point) if task.loop.uses_corpus else NO_CORPUS
         dataset = task.questions(snapshot, settings.seed)
-        _check_dataset(dataset, point.choices["task"])
+        _check_dataset(dataset, point, snapshot)
         dataset = with_sized_catalogs(dataset, snapshot, settings.seed)
         dataset = dataset.sample(settings.limit, settings.seed)
         if self._tags_memory_slices and task.loop.uses_corpus:
@@ -126,7 +127,7 @@ class Inputs:
         loop = self.task(point).loop
         if not loop.uses_corpus:
             raise NotApplicable("a conversation has no past tasks to remember; see the history group")
-        if not loop.supports_memory or any(item.related for item in dataset.items):
+        if not loop.supports_memory or any(item.related or item.edit for item in dataset.items):
             raise NotApplicable("memory needs a task that ranks documents for a query")
         settings = EpisodeSettings.from_config(point.config["memory"])
         return self._cached(
@@ -171,9 +172,15 @@ def _check_has_target(group: str, option: str, config: Any) -> None:
         raise InputError(f"{group}={option} names no class; give it a _target_")
 
 
-def _check_dataset(dataset: object, task: str) -> None:
+def _check_dataset(dataset: object, point: Point, snapshot: Snapshot) -> None:
+    task = point.choices["task"]
     if not isinstance(dataset, Dataset):
         raise InputError(f"task={task}: questions() must return a Dataset, not {type(dataset).__name__}")
+    if has_user_class(point.config["task"]) and not dataset.trajectories:
+        try:
+            check_items(dataset, snapshot.corpus)
+        except InputError as error:
+            raise InputError(f"task={task}: {error}") from error
     if not dataset.items:
         raise NotApplicable(f"task={task} has no items for this corpus")
     ids = set()

@@ -21,6 +21,7 @@ from runner.launcher.overrides import MAX_CELLS
 from runner.models.handle import ModelHandle
 from runner.models.prices import find_rate
 from runner.store.run_record import CellNames
+from runner.targets import has_user_class
 
 log = logging.getLogger(__name__)
 
@@ -115,6 +116,8 @@ class Planner:
             cell = _add_to_key(replace(cell, model_handle=model), model=model.digest)
         if point.is_oracle and not cell.loop.uses_corpus:
             return replace(cell, not_applicable="here history=full is the ceiling, and there is no oracle")
+        if point.is_oracle and _lacks_gold_for_the_oracle(cell):
+            return replace(cell, not_applicable="the task's items have no gold for the oracle to deliver")
         agent_task = agent_task_of(cell.dataset)
         if agent_task and model:
             return _with_toolset(cell, agent_task, model, prices)
@@ -124,6 +127,13 @@ class Planner:
                 cell, not_applicable=f"tools={point.choices['tools']} needs a task such as explore"
             )
         return cell
+
+
+def _lacks_gold_for_the_oracle(cell: Cell) -> bool:
+    """A user's task may score something else than gold, and an empty answer is then no ceiling."""
+    items = cell.dataset.items
+    has_gold = any(item.gold or item.expects_nothing for item in items)
+    return bool(items) and not has_gold and has_user_class(cell.config["task"])
 
 
 def _add_to_key(cell: Cell, **digests: Any) -> Cell:

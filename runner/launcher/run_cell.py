@@ -6,7 +6,7 @@ import tempfile
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -106,7 +106,12 @@ def run_loop(cell: Cell, arm: Arm) -> Iterator[Result]:
     """Yields the task's results with all their scores, checking their order: the gate pairs by position."""
     scorer = ResultScorer(cell)
     task = cell.point.choices["task"]
-    for item, result in zip_longest(cell.dataset.items, cell.loop.run(cell, arm)):
+    results = cell.loop.run(cell, arm)
+    if not isinstance(results, Iterable):
+        raise CellFailed(
+            f"the loop of task={task} returned {type(results).__name__}; make it yield its results"
+        )
+    for item, result in zip_longest(cell.dataset.items, results):
         if item is None or not isinstance(result, Result) or result.item.id != item.id:
             place = f"item {item.id!r}" if item else "the end"
             raise CellFailed(f"at {place}: the loop of task={task} must yield one Result per item, in order")

@@ -2,12 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 
-from runner.errors import unknown
+from runner.errors import nearest
 from runner.evaluation.metric import Metric
-from runner.evaluation.metrics import LEDGER, MEMORY, with_built_ins
+from runner.evaluation.metrics import BUILT_IN, LEDGER, MEMORY, with_built_ins
 from runner.evaluation.rules import DEFAULT_ALPHA, DEFAULT_IMPROVEMENT, DEFAULT_MARGIN, DEFAULT_PRIMARY, Rules
 from runner.io.yaml_file import Trail, YamlFile
 from runner.launcher.declarations import Declaration, all_user_metrics
+
+_HOW_TO_DEFINE = (
+    "name a built-in one (see docs/methods.md) or one that the task defines,"
+    " or list its file from conf/metric/ in `set: {metrics: [NAME]}`"
+)
 
 
 def read_rules(file: YamlFile | None, declarations: Sequence[Declaration]) -> Rules:
@@ -35,8 +40,9 @@ class _RulesReader:
 
     def metric(self, name: str, trail: Trail, is_primary: bool = False) -> Metric:
         if name not in self._definitions:
-            hint = "; for a metric in conf/metric/, add `metrics: [ITS_FILE_NAME]` to `set`"
-            raise self._file.error(trail, unknown("metric", name, self._definitions) + hint)
+            closest = nearest(name, self._definitions, cutoff=0.8)
+            advice = f"did you mean {closest!r}?" if closest else _HOW_TO_DEFINE
+            raise self._file.error(trail, f"unknown metric {name!r}; {advice}")
         metric = self._definitions[name]
         if not metric.can_be_gated:
             raise self._file.error(
@@ -62,7 +68,7 @@ class _RulesReader:
             if not metric.is_cost and margin >= 1:
                 raise self._file.error(trail, f"a margin of {margin} cannot fail (write 5 points as 0.05)")
             margins[metric.name] = margin
-        if primary.is_cost and all(self._definitions[name].is_cost for name in margins):
+        if primary.is_cost and not any(_guards_a_saving(self._definitions[name]) for name in margins):
             raise self._file.error(("gates",), "a saving needs a gate on a quality, such as evidence")
         return margins
 
@@ -79,3 +85,8 @@ class _RulesReader:
             if metric.name in self._produced[task] and metric.can_be_gated and metric.is_cost == is_cost
         ]
         return f"{problem}; use one of: {', '.join(usable)}"
+
+
+def _guards_a_saving(metric: Metric) -> bool:
+    """A user's fault does not: an arm that returns nothing is likely to have none of it."""
+    return metric.is_quality or (metric.is_fault and metric.name in BUILT_IN)

@@ -51,6 +51,8 @@ class Explore(Task):
         inherited = [
             name for name in (*RANKING, *EVIDENCE, *SETS, "abstained") if name in self._source.metrics
         ]
+        if not inherited:
+            raise InputError(f"task.source must have gold for the agent to cite; {source!r} scores none")
         self.metrics = (*AGENT, "coverage", "attribution", *inherited)
         self.scorecard = scorecards.EXPLORE_CALLS if "recall" in inherited else scorecards.EXPLORE
 

@@ -15,6 +15,13 @@ RETRIEVAL = Scorecard(
 )
 FRESHNESS = replace(RETRIEVAL, gates=[EVIDENCE_OR_RECALL, "stale"], tables=["freshness"])
 CALLS = Scorecard(gates=["recall"], columns=["recall", "precision"], tables=["calls"])
+# For a user's task that does not extend `Task`, and so may be any of the three.
+UNDECLARED = replace(
+    RETRIEVAL,
+    gates=[*FRESHNESS.gates, *CALLS.gates],
+    columns=[*RETRIEVAL.columns, *CALLS.columns],
+    tables=[*RETRIEVAL.tables, *FRESHNESS.tables, *CALLS.tables],
+)
 
 # An agent pays for its context again in every request, so its cost is the tokens of all its requests.
 EXPLORE = Scorecard(
@@ -24,12 +31,7 @@ EXPLORE = Scorecard(
     tables=["absent_names", "routing"],
     ranks_documents=True,
 )
-EXPLORE_CALLS = Scorecard(
-    cost="est_tokens",
-    gates=["success", "attribution", "recall"],
-    columns=["success", "coverage", "attribution"],
-    tables=["calls"],
-)
+EXPLORE_CALLS = replace(EXPLORE, gates=[*EXPLORE.gates, "recall"], tables=[*EXPLORE.tables, "calls"])
 SWE = Scorecard(
     cost="est_tokens", gates=["success"], columns=["success", "coverage", "evidence"], ranks_documents=True
 )

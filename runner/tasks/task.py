@@ -1,16 +1,20 @@
 """The base class of tasks."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from runner.corpora.snapshot import Snapshot
 from runner.errors import InputError
 from runner.evaluation.items import Dataset
 from runner.evaluation.metric import Metric
-from runner.evaluation.metrics import EVIDENCE, RANKING, REPLY
+from runner.evaluation.metrics import EVIDENCE, RANKING, REPLY, SETS
 from runner.evaluation.scorecard import Scorecard
+from runner.execution.arm import Arm
+from runner.execution.cell import Cell
 from runner.execution.loop import Loop
+from runner.store.rows import Result
 from runner.tasks import scorecards
+from runner.tasks.loops.edit import EDIT_LOOP
 from runner.tasks.loops.rank import RANK_LOOP
 
 
@@ -18,7 +22,7 @@ class Task:
     """An option of the `task` group. The defaults suit a task that ranks documents."""
 
     loop: Loop = RANK_LOOP
-    # The metrics that it produces: instance-in ones by name, and its own as `Metric` objects.
+    # The metrics that it produces: built-in ones by name, and its own as `Metric` objects.
     metrics: Sequence[str | Metric] = (*RANKING, *EVIDENCE, *REPLY, "abstained", "update_ms")
     scorecard: Scorecard = scorecards.RETRIEVAL
 
@@ -26,8 +30,17 @@ class Task:
         raise InputError(f"{type(self).__name__} has no questions(); add one that returns a Dataset")
 
 
+def _rank_or_time_edits(cell: Cell, arm: Arm) -> Iterable[Result]:
+    loop = EDIT_LOOP if any(item.edit for item in cell.dataset.items) else RANK_LOOP
+    return loop.run(cell, arm)
+
+
 class _PlainTask(Task):
-    """Gives the defaults to a class that has `questions()` and does not extend `Task`."""
+    """A class with only `questions()`, as release 7e208f8 took them. It may ask any kind of item."""
+
+    loop = Loop(_rank_or_time_edits, supports_memory=True)
+    metrics = (*Task.metrics, *SETS, "queryable_ms", "timed_out", "stale")
+    scorecard = scorecards.UNDECLARED
 
     def __init__(self, wrapped: Any) -> None:
         self._wrapped = wrapped

@@ -125,3 +125,9 @@ def test_any_bytes_are_read_or_refused(data):
         list(read_jsonl(path))
     with suppress(InputError):
         read_yaml(path)
+
+
+def test_a_replaced_byte_is_never_silent():
+    guesses = []
+    text = decode("où est le café, à côté du thé?\n".encode() * 3 + b"caf\xe9", guesses.append)
+    assert (text[-4:], guesses) == ("caf\ufffd", ["utf-8 with its invalid bytes replaced"])

@@ -4,12 +4,15 @@ import json
 import re
 import shutil
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 
+from runner.api import Metric
 from runner.evaluation.metrics import BUILT_IN, is_name_taken
-from support import ROOT, add_arm, write
+from runner.store.runs import read_run, run_ids, write_run
+from support import ROOT, add_arm, need, write
 
 METRIC_SETTINGS = ("metrics=[outside_tests]", "limit=4")
 RELEASED_TASK = """
@@ -18,6 +21,16 @@ from runner.tasks.items import Gold, Item, Questions
 class Mine:
     def questions(self, snapshot, seed):
         return Questions([Item("a", "compute_due_date", (Gold("shelf/loans/rules.py", 9, 10),), "a")], "mine")
+
+class Edits:
+    def questions(self, snapshot, seed):
+        from runner.tasks.freshness import Freshness
+        return Freshness(edits=4).questions(snapshot, seed)
+
+class Callers:
+    def questions(self, snapshot, seed):
+        from runner.tasks.calls import Calls
+        return Calls(size=3).questions(snapshot, seed)
 """
 
 
@@ -28,7 +41,7 @@ def documented_files():
     blocks = re.findall(r"```\w+\n(# (\S+\.\w+)\n.*?)```", page, re.DOTALL)
     write(".", {name: text for text, name in blocks})
     yield
-    for module in ("outside_tests", "signatures"):
+    for module in ("outside_tests", "signatures", "classes"):
         sys.modules.pop(module, None)
 
 
@@ -104,7 +117,7 @@ def test_a_tasks_default_gate_comes_from_its_scorecard(cli):
         ("outside_tests.py", '"higher"', '"neither"', "outside_tests cannot decide a verdict"),
         ("outside_tests.py", "metric = ", "other = ", "has no definition"),
         ("signatures.py", '"context_tokens", ', '"context_tokns", ', "did you mean 'context_tokens'"),
-        ("signatures.py", "gates=[SHOWN.name]", "gates=[]", "has no gates"),
+        ("signatures.py", "gates=[SHOWN.name]", "gates=[]", "gates no quality"),
         ("signatures.py", "gates=[SHOWN.name]", "gates=['evidence']", "not among its metrics"),
         ("signatures.py", "Loop(check_each)", "check_each", "must be a runner.api.Loop"),
         ("signatures.py", "Signatures(Task)", "Signatures", "extend runner.api.Task"),
@@ -152,3 +165,88 @@ def test_a_task_written_for_the_first_release_still_runs(cli):
     write(".", {"released_task.py": RELEASED_TASK, "conf/task/mine.yaml": "_target_: released_task.Mine\n"})
     cli.sweep("task=mine", "arm=grep")
     assert cli.sql("SELECT acc_at_1, evidence FROM results") == [{"acc_at_1": 1, "evidence": 1}]
+
+
+@pytest.mark.parametrize(("task", "gates"), [("Edits", ["evidence", "stale"]), ("Callers", ["recall"])])
+def test_a_task_written_for_the_first_release_keeps_its_loop_and_gates(cli, task, gates):
+    need(task != "Callers" or find_spec("basedpyright"), "the lsp extra")
+    write(
+        ".", {"released_task.py": RELEASED_TASK, "conf/task/mine.yaml": f"_target_: released_task.{task}\n"}
+    )
+    cli.sweep("task=mine", "arm=grep,graph")
+    (checks,) = cli.column("SELECT checks FROM verdicts")
+    assert [check["metric"] for check in checks[1:]] == gates
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("number, number)", "number)", "give a first and a last line"),
+        ("number, number)", "0, number)", "gold lines 0 to"),
+        ("number, number)", "number + 1, number)", "are not within"),
+        ("number, number)", "number, 9999)", "to 9999 are not within"),
+        ("Gold(document.id", "Gold('./' + document.id", "is not in the corpus; did you mean 'shelf/"),
+        ("number),)", "number))", "its gold must be a tuple"),
+        ("cluster=match[1]", "cluster=number", "its cluster must be text"),
+        ("cluster=match[1]", "cluster='a', tags={'n': 3}", "its tag 'n' must be text, not 3"),
+    ],
+)
+def test_a_bad_item_is_named_before_any_cell_runs(cli, old, new, message):
+    edit("classes.py", old, new)
+    error = cli.sweep("task=classes", "arm=grep", code=2).err
+    assert "task=classes: item 'shelf/" in error
+    assert message in error
+
+
+def test_a_task_without_gold_has_no_oracle_and_nothing_to_cite(cli):
+    cli.sweep("task=signatures", "arm=oracle", "limit=2")
+    assert cli.column("SELECT status FROM cells") == ["not_applicable"]
+    assert "must have gold" in cli.sweep("task=explore", "task.source=signatures", code=2).err
+
+
+def test_editing_a_file_that_a_metrics_setting_names_runs_the_cell_again(cli):
+    edit(
+        "outside_tests.py", "    def score", "    def __init__(self, weights):\n        pass\n\n    def score"
+    )
+    edit("conf/metric/outside_tests.yaml", "_target_", "weights: w.txt\n_target_")
+    for weights in ("0.3", "0.7"):
+        write(".", {"w.txt": weights})
+        cli.sweep("arm=grep", *METRIC_SETTINGS)
+        assert cli.column("SELECT reused FROM cells") == [False]
+
+
+def test_empty_trials_cannot_hide_behind_a_good_one(cli):
+    add_arm("flaky", "return self.find(query) if os.environ['PYTHONHASHSEED'] == '1' else []")
+    edit("outside_tests.py", "return 0.0", "return None")
+    spec = {
+        "grid": {"arm": ["grep", "flaky"]},
+        "set": {"tokenizer": "chars4", "metrics": ["outside_tests"], "limit": 4},
+        "gates": [{"metric": "outside_tests"}],
+        "trials": 2,
+    }
+    write(".", {"spec.yaml": json.dumps(spec)})
+    assert cli("run", "spec.yaml").code == 0
+    assert "defined for only one of the two arms on 4 items" in cli.column("SELECT reason FROM verdicts")[0]
+
+
+def test_a_users_fault_alone_cannot_gate_a_saving(cli):
+    edit("outside_tests.py", '"higher"', '"lower"')
+    edit("signatures.yaml", "{metric: signature_shown, margin: 0.10}, ", "")
+    assert "needs a gate on a quality" in cli("run", "signatures.yaml").err
+
+
+def test_any_word_of_our_sql_is_refused_or_works_as_a_metrics_name(cli):
+    sql = " ".join((ROOT / f"runner/analysis/{name}.sql").read_text() for name in ("views", "summary"))
+    names = {word.lower() for word in re.findall(r"\b[A-Za-z]\w*", re.sub(r"--.*", "", sql))}
+    metrics = [
+        Metric(name, "lower", "ms" if name.endswith("_ms") else "count", "A test.")
+        for name in sorted(names)
+        if not is_name_taken(name)
+    ]
+    cli.sweep("arm=grep,graph", "limit=2")
+    run = read_run(run_ids(Path("outputs"))[0], Path("outputs"))
+    before = cli.sql("FROM arms")
+    write_run(run.updated(metrics=metrics), Path("outputs"))
+    after = cli.sql("FROM arms")
+    assert [{name: arm[name] for name in before[0]} for arm in after] == before
+    assert cli("report", "--format", "html").code == 0

@@ -121,7 +121,7 @@ def test_a_tasks_default_gate_comes_from_its_scorecard(cli):
         ("signatures.py", "gates=[SHOWN.name]", "gates=['evidence']", "not among its metrics"),
         ("signatures.py", "Loop(check_each)", "check_each", "must be a runner.api.Loop"),
         ("signatures.py", "Signatures(Task)", "Signatures", "extend runner.api.Task"),
-        ("signatures.py", 'f"{document.id}:{number}"', "'same'", "two items have the id 'same'"),
+        ("signatures.py", "Item(name,", "Item('same',", "two items have the id 'same'"),
         ("signatures.yaml", "[outside_tests]", "[outside_test]", "line 4: metrics: unknown metric file"),
         ("signatures.yaml", ", metrics: [outside_tests]", "", "line 5: unknown metric 'outside_tests'"),
         ("signatures.yaml", "signature_shown", "mrr", "line 5: task=signatures does not produce mrr"),

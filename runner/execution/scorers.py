@@ -4,7 +4,7 @@ import traceback
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Protocol, SupportsFloat
+from typing import Protocol
 
 from runner.contract import FAILURES, Corpus
 from runner.errors import CellFailed
@@ -63,7 +63,7 @@ class ResultScorer:
                     f"item {result.item.id!r} has a score {name!r} that its task does not define;"
                     " add a Metric with a name of its own to the task's metrics"
                 )
-            if not isinstance(value, SupportsFloat) or not metric.allows(float(value)):
+            if not hasattr(value, "__float__") or not metric.allows(float(value)):
                 expected = "from 0 to 1" if metric.unit == "share" else "of 0 or more"
                 raise CellFailed(
                     f"{name} is {value!r:.60} on item {result.item.id!r}; give a finite number {expected}"

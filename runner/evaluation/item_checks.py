@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from runner.contract import Corpus
-from runner.errors import InputError, nearest
+from runner.errors import InputError, nearest, whole_number
 from runner.evaluation.items import Dataset, Gold, Item
 
 
@@ -43,8 +43,7 @@ def _check_gold(gold: Gold, corpus: Corpus) -> None:
     if not isinstance(gold.document, str) or gold.document not in corpus:
         closest = nearest(str(gold.document), (document.id for document in corpus))
         raise InputError(f"gold {gold.document!r} is not in the corpus; did you mean {closest!r}?")
-    if type(gold.grade) is not int or gold.grade < 1:
-        raise InputError(f"a gold's grade must be a whole number, 1 or more, not {gold.grade!r}")
+    whole_number("a gold's grade", gold.grade, 1)
     if gold.start is None and gold.end is None:
         return
     length = len(corpus[gold.document].lines)

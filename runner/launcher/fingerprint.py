@@ -2,7 +2,7 @@
 
 import os
 import platform
-from collections.abc import Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -32,24 +32,7 @@ _MODEL_FOLDER_SETTINGS = ("retriever.model", "retriever.reranker")
 
 def code_digests(config: dict[str, Any]) -> dict[str, str]:
     """Returns a digest for each class that the config names, covering the modules that it imports."""
-    digests = {target: value_digest(target_code(target)) for target in targets_in(config)}
-    # A user's task or metric may read a file while it scores, where no digest of the items would show it.
-    scoring_configs = list(config.get("metrics", {}).values())
-    if has_user_class(config["task"]):
-        scoring_configs.append(config["task"])
-    if named_files := list(_named_file_digests(scoring_configs)):
-        digests["files in settings"] = value_digest(named_files)
-    return digests
-
-
-def _named_file_digests(value: Any) -> Iterator[str]:
-    if isinstance(value, dict):
-        value = list(value.values())
-    if isinstance(value, list):
-        for entry in value:
-            yield from _named_file_digests(entry)
-    elif isinstance(value, str) and os.path.isfile(os.path.expanduser(value)):
-        yield file_digest(Path(value).expanduser())
+    return {target: value_digest(target_code(target)) for target in targets_in(config)}
 
 
 def build_fingerprint(
@@ -57,7 +40,7 @@ def build_fingerprint(
 ) -> Fingerprint:
     """Returns the first trial's fingerprint. `corpus`, `items` and `tokenizer` are digests."""
     return Fingerprint(
-        config=_portable_value("", config, Masker(config)),
+        config=_portable_config(config),
         trial=1,
         corpus=corpus,
         items=items,
@@ -70,10 +53,10 @@ def build_fingerprint(
 
 
 def has_changed(fingerprint: Fingerprint, config: dict[str, Any]) -> bool:
-    """Returns whether the code, or a file named in an arm's or metric's settings, has been edited."""
-    parts = {name: config[name] for name in (*SLOTS, "metrics") if name in config}
+    """Returns whether the code, or a file that an arm or a user's task or metric names, was edited."""
+    parts = [name for name in config if name in SLOTS or _is_users_scoring(name, config)]
     try:
-        current = _portable_value("", parts, Masker(config))
+        current = _portable_config(config, parts)
         if fingerprint.code != code_digests(config):
             return True
     except (InputError, OSError):
@@ -81,23 +64,42 @@ def has_changed(fingerprint: Fingerprint, config: dict[str, Any]) -> bool:
     return any(fingerprint.config[name] != current[name] for name in current)
 
 
-def _portable_value(key: str, value: Any, mask: Masker) -> Any:
+def _is_users_scoring(name: str, config: dict[str, Any]) -> bool:
+    """A user's task or metric may read a file while it scores, where no digest of the items would show it."""
+    return name == "metrics" or (name == "task" and has_user_class(config["task"]))
+
+
+def _portable_config(config: dict[str, Any], parts: Iterable[str] | None = None) -> dict[str, Any]:
+    mask = Masker(config)
+    return {
+        name: _portable_value(name, config[name], mask, hashes_any_file=_is_users_scoring(name, config))
+        for name in (config if parts is None else parts)
+        if name not in OPERATIONAL
+    }
+
+
+def _is_file(value: Any) -> bool:
+    return isinstance(value, str) and os.path.isfile(os.path.expanduser(value))
+
+
+def _portable_value(key: str, value: Any, mask: Masker, hashes_any_file: bool) -> Any:
     """Removes secrets, locations and operational settings, and replaces a file's path with its digest."""
     if isinstance(value, dict):
         portable = {}
         for name, entry in value.items():
-            entry_key = f"{key}.{name}" if key else str(name)
-            if entry_key not in OPERATIONAL and entry_key not in _LOCATION_SETTINGS:
-                portable[str(name)] = _portable_value(entry_key, entry, mask)
+            entry_key = f"{key}.{name}"
+            is_location = entry_key in _LOCATION_SETTINGS and not (hashes_any_file and _is_file(entry))
+            if entry_key not in OPERATIONAL and not is_location:
+                portable[str(name)] = _portable_value(entry_key, entry, mask, hashes_any_file)
         return portable
     if isinstance(value, list):
-        return [_portable_value(key, entry, mask) for entry in value]
+        return [_portable_value(key, entry, mask, hashes_any_file) for entry in value]
     if not isinstance(value, str) or key.rpartition(".")[2] in ("_target_", *GLOB_SETTINGS):
         return value
     if is_secret(key, value):
         return MASK
     path = os.path.expanduser(value)
-    if (os.path.isabs(path) or key.endswith(("path", "file"))) and os.path.isfile(path):
+    if (hashes_any_file or os.path.isabs(path) or key.endswith(("path", "file"))) and _is_file(path):
         return f"{Path(path).name} (content {file_digest(Path(path))})"
     if key in _MODEL_FOLDER_SETTINGS and os.path.isdir(path):
         return f"folder (content {_folder_digest(Path(path))})"

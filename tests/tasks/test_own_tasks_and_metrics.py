@@ -250,3 +250,17 @@ def test_any_word_of_our_sql_is_refused_or_works_as_a_metrics_name(cli):
     after = cli.sql("FROM arms")
     assert [{name: arm[name] for name in before[0]} for arm in after] == before
     assert cli("report", "--format", "html").code == 0
+
+
+def test_a_sweep_over_a_tasks_file_gives_each_point_the_key_of_its_own_file(cli):
+    edit(
+        "classes.py", "    def questions", "    def __init__(self, path):\n        pass\n\n    def questions"
+    )
+    edit("conf/task/classes.yaml", "_target_", "path: null\n_target_")
+    write(".", {"a.txt": "a", "b.txt": "b"})
+    sweep = ("task=classes", "arm=grep", "limit=2", "task.path=a.txt,b.txt")
+    cli.sweep(*sweep)
+    assert cli.column("SELECT count(DISTINCT key) FROM cells") == [2]
+    write(".", {"b.txt": "edited"})
+    cli.sweep(*sweep)
+    assert cli.column("SELECT reused FROM cells") == [True, False]

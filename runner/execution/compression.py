@@ -1,7 +1,6 @@
 """Passes tool results through an arm's compressor, and counts what it removes."""
 
 import hashlib
-import threading
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -15,7 +14,6 @@ from runner.trajectories.kinds.classifier import KINDS, CallClassifier, Classifi
 
 COMPRESSOR_FAILED = "the compressor failed, so the original was sent"
 UNKNOWN_CALL = ToolCall("", "", "{}")
-_CLASSIFIER_LOCK = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -49,9 +47,7 @@ def classify_call(call: ToolCall) -> ClassifiedCall:
 
 @lru_cache(1 << 12)
 def _classify(name: str, arguments: str) -> ClassifiedCall:
-    # The parser must not be used by two cells' threads at once.
-    with _CLASSIFIER_LOCK:
-        return _classifier().classify(ToolCall("", name, arguments))
+    return _classifier().classify(ToolCall("", name, arguments))
 
 
 class SharedClassifier:

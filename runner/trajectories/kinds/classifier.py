@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -65,6 +65,13 @@ class CallClassifier:
                 target = patched_file(first_text(arguments, ["input", "patch", "patchText"]))
         target = clean_target(target, self._masker, is_path=kind in ("read", "edit"))
         return ClassifiedCall(kind, target, command)
+
+    def shell_commands(self, call: ToolCall) -> Iterator[list[str]]:
+        """Yields the words of each command that a call runs in a shell."""
+        rule = self._rules.for_tool(call.name)
+        if rule and rule.command_arguments:
+            script = _shell_script(parse_arguments(call.arguments), rule.command_arguments)
+            yield from self._shell.commands(script)
 
 
 def parse_arguments(text: str) -> Mapping[str, object]:

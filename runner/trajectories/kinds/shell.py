@@ -2,8 +2,10 @@
 
 import re
 import shlex
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import dropwhile
 
 from runner.trajectories.kinds.rules import KindRules
 from runner.trajectories.kinds.shell_parser import ShellCommand, parse_pipelines, without_heredocs
@@ -56,6 +58,25 @@ class ShellClassifier:
             return step.kind, step.path or patched_file(script) or step.text
         return step.kind, (step.path or step.text) if step.kind == "read" else step.text
 
+    def commands(self, script: str, depth: int = 0) -> Iterator[list[str]]:
+        """Yields the words of each command. `timeout 9 rg x` yields both itself and `rg x`."""
+        for pipeline in parse_pipelines(without_heredocs(script)):
+            for command in pipeline:
+                yield from self._unwrapped(command.words, depth)
+
+    def _unwrapped(self, words: list[str], depth: int) -> Iterator[list[str]]:
+        words = list(dropwhile(_BEFORE_PROGRAM.match, words))
+        if not words or depth > _MAX_WRAPPERS:
+            return
+        yield words
+        role, operands = self._rules.for_command(words)
+        if role != "wrapper" or not operands:
+            return
+        if _runs_script(words, operands[0]):
+            yield from self.commands(words[operands[0]], depth + 1)
+        else:
+            yield from self._unwrapped(words[operands[0] :], depth + 1)
+
     def _script(self, script: str, depth: int) -> ShellStep:
         steps = [self._pipeline(commands, depth) for commands in parse_pipelines(script)]
         if all(step.is_quiet for step in steps):
@@ -92,8 +113,8 @@ class ShellClassifier:
         if role == "wrapper":
             if not operands:
                 return ShellStep("run")
-            options, wrapped = words[1 : operands[0]], words[operands[0] :]
-            if program in _SHELLS and any(map(_SHELL_SCRIPT_OPTION.fullmatch, options)):
+            wrapped = words[operands[0] :]
+            if _runs_script(words, operands[0]):
                 return self._script(without_heredocs(wrapped[0]), depth + 1)
             step = self._program(wrapped, depth + 1)
             return replace(step, takes_arguments=True) if program == "xargs" else step
@@ -107,6 +128,12 @@ class ShellClassifier:
             return ShellStep(role, text=program)
         path = _file_operand(program, words, operands)
         return ShellStep(_QUIET_KINDS.get(role, role), path=path, is_quiet=role in _QUIET_KINDS)
+
+
+def _runs_script(words: list[str], first_operand: int) -> bool:
+    """Whether this is a shell that is given its script as an argument, as in `bash -lc "ls"`."""
+    is_shell = words[0].rpartition("/")[2] in _SHELLS
+    return is_shell and any(map(_SHELL_SCRIPT_OPTION.fullmatch, words[1:first_operand]))
 
 
 def script_of_argv(argv: list[str]) -> str:

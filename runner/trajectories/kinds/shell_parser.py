@@ -1,6 +1,7 @@
 """Parses a shell script into pipelines of simple commands. Nothing is expanded or run."""
 
 import re
+import threading
 from dataclasses import dataclass, field
 from functools import cache
 from typing import TYPE_CHECKING
@@ -19,6 +20,8 @@ _QUOTING = re.compile(r"""'([^']*)'|"((?:[^"\\]|\\.)*)"|\\(.)""", re.DOTALL)
 _ESCAPE_IN_DOUBLE_QUOTES = re.compile(r"""\\(["\\$`])""")
 # Commands inside these nodes print nothing that the agent sees.
 _SKIPPED_NODES = {"command_substitution", "process_substitution", "function_definition", "heredoc_body"}
+# Cells run in threads, and one parser must not be used by two at once.
+_PARSER_LOCK = threading.Lock()
 
 
 @dataclass
@@ -89,9 +92,9 @@ def _parser() -> "Parser":
 
 def _parse(script: str) -> "Node":
     # With one byte for each character, a node's offsets are also offsets into the script.
-    return (
-        _parser().parse(script.encode("ascii", "replace").replace(b"?", b"_").replace(b"\0", b" ")).root_node
-    )
+    content = script.encode("ascii", "replace").replace(b"?", b"_").replace(b"\0", b" ")
+    with _PARSER_LOCK:
+        return _parser().parse(content).root_node
 
 
 def _first_error(node: "Node") -> int:

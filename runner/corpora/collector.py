@@ -71,8 +71,11 @@ class Collector:
             self._wanted[path] = self._selects(path)
         return self._wanted[path]
 
+    def excludes(self, path: str) -> bool:
+        return self._exclude is not None and self._exclude.selects(path)
+
     def _selects(self, path: str) -> bool:
-        if self._exclude is not None and self._exclude.selects(path):
+        if self.excludes(path):
             return False
         if self._include is None:
             return language_of(path) != "text"

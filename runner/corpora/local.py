@@ -3,6 +3,7 @@
 import logging
 import os
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache, partial
@@ -12,6 +13,7 @@ from runner.corpora.collector import Collector, Patterns, as_id, is_attributes_f
 from runner.corpora.globs import Globs
 from runner.corpora.repository import Repository, git
 from runner.corpora.snapshot import Snapshot
+from runner.corpora.tree import LINK, Entry, File, Tree, mode_of
 from runner.errors import InputError
 from runner.io.folders import cache_folder, existing_path, output_folder
 from runner.io.text import decode_file
@@ -22,6 +24,10 @@ log = logging.getLogger(__name__)
 IgnoreRules = tuple[tuple[str, Globs], ...]
 
 _VERSION_CONTROL_FOLDERS = {".git", ".hg", ".svn"}
+# Outside a clone nothing says which files are private or generated, so the usual ones stay out of a tree.
+_NOT_SHARED = Globs(
+    [".env", ".env.*", ".envrc", ".netrc", ".npmrc", ".pypirc", ".ssh/", ".aws/", "__pycache__/", ".*_cache/"]
+)
 # The coarsest step in which a file system records times.
 _TIMESTAMP_SECONDS = 2
 
@@ -59,7 +65,9 @@ class FolderReader:
         collector.clear()
         is_in_clone = any((folder / ".git").exists() for folder in (root.resolve(), *root.resolve().parents))
         tracked = _tracked_paths(root) if is_in_clone else set()
-        for name, entry in _walk(root.resolve(), collector, tracked, self._is_ignored):
+        for name, entry in _walk(
+            root.resolve(), collector.wants, collector.skipped, tracked, self._is_ignored
+        ):
             try:
                 stat = entry.stat()
                 read_bytes = partial(_read_bytes, entry.path)
@@ -71,10 +79,31 @@ class FolderReader:
                 collector.skipped["unreadable"] += 1
         collector.forget_other_versions()
         snapshot = collector.snapshot(self._name, {}, root.absolute())
+        list_entries = partial(self._tree_entries, root.resolve(), tracked if is_in_clone else None, snapshot)
+        snapshot = replace(snapshot, tree=Tree(snapshot.corpus, list_entries))
         if is_in_clone:
             history = Repository(root.absolute(), "HEAD", collector, root.absolute())
             return replace(snapshot, history=history)
         return snapshot
+
+    def _tree_entries(self, root: Path, tracked: set[str] | None, snapshot: Snapshot) -> Iterator[Entry]:
+        """Of a clone, only documents and tracked files are taken, since any other may hold a secret."""
+
+        def wants(name: str) -> bool:
+            if as_id(name) in snapshot.corpus:
+                return True
+            is_shared = not _NOT_SHARED.selects(name) if tracked is None else as_id(name) in tracked
+            return is_shared and not self._collector.excludes(name)
+
+        for name, entry in _walk(root, wants, Counter(), tracked or set(), self._is_ignored, is_whole=True):
+            if wants(name) and (entry.is_symlink() or os.access(entry.path, os.R_OK)):
+                yield as_id(name), entry.stat(follow_symlinks=False).st_size, partial(_read_file, entry)
+
+
+def _read_file(entry: os.DirEntry[str]) -> File:
+    if entry.is_symlink():
+        return File(os.fsencode(os.readlink(entry.path)), LINK)
+    return File(_read_bytes(entry.path), mode_of(entry.stat().st_mode))
 
 
 def _read_bytes(path: str) -> bytes:
@@ -109,10 +138,13 @@ def _tracked_paths(root: Path) -> set[str]:
 
 def _walk(
     root: Path,
-    collector: Collector,
+    wants: Callable[[str], bool],
+    skipped: Counter[str],
     tracked: set[str],
     matches_ignores: Callable[[str, bool, IgnoreRules], bool],
+    is_whole: bool = False,
 ) -> Iterator[tuple[str, os.DirEntry[str]]]:
+    """With `is_whole`, it also yields links, and installed packages that git tracks."""
     # If ctxbench's own files were part of the corpus, every run would change its digest.
     own_folders = {str(output_folder().resolve()), str(cache_folder().resolve())}
     pending: list[tuple[Path, str, IgnoreRules, bool]] = [(root, "", (), False)]
@@ -122,30 +154,29 @@ def _walk(
             entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
             ignores += _read_gitignore(folder / ".gitignore", prefix)
         except OSError:
-            collector.skipped["unreadable"] += 1
+            skipped["unreadable"] += 1
             continue
         for entry in entries:
             name = prefix + entry.name
             if entry.name in _VERSION_CONTROL_FOLDERS or entry.path in own_folders:
                 continue
             is_folder = entry.is_dir(follow_symlinks=False)
-            if not (
-                is_folder or collector.wants(name) or is_attributes_file(name) or os.path.isdir(entry.path)
-            ):
+            if not (is_folder or wants(name) or is_attributes_file(name) or os.path.isdir(entry.path)):
                 continue
             is_ignored = is_in_ignored_folder or matches_ignores(name, is_folder, ignores)
             if is_ignored and as_id(name) not in tracked:
                 continue
             if is_folder:
-                if entry.name == "node_modules" or os.path.isfile(Path(entry.path, "pyvenv.cfg")):
-                    collector.skipped["folder of installed packages"] += 1
+                is_installed = entry.name == "node_modules" or os.path.isfile(Path(entry.path, "pyvenv.cfg"))
+                if is_installed and not (is_whole and as_id(name) in tracked):
+                    skipped["folder of installed packages"] += 1
                 else:
                     pending.append((Path(entry.path), name + "/", ignores, is_ignored))
-            elif entry.is_file(follow_symlinks=False):
+            elif entry.is_file(follow_symlinks=False) or (is_whole and entry.is_symlink()):
                 yield name, entry
             else:
                 # A link's target is read under its own name if it is inside the folder.
-                collector.skipped["link or special file"] += 1
+                skipped["link or special file"] += 1
 
 
 def _read_gitignore(path: Path, prefix: str) -> IgnoreRules:

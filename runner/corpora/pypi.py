@@ -1,12 +1,14 @@
 """Loads one release of a PyPI package from its sdist, or from a wheel if it has no sdist."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from runner.contract import Corpus, Document
-from runner.corpora.archive import collect_archive
+from runner.corpora.archive import archive_entries, collect_archive
 from runner.corpora.collector import Collector, Patterns
 from runner.corpora.snapshot import Snapshot
+from runner.corpora.tree import Tree
 from runner.io.code_hash import measuring_code
 from runner.io.downloads.cache import disk_cached
 from runner.io.downloads.packages import package_file
@@ -34,4 +36,6 @@ class Pypi:
 
         cache_key = [sha256, self.include, self.exclude, measuring_code()]
         rows, skipped, attributes = disk_cached("corpora", cache_key, unpack)
-        return Snapshot(Corpus(Document(*row) for row in rows), origin, skipped, attributes=attributes)
+        corpus = Corpus(Document(*row) for row in rows)
+        tree = Tree(corpus, partial(archive_entries, path, name, Collector(self.include, self.exclude)))
+        return Snapshot(corpus, origin, skipped, attributes=attributes, tree=tree)

@@ -4,16 +4,19 @@ import os
 import re
 import shutil
 import subprocess
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from dataclasses import replace
 from datetime import datetime
 from functools import cached_property, partial
 from pathlib import Path
 
-from runner.corpora.collector import Collector, is_attributes_file
+from runner.corpora.collector import Collector, as_id, is_attributes_file
 from runner.corpora.snapshot import Snapshot
+from runner.corpora.tree import LINK, Entry, File, Tree, mode_of
 from runner.errors import InputError, one_line
 
 _REGULAR_FILE_MODES = (b"100644", b"100755")
+_SUBMODULE_MODE = b"160000"
 # Git sets these inside hooks. If inherited, they would point every command at another repository.
 _HOOK_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY")
 
@@ -48,6 +51,8 @@ class Repository:
         self.head = head
         self.collector = collector
         self._root = root
+        # By mode and blob, so that the trees of many commits share their unchanged files.
+        self._files: dict[tuple[bytes, bytes], File] = {}
 
     @cached_property
     def prefix(self) -> str:
@@ -80,31 +85,55 @@ class Repository:
     def snapshot_at(self, revision: str, name: str | None = None) -> Snapshot:
         collector = self.collector
         collector.clear()
-        listing = git(self.path, "ls-tree", "-r", "-l", "-z", revision)
-        with subprocess.Popen(
-            ["git", "cat-file", "--batch"],
-            cwd=self.path,
-            env=_environment(),
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-        ) as cat_file:
-            for entry in filter(None, listing.split(b"\0")):
-                details, _, raw_path = entry.partition(b"\t")
-                mode, _, blob, size = details.split()
-                path = raw_path.decode(errors="replace")
+        with self._cat_file() as cat_file:
+            for path, mode, blob, size in self._list_files(revision):
                 if is_attributes_file(path) and mode in _REGULAR_FILE_MODES and size.isdigit():
                     collector.add_attributes(path, int(size), partial(_read_blob, cat_file, blob, int(size)))
                 if not collector.wants(path):
                     continue
                 if mode not in _REGULAR_FILE_MODES:
                     collector.skipped["link or special file"] += 1
-                elif not size.isdigit():
-                    raise InputError(
-                        f"corpus.url: the repository lacks the contents of {path}; use a full clone"
-                    )
                 else:
-                    collector.add(path, int(size), partial(_read_blob, cat_file, blob, int(size)), blob)
-        return collector.snapshot(name or f"commit {revision[:12]}", {"commit": revision}, self._root)
+                    length = _known_size(path, size)
+                    collector.add(path, length, partial(_read_blob, cat_file, blob, length), blob)
+        snapshot = collector.snapshot(name or f"commit {revision[:12]}", {"commit": revision}, self._root)
+        return replace(snapshot, tree=Tree(snapshot.corpus, partial(self._tree_entries, revision)))
+
+    def _tree_entries(self, revision: str) -> Iterator[Entry]:
+        with self._cat_file() as cat_file:
+
+            def read(mode: bytes, blob: bytes, size: int) -> File:
+                if (mode, blob) not in self._files:
+                    file_mode = LINK if mode.decode() == LINK else mode_of(int(mode, 8))
+                    self._files[mode, blob] = File(_read_blob(cat_file, blob, size), file_mode)
+                return self._files[mode, blob]
+
+            for path, mode, blob, size in self._list_files(revision):
+                if mode != _SUBMODULE_MODE and not self.collector.excludes(path):
+                    length = _known_size(path, size)
+                    yield as_id(path), length, partial(read, mode, blob, length)
+
+    def _list_files(self, revision: str) -> Iterator[tuple[str, bytes, bytes, bytes]]:
+        """Yields each file's path, mode, blob and size."""
+        for entry in filter(None, git(self.path, "ls-tree", "-r", "-l", "-z", revision).split(b"\0")):
+            details, _, raw_path = entry.partition(b"\t")
+            mode, _, blob, size = details.split()
+            yield raw_path.decode(errors="replace"), mode, blob, size
+
+    def _cat_file(self) -> "subprocess.Popen[bytes]":
+        return subprocess.Popen(
+            ["git", "cat-file", "--batch"],
+            cwd=self.path,
+            env=_environment(),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+        )
+
+
+def _known_size(path: str, size: bytes) -> int:
+    if not size.isdigit():
+        raise InputError(f"corpus.url: the repository lacks the contents of {path}; use a full clone")
+    return int(size)
 
 
 def _read_blob(cat_file: "subprocess.Popen[bytes]", blob: bytes, size: int) -> bytes:

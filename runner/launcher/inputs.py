@@ -1,11 +1,13 @@
 """Loads the inputs that cells share: tasks, corpora, tokenizers, models, items and episodes."""
 
+import os
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import Any, TypeVar
 
 from runner.contract import Corpus
-from runner.corpora.snapshot import Snapshot
+from runner.corpora.snapshot import Snapshot, without_file
 from runner.errors import InputError, NotApplicable
 from runner.evaluation.catalog_sizing import with_sized_catalogs
 from runner.evaluation.episodes.slices import with_slices
@@ -77,6 +79,11 @@ class Inputs:
         snapshot: Snapshot = self._cached(
             point.config["corpus"], lambda: build_component("corpus", point).load()
         )
+        task_file = Path(os.path.expanduser(str(point.value("task.path") or "")))
+        if snapshot.tree and task_file.is_file() and self.task(point).loop.uses_model:
+            return self._cached(
+                (point.config["corpus"], task_file), lambda: without_file(snapshot, task_file)
+            )
         return snapshot
 
     def tokenizer(self, point: Point) -> Tokenizer:

@@ -7,6 +7,7 @@ from typing import Any
 
 from runner.contract import Identity, Unavailable
 from runner.corpora.collector import describe_skips
+from runner.corpora.snapshot import trees_digest
 from runner.errors import InputError, NotApplicable
 from runner.execution.agent.agent_task import AgentTask, agent_task_of
 from runner.execution.agent.limits import Limits
@@ -190,6 +191,8 @@ def _with_toolset(cell: Cell, agent_task: AgentTask, model: ModelHandle, prices:
         cell = replace(cell, not_applicable="an outside agent keeps its own history; use history=full")
     if is_outside_agent and cell.compress:
         cell = replace(cell, not_applicable="an outside agent runs its own tools; use compress=none")
+    if is_outside_agent or agent_task.runs_code:
+        cell = _add_to_key(cell, tree=trees_digest(cell.dataset.snapshots.values() or [cell.snapshot]))
     cell = _add_to_key(cell, rate=_rate_for_limit(agent_task.limits, model, prices))
     try:
         return _add_to_key(cell, agent=getattr(toolset, "digest", None))

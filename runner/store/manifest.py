@@ -29,6 +29,8 @@ class Fingerprint(StoredRecord):
     episodes: str | None = None
     model: str | None = None
     agent: str | None = None
+    # Every file of the checkouts that tests or an outside agent run in.
+    tree: str | None = None
     # The model's prices. Set only with `task.max_usd`, where they decide when a conversation ends.
     rate: Mapping[str, Any] | None = None
 

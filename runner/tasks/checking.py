@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Protocol
 
-from runner.contract import Corpus, Document
+from runner.contract import Document
 from runner.corpora.globs import Globs
 from runner.corpora.snapshot import Snapshot
 from runner.errors import seconds
@@ -100,8 +100,8 @@ class CheckRunner:
         default_python = "python" if prefix_words else None
         return cls(prefix_words, python or default_python, seconds("task.timeout", timeout))
 
-    def run(self, check: CheckCommand, corpus: Corpus, check_stop: StopCheck) -> CheckOutcome:
-        with checked_out(corpus, check.tests) as checkout:
+    def run(self, check: CheckCommand, snapshot: Snapshot, check_stop: StopCheck) -> CheckOutcome:
+        with checked_out(snapshot, check.tests) as checkout:
             placeholders = {"{python}": self.python or sys.executable, "{root}": str(checkout.root)}
             argv = [
                 re.sub("{python}|{root}", lambda match: placeholders[match[0]], word)

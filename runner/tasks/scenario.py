@@ -7,7 +7,7 @@ from pathlib import Path
 
 from runner.contract import FAILURES, Corpus, Document, Hit, Message, ToolCall
 from runner.corpora.languages import language_of
-from runner.corpora.snapshot import Snapshot, changed_ids
+from runner.corpora.snapshot import Snapshot, changed_paths
 from runner.errors import CellFailed, one_line
 from runner.evaluation.items import Dataset, Item
 from runner.evaluation.metrics import AGENT, HISTORY
@@ -115,7 +115,7 @@ class _ScenarioAgentTask(AgentTask):
         visible_test = Turn(say="", command=self.scenarios[item.id].test, tests={}, expect=None, edits=())
 
         def run_test() -> Observation:
-            return Observation(self.check_runner.run(visible_test, workspace.corpus, check_stop).output)
+            return Observation(self.check_runner.run(visible_test, workspace.snapshot, check_stop).output)
 
         tools = [built_in_tool("edit", workspace.edit, changes_files=True)]
         if visible_test.command:
@@ -128,7 +128,7 @@ class _ScenarioAgentTask(AgentTask):
         turn = self.scenarios[item.id].turns[turn_number - 1]
         if not turn.command:
             return {}
-        result = self.check_runner.run(turn, workspace.corpus, check_stop)
+        result = self.check_runner.run(turn, workspace.snapshot, check_stop)
         return {f"check.{turn_number}": float(result.passed)}
 
     def reference_model(self) -> ScriptedModel:
@@ -150,8 +150,8 @@ class _ScenarioAgentTask(AgentTask):
         """Each turn's check must fail before the turn's reference edits, and pass after them."""
         workspace = _create_workspace(scenario, snapshot)
         for number, turn in enumerate(scenario.turns, 1):
-            before = workspace.corpus
-            after = apply_replacements(workspace, turn.edits).corpus
+            before = workspace.snapshot
+            after = apply_replacements(workspace, turn.edits)
             if not turn.command:
                 continue
             label = f"turn {number} of {scenario.id!r}"
@@ -172,7 +172,7 @@ class _ScenarioAgentTask(AgentTask):
         scores = dict(outcome.measures)
         if check_scores:
             scores["success"] = 0 if status in FAILURES else sum(check_scores) / len(check_scores)
-        edited_paths = changed_ids(cell.snapshot_of(item).corpus, outcome.workspace.corpus)
+        edited_paths = changed_paths(cell.snapshot_of(item), outcome.workspace.snapshot)
         hits = [Hit(path, via="edit") for path in edited_paths]
         return Result(item, status, outcome.turn_result.reason, hits, outcome.delivered, scores)
 

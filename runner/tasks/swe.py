@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from runner.contract import FAILURES, Corpus, Hit, Message, ToolCall
-from runner.corpora.snapshot import Snapshot, changed_ids
+from runner.corpora.snapshot import Snapshot, changed_paths
 from runner.errors import CellFailed, InputError, one_line
 from runner.evaluation.items import Dataset, Gold, Item
 from runner.evaluation.metrics import AGENT, EVIDENCE, RANKING
@@ -72,8 +72,16 @@ class Swe(Task):
 def _plant_bug(bug: Bug, snapshot: Snapshot) -> Snapshot:
     """Returns the snapshot with the bug in it. Raises `ToolError` if the bug, tests or fix do not apply."""
     broken = apply_replacements(_unprotected_workspace(snapshot), bug.bug)
+    # The tree may have a copy of a hidden test that the corpus leaves out.
+    workspace = _unprotected_workspace(broken)
+    copies = [
+        path for path, text in bug.tests.items() if path not in broken.corpus and workspace.text(path) == text
+    ]
+    if copies:
+        workspace.put(dict.fromkeys(copies))
+        broken = workspace.snapshot
     # Dry runs: the test files must be possible to create, and the fix must apply.
-    new_test_files = [Replacement(path, "", "") for path in bug.tests if path not in broken.corpus]
+    new_test_files = [Replacement(path, "", "") for path in bug.tests if workspace.text(path) is None]
     apply_replacements(_unprotected_workspace(broken), new_test_files)
     apply_replacements(_create_workspace(bug, broken), bug.fix)
     return broken
@@ -124,7 +132,9 @@ class _SweAgentTask(AgentTask):
 
     def tools(self, item: Item, workspace: Workspace, check_stop: StopCheck) -> list[AgentTool]:
         def run_test() -> Observation:
-            return Observation(self.check_runner.run(self.bugs[item.id], workspace.corpus, check_stop).output)
+            return Observation(
+                self.check_runner.run(self.bugs[item.id], workspace.snapshot, check_stop).output
+            )
 
         return [built_in_tool("edit", workspace.edit, changes_files=True), built_in_tool("test", run_test)]
 
@@ -139,24 +149,24 @@ class _SweAgentTask(AgentTask):
 
     def _verify_tests(self, bug: Bug, broken: Snapshot, check_stop: StopCheck) -> None:
         """The tests must fail before the reference fix, and pass after it."""
-        if self.check_runner.run(bug, broken.corpus, check_stop).passed:
+        if self.check_runner.run(bug, broken, check_stop).passed:
             raise CellFailed(f"task {bug.id!r} passes its tests without a fix; make them fail on the bug")
         fixed = apply_replacements(_create_workspace(bug, broken), bug.fix)
-        result = self.check_runner.run(bug, fixed.corpus, check_stop)
+        result = self.check_runner.run(bug, fixed, check_stop)
         if not result.passed:
             output_tail = one_line(result.output)[-400:]
             raise CellFailed(f"task {bug.id!r} fails even with its reference fix: {output_tail}")
 
     def score(self, item: Item, outcome: AgentOutcome, cell: Cell, check_stop: StopCheck) -> Result:
         status = outcome.turn_result.status
-        before = cell.snapshot_of(item).corpus
-        after = outcome.workspace.corpus
-        edited_paths = [] if status in FAILURES else changed_ids(before, after)
+        before = cell.snapshot_of(item)
+        after = outcome.workspace.snapshot
+        edited_paths = [] if status in FAILURES else changed_paths(before, after)
         # Without an edit there is no need to run the tests, because `verify` has shown that they fail.
         is_fixed = bool(edited_paths) and self.check_runner.run(self.bugs[item.id], after, check_stop).passed
         truncator = TokenTruncator(outcome.delivered, cell.tokenizer)
         evidence = measure_evidence(
-            item, before, outcome.hits, truncator, len(outcome.delivered), outcome.framing
+            item, before.corpus, outcome.hits, truncator, len(outcome.delivered), outcome.framing
         )
         scores = {
             **outcome.measures,

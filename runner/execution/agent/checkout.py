@@ -10,15 +10,18 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import IO
 
 import psutil
 
 from runner.contract import Corpus
 from runner.corpora.collector import MAX_FILE_BYTES, as_id
+from runner.corpora.snapshot import Snapshot, changed_ids
+from runner.corpora.tree import EXECUTABLE, LINK, REGULAR, File
 from runner.errors import CellFailed
-from runner.execution.agent.workspace import ROOT, is_plain_path
+from runner.execution.agent.git_repository import GitRepository
+from runner.execution.agent.workspace import ROOT, Workspace, is_plain_path
 from runner.io.process_tree import WORKER_VARIABLE, helper_processes
 from runner.io.scratch import make_scratch_folder
 from runner.io.text import decode
@@ -42,23 +45,58 @@ class Checkout:
         self.root = folder / "repo"
         self.home = folder / "home"
         self._tmp = folder / "tmp"
+        self._repository: GitRepository | None = None
+        self._changed_paths: set[str] = set()
         for subfolder in (self.root, self.home, self._tmp):
             subfolder.mkdir()
 
     def write(self, texts: Mapping[str, str]) -> None:
-        invalid_id = next((name for name in texts if not is_plain_path(name)), None)
+        self.write_files({name: _as_file(text) for name, text in texts.items()})
+
+    def write_files(self, files: Mapping[str, File]) -> None:
+        invalid_id = next((name for name in files if not is_plain_path(name)), None)
         if invalid_id:
             raise CellFailed(
                 f"the document id {invalid_id!r} is not a valid relative path; "
                 "rename it, because running a command writes each document to a file"
             )
-        for folder in {name.rpartition("/")[0] for name in texts}:
+        for folder in {name.rpartition("/")[0] for name in files}:
             (self.root / folder).mkdir(parents=True, exist_ok=True)
-        for name, text in texts.items():
-            (self.root / name).write_bytes(text.encode())
-            # A corpus does not record file modes, so a script is recognised by its first line.
-            if text.startswith("#!"):
-                (self.root / name).chmod(0o755)
+        # Links come last, so that nothing is written through one. The rest go by name, so that their
+        # times do not show which was edited.
+        for name, file in sorted(files.items(), key=lambda item: (item[1].mode == LINK, item[0])):
+            path = self.root / name
+            if file.mode == LINK:
+                path.symlink_to(os.fsdecode(file.data))
+                continue
+            path.write_bytes(file.data)
+            if file.mode == EXECUTABLE:
+                path.chmod(0o755)
+
+    def start_repository(self, files: Mapping[str, File], git_dir: Path) -> None:
+        self._repository = GitRepository(self.root, git_dir, files)
+
+    def changes(self) -> dict[str, str | None]:
+        """Returns the text files that were added, changed or deleted (None), committed or not.
+
+        A file that an earlier call returned is returned again, so that undoing an edit is seen too.
+        """
+        assert self._repository, "only an agent's checkout tracks changes"
+        self._changed_paths.update(self._repository.changed_paths())
+        changes: dict[str, str | None] = {}
+        for name in sorted(self._changed_paths):
+            path = self.root / name
+            # A link may point outside the checkout, so it is never followed.
+            if not os.path.isfile(path) or path.resolve() != path:
+                changes[as_id(name)] = None
+            elif (text := _read_text(path)) is not None:
+                changes[as_id(name)] = text
+        return changes
+
+    def patch(self) -> str:
+        """Returns a git diff against the start."""
+        assert self._repository, "only an agent's checkout tracks changes"
+        return self._repository.patch()
 
     def read(self) -> dict[str, str]:
         """Returns the text files. Symbolic links are skipped, since they may point outside the checkout."""
@@ -67,10 +105,7 @@ class Checkout:
             subfolders[:] = [name for name in subfolders if name not in _SKIPPED_FOLDERS]
             for name in names:
                 path = Path(folder, name)
-                if not path.is_file() or path.is_symlink() or path.stat().st_size > MAX_FILE_BYTES:
-                    continue
-                text = decode(path.read_bytes())
-                if text is not None:
+                if path.is_file() and not path.is_symlink() and (text := _read_text(path)) is not None:
                     texts[as_id(path.relative_to(self.root).as_posix())] = text
         return texts
 
@@ -156,12 +191,63 @@ def _kill_process_tree(child: "subprocess.Popen[bytes]", marker: str) -> None:
     child.wait()
 
 
+def _read_text(path: Path) -> str | None:
+    return decode(path.read_bytes()) if path.stat().st_size <= MAX_FILE_BYTES else None
+
+
+def _as_file(text: str, original: File | None = None) -> File:
+    """An edited file keeps its mode and its line ends. A new script is recognised by its first line."""
+    if original is None or original.mode == LINK:
+        return File(text.encode(), EXECUTABLE if text.startswith("#!") else REGULAR)
+    if original.data.count(b"\r\n") == original.data.count(b"\n") > 0 and "\r" not in text:
+        text = text.replace("\n", "\r\n")
+    return File(text.encode(), original.mode)
+
+
+def _files_of(snapshot: Snapshot, extra_files: Mapping[str, str | File]) -> dict[str, File]:
+    """Returns the snapshot's tree with its edits, or else its documents."""
+    tree = snapshot.tree
+    corpus = snapshot.corpus
+    files = dict(tree.files) if tree else {}
+    edited = set(changed_ids(tree.corpus, corpus)) if tree else set()
+    for name in snapshot.deleted | {name for name in edited if name not in corpus}:
+        files.pop(name, None)
+    texts = {doc.id: doc.text for doc in corpus if doc.id in edited or doc.id not in files}
+    for name, content in {**texts, **extra_files}.items():
+        files[name] = content if isinstance(content, File) else _as_file(content, files.get(name))
+    # A folder takes the place of a file or link with its name.
+    folders = {name.rpartition("/")[0] for name in files}
+    folders |= {str(parent) for folder in folders for parent in PurePosixPath(folder).parents}
+    return {name: file for name, file in files.items() if name not in folders or not is_plain_path(name)}
+
+
 @contextmanager
-def checked_out(corpus: Corpus, extra_files: Mapping[str, str] | None = None) -> Iterator[Checkout]:
+def _scratch_folder() -> Iterator[Path]:
     folder = make_scratch_folder()
     try:
-        checkout = Checkout(folder)
-        checkout.write({document.id: document.text for document in corpus} | dict(extra_files or {}))
-        yield checkout
+        yield folder
     finally:
         shutil.rmtree(folder, ignore_errors=True)
+
+
+@contextmanager
+def checked_out(
+    source: Corpus | Snapshot, extra_files: Mapping[str, str | File] | None = None
+) -> Iterator[Checkout]:
+    """Yields a folder with a snapshot's whole tree, or with a corpus's documents."""
+    snapshot = source if isinstance(source, Snapshot) else Snapshot(source)
+    with _scratch_folder() as folder:
+        checkout = Checkout(folder)
+        checkout.write_files(_files_of(snapshot, extra_files or {}))
+        yield checkout
+
+
+@contextmanager
+def agent_checkout(workspace: Workspace) -> Iterator[Checkout]:
+    """Yields the workspace's whole tree, as a git repository whose only commit holds exactly those files."""
+    files = _files_of(workspace.snapshot, {})
+    with _scratch_folder() as folder, _scratch_folder() as git_dir:
+        checkout = Checkout(folder)
+        checkout.write_files(files)
+        checkout.start_repository(files, git_dir)
+        yield checkout

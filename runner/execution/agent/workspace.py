@@ -40,6 +40,18 @@ class Workspace:
             message += f"; did you mean {suggestion}?"
         raise ToolError(message)
 
+    def text(self, name: str) -> str | None:
+        """Returns the text of a document or of another file in the tree, or None if there is none."""
+        if name in self.corpus:
+            return self.corpus[name].text
+        return None if name in self.snapshot.deleted else self._text_outside_corpus(name)
+
+    def _text_outside_corpus(self, name: str) -> str | None:
+        tree = self.snapshot.tree
+        if tree is None or name in tree.corpus or name not in tree.files:
+            return None
+        return tree.files[name].text
+
     def find(self, path: str) -> str | None:
         """Returns the id of the document at a path, or None."""
         if path in self.corpus:
@@ -57,13 +69,14 @@ class Workspace:
         name = self.find(path) or workspace_path(path)
         if self.is_protected(name):
             raise ToolError(f"{name} cannot be edited: it is a test, or decides how tests are run")
+        text = self.text(name)
         if old:
-            text = self.document(name).text
+            text = self.document(name).text if text is None else text
             count = text.count(old)
             if count != 1:
                 raise ToolError(f"old occurs {count} times in {name}, and must occur once")
             self.put({name: text.replace(old, new)})
-        elif name in self.corpus and self.corpus[name].text:
+        elif text:
             raise ToolError(f"{name} exists; give the text to replace as old")
         else:
             self._check_new_path(name)
@@ -76,19 +89,24 @@ class Workspace:
             raise ToolError("the file would be too large")
         documents = [document for document in self.corpus if document.id not in texts]
         for name, text in texts.items():
-            if text is not None:
+            # A file outside the corpus is a document only while it differs from the tree's.
+            if text is not None and text != self._text_outside_corpus(name):
                 documents.append(Document(name, text, language_of(name)))
-        self.snapshot = replace(self.snapshot, corpus=Corpus(documents))
+        tree = self.snapshot.tree
+        deleted = self.snapshot.deleted - texts.keys()
+        deleted |= {name for name, text in texts.items() if text is None and tree and name in tree.files}
+        self.snapshot = replace(self.snapshot, corpus=Corpus(documents), deleted=frozenset(deleted))
 
     def _check_new_path(self, name: str) -> None:
         if not is_plain_path(name):
             raise ToolError(f"{name[:200]!r} is no path inside the workspace")
         # The workspace may be written to a file system that ignores case.
         folded = name.casefold()
-        for document in self.corpus:
-            if document.id == name:
+        in_tree = self.snapshot.tree.files.keys() - self.snapshot.deleted if self.snapshot.tree else ()
+        for path in (*(document.id for document in self.corpus), *sorted(in_tree)):
+            if path == name:
                 continue
-            other = document.id.casefold()
+            other = path.casefold()
             if f"{other}/".startswith(f"{folded}/") or folded.startswith(f"{other}/"):
                 raise ToolError(f"{name} clashes with {other}")
 

@@ -4,10 +4,12 @@ import io
 import pickle
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from runner.contract import Corpus, Document
 from runner.corpora.snapshot import Snapshot
+from runner.corpora.tree import Tree
 from runner.execution.cell import Cell
 from runner.io.code_hash import targets_in, user_module_files
 from runner.io.digests import bytes_digest
@@ -40,7 +42,8 @@ class CellSerializer:
         modules = user_module_files(targets_in(cell.config))
         digests = [self._add_payload(pickle.dumps(modules))]
         references: dict[int, _Reference] = {}
-        for shared_input in (corpus.documents, cell.tokenizer, cell.dataset, cell.timeline):
+        tree = _needed_tree(cell.snapshot)
+        for shared_input in (corpus.documents, tree, cell.tokenizer, cell.dataset, cell.timeline):
             if not shared_input:
                 continue
             if id(shared_input) not in self._packed:
@@ -62,6 +65,11 @@ class CellSerializer:
         return digest
 
 
+def _needed_tree(snapshot: Snapshot) -> Tree | None:
+    """Planning has loaded the tree if any cell needs it, to put it in that cell's key."""
+    return snapshot.tree if snapshot.tree and snapshot.tree.is_loaded else None
+
+
 def _pickle(root: object, references: dict[int, _Reference]) -> bytes:
     class Pickler(pickle.Pickler):
         def persistent_id(self, value: object) -> _Reference | None:
@@ -74,7 +82,8 @@ def _pickle(root: object, references: dict[int, _Reference]) -> bytes:
                 return Corpus, (value.documents,)
             # The history is left out: it is a repository on the launcher's disk, and only planning reads it.
             if isinstance(value, Snapshot):
-                return Snapshot, (value.corpus, value.origin, value.skipped, value.root, None, value.catalog)
+                fields = (value.corpus, value.origin, value.skipped, value.root, None, value.catalog)
+                return partial(Snapshot, tree=_needed_tree(value), deleted=value.deleted), fields
             return NotImplemented
 
     file = io.BytesIO()

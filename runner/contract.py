@@ -330,6 +330,8 @@ class Completion:
     served_model: str | None = None
     stop: str | None = None
     retries: int = 0
+    # The service tier that it is billed at, if that has prices of its own: `fast` or `priority`, for example.
+    tier: str | None = None
 
 
 @dataclass(frozen=True)

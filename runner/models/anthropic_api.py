@@ -52,6 +52,7 @@ class Anthropic(LiveModel):
             served_model=content_text(body.get("model")) or None,
             stop=content_text(body.get("stop_reason")),
             retries=retries,
+            tier=self._served_tier(body),
         )
 
 

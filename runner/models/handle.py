@@ -19,6 +19,9 @@ class ModelHandle:
         self.is_simulated = bool(getattr(model, "is_simulated", False))
         self.max_output = whole_number("model.max_output", getattr(model, "max_output", 4096), 1)
         self.concurrency = whole_number("model.concurrency", getattr(model, "concurrency", 1), 1)
+        # More fields for each request, which may ask for a dearer tier.
+        options = getattr(model, "options", None)
+        self.options = options if isinstance(options, dict) else {}
         # Identifies anything outside the model's config that affects its replies.
         self.digest = str(getattr(model, "digest", ""))
 

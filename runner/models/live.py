@@ -20,6 +20,7 @@ from runner.errors import (
 )
 from runner.io.digests import value_digest
 from runner.models.refusals import is_retryable, refusal
+from runner.models.tiers import served_tier
 
 if TYPE_CHECKING:
     from tenacity import RetryCallState
@@ -92,6 +93,9 @@ class LiveModel:
             body["temperature"] = self.temperature
         body.update(self.options or {})
         return body
+
+    def _served_tier(self, body: Mapping[str, Any]) -> str | None:
+        return served_tier(self.options or {}, body, body.get("usage"))
 
     def _send(self, request: Callable[[], Any]) -> tuple[dict[str, Any], int]:
         """Returns the response's JSON body and the number of retries that it took."""

@@ -65,6 +65,7 @@ class OpenAI(LiveModel):
             served_model=content_text(body.get("model")) or None,
             stop=content_text(get_nested(choice, "finish_reason")),
             retries=retries,
+            tier=self._served_tier(body),
         )
 
     def embed(self, texts: Sequence[str]) -> Embedding:

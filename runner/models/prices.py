@@ -31,6 +31,7 @@ _MAX_NAME_LENGTH = 300
 _TIER_CONTEXTS = {
     "fast": {"speed": "fast", "service_tier": "fast"},
     "priority": {"service_tier": "priority"},
+    "ultrafast": {"service_tier": "ultrafast"},
     "flex": {"service_tier": "flex"},
     "batch": {"processing": "batch"},
 }
@@ -90,6 +91,19 @@ def find_rate(
         if name in spec_prices:
             return _with_cache_prices(spec_prices[name], _list_rate(candidates, prompt_tokens, when, tier))
     return _list_rate(candidates, prompt_tokens, when, tier)
+
+
+def lacks_tier_price(
+    names: Sequence[str | None], spec_prices: Mapping[str, Any], tier: str | None, when: str | None = None
+) -> bool:
+    """Whether the tier costs more than the standard one, by an amount that neither spec nor table gives."""
+    candidates = [name for name in names if name]
+    if tier not in ("fast", "priority", "ultrafast") or spec_prices.keys() & candidates:
+        return False
+    # Anthropic's priority tier is capacity that is paid for in advance, with no price for a request.
+    if tier == "priority" and any("claude" in name for name in candidates):
+        return False
+    return _list_rate(candidates, 0, when, tier) == _list_rate(candidates, 0, when, None)
 
 
 def _list_rate(names: Sequence[str], prompt_tokens: int, when: str | None, tier: str | None) -> Rate | None:

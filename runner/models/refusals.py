@@ -1,14 +1,32 @@
 """Classifies provider errors. A refused request is scored; other failures are not the arm's fault."""
 
 import re
+from typing import Any
+
+from runner.models.wire import get_nested
 
 _LIMIT_OR_CONFIG_ERROR = re.compile(
-    r"rate[ _]limit|per minute|max_(completion_|output_)?tokens'? is too large", re.I
+    r"rate[ _]limit|per (minute|day)|throttl|quota|too many requests"
+    r"|max_(completion_|output_)?tokens'? is too large",
+    re.I,
 )
-_OVERFLOW = re.compile(
-    r"context[ _](length|size|window|limit)|(prompt|input) is too long|too many (input )?tokens", re.I
+_OVERFLOW_WORDINGS = (
+    # OpenAI, OpenRouter, Mistral, Together, vLLM, llama.cpp and LiteLLM.
+    r"context[ _]?(length|size|window|limit)",
+    # Anthropic, Bedrock, Ollama and Z.ai.
+    r"(prompt|input) (is )?too long|request_too_large",
+    # Gemini and GitHub Copilot.
+    r"(prompt|input) token count.{0,40} exceeds",
+    # xAI, OpenRouter, Z.ai and Qwen.
+    r"maximum (allowed )?(prompt|input) length|prompt exceeds max|range of input length",
+    # Groq.
+    r"reduce the length of the messages",
+    # Kimi and others.
+    r"too many (input )?tokens|exceeded model token limit|token limit exceeded",
 )
-_CONTENT_FILTER = re.compile(r"content[ _](filter|policy)|invalid_prompt", re.I)
+_OVERFLOW = re.compile("|".join(_OVERFLOW_WORDINGS), re.I)
+_CONTENT_FILTER = re.compile(r"content[ _](filter|policy)|invalid_prompt|(bio|cyber)_policy", re.I)
+_BAD_REQUEST = re.compile(r"invalid_request_error|\"code\": 4(00|13|22)\b")
 
 
 def refusal(status: int | None, error_text: str) -> str | None:
@@ -23,3 +41,14 @@ def refusal(status: int | None, error_text: str) -> str | None:
 def is_retryable(status: int | None) -> bool:
     """Whether a retry may succeed. A status of None means that the connection failed."""
     return status is None or status in (408, 429) or status >= 500
+
+
+def error_in(event: Any) -> Any:
+    """Returns the error that an event or a body reports under an HTTP status of 200, or None."""
+    error = get_nested(event, "error") or get_nested(event, "response", "error")
+    return error or (event if get_nested(event, "type") in ("error", "response.failed") else None)
+
+
+def implied_status(error_text: str) -> int:
+    """The HTTP status that an error inside a 200 reply would have had on its own."""
+    return 400 if refusal(400, error_text) or _BAD_REQUEST.search(error_text) else 500

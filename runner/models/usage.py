@@ -9,7 +9,8 @@ from runner.contract import Usage
 # Larger than any real request, but small enough that sums fit in a BIGINT.
 _MAX_TOKENS = 1 << 40
 _MAX_DOLLARS = 1e9
-_PRICED_TIERS = ("fast", "priority", "flex", "batch")
+_PRICED_TIERS = ("fast", "priority", "ultrafast", "flex", "batch")
+TIER_FIELDS = ("speed", "service_tier")
 
 
 def read_usage(usage: Any) -> Usage | None:
@@ -44,7 +45,7 @@ def read_tier(*records: Any) -> str | None:
     """Returns the tier that a reply or its usage names, if that has prices of its own."""
     for record in records:
         if isinstance(record, dict):
-            for key in ("speed", "service_tier"):
+            for key in TIER_FIELDS:
                 if record.get(key) in _PRICED_TIERS:
                     return str(record[key])
     return None

@@ -1,4 +1,4 @@
-"""A provider on loopback that speaks both APIs, keeps a prefix cache, and remembers what it billed."""
+"""A provider on loopback that speaks three APIs, keeps a prefix cache, and remembers what it billed."""
 
 import json
 import re
@@ -15,9 +15,9 @@ WIDTH = 5
 
 def look_then_answer(body):
     """Greps for the name if it can, then cites the first place that it has been shown."""
-    text = json.dumps(body["messages"])
+    text = json.dumps(body.get("messages") or body["input"])
     name = re.findall(r"`(\w+)` defined", text)
-    if name and body.get("tools") and not re.search("tool_call_id|tool_use_id", text):
+    if name and body.get("tools") and not re.search("call_id|tool_use_id", text):
         return [("grep", json.dumps({"pattern": rf"(def|class) {name[-1]}\b", "after": 2}))]
     return "ANSWER:\n" + next(iter(re.findall(r"[\w/]+\.\w+:\d+-\d+", text)), "none")
 
@@ -28,15 +28,28 @@ class Provider:
         # Called with each request's number. It may return (status, message) to fail it.
         self.fault = lambda number: None
         self.has_usage = True
+        # Called with each request's number and its reply's events, or its one body. It returns those to send.
+        self.edit = lambda number, events: events
+        self.stream_type = "text/event-stream"
+        # The tier of a request to OpenAI that names none, and whether a dearer tier has capacity.
+        self.project_tier = "default"
+        self.has_fast_capacity = True
         self.bodies, self.keys, self.billed, self.prompts = [], [], [], []
         self.at_once = self.most_at_once = 0
         self.lock = threading.Lock()
+
+    def tier(self, body):
+        asked = body.get("service_tier", "auto")
+        tier = {"auto": self.project_tier, "fast": "priority"}.get(asked, asked)
+        return tier if self.has_fast_capacity else "default"
 
     def bill(self, body, said):
         plain = re.sub(
             r', "cache_control": \{[^}]*\}',
             "",
-            json.dumps([body.get(n) for n in ("tools", "system", "messages")]),
+            json.dumps(
+                [body.get(n) for n in ("tools", "system", "input" if "input" in body else "messages")]
+            ),
         )
         with self.lock:
             shared = max((Prefix.similarity(plain, earlier) for earlier in self.prompts), default=0)
@@ -82,6 +95,46 @@ def openai_events(body, said, bill, number):
         else []
     )
     return [*(head | {"choices": [chunk]} for chunk in chunks), *last]
+
+
+def responses_events(body, said, bill, number):
+    usage = {
+        "input_tokens": bill["input"] + bill["read"],
+        "input_tokens_details": {"cached_tokens": bill["read"]},
+        "output_tokens": bill["output"],
+        "output_tokens_details": {"reasoning_tokens": 1},
+    }
+    items = [{"type": "reasoning", "id": f"rs_{number}", "summary": []}]
+    if "reasoning.encrypted_content" in body.get("include", ()):
+        items[0]["encrypted_content"] = f"sealed {number}"
+    if isinstance(said, str):
+        content = [{"type": "output_text", "text": said, "annotations": []}]
+        message = {"type": "message", "id": f"msg_{number}", "role": "assistant", "phase": "final_answer"}
+        items.append(message | {"content": content})
+    else:
+        for n, (name, given) in enumerate(said):
+            ids = {"id": f"fc_{number}_{n}", "call_id": f"c{number}_{n}"}
+            items.append(ids | {"type": "function_call", "name": name, "arguments": given})
+    head = {"id": f"resp_{number}", "object": "response", "model": body["model"], "error": None, "output": []}
+    done = head | {"status": "completed", "usage": usage}
+    if not body.get("stream"):
+        return [done | {"output": items}]
+    return [
+        {"type": "response.created", "response": head | {"status": "in_progress", "service_tier": "auto"}},
+        *({"type": "response.output_item.done", "item": item} for item in items),
+        # As on ChatGPT's server, the last event does not repeat the items.
+        {"type": "response.completed", "response": done},
+    ]
+
+
+def name_tier(provider, body, events):
+    for event in events:
+        reply = event.get("message") or event.get("response") or event
+        if reply.get("type") == "message":
+            is_fast = body.get("speed") == "fast" and provider.has_fast_capacity
+            reply["usage"] |= {"service_tier": "standard", "speed": "fast" if is_fast else "standard"}
+        elif "choices" in reply or reply.get("status") == "completed":
+            reply["service_tier"] = provider.tier(body)
 
 
 def anthropic_events(body, said, bill, number):
@@ -130,6 +183,13 @@ def anthropic_events(body, said, bill, number):
     return [*events, end, {"type": "message_stop"}]
 
 
+EVENTS_BY_PATH = {
+    "/v1/chat/completions": openai_events,
+    "/v1/responses": responses_events,
+    "/v1/messages": anthropic_events,
+}
+
+
 class Handler(BaseHTTPRequestHandler):
     def log_message(self, *arguments):
         pass
@@ -147,16 +207,16 @@ class Handler(BaseHTTPRequestHandler):
         fault = provider.fault(number)
         with provider.lock:
             provider.at_once -= 1
-        if self.path not in ("/v1/chat/completions", "/v1/messages", "/v1/embeddings"):
+        if self.path not in (*EVENTS_BY_PATH, "/v1/embeddings"):
             fault = 404, self.path
         if fault:
             return self.send(fault[0], json.dumps({"error": {"message": fault[1]}}))
         if self.path.endswith("/embeddings"):
             return self.embed(provider, body)
         said = provider.reply(body)
-        events = (anthropic_events if self.path.endswith("/messages") else openai_events)(
-            body, said, provider.bill(body, said), number
-        )
+        events = EVENTS_BY_PATH[self.path](body, said, provider.bill(body, said), number)
+        name_tier(provider, body, events)
+        events = provider.edit(number, events)
         if not body.get("stream"):
             return self.send(200, json.dumps(events[0] | ({} if provider.has_usage else {"usage": None})))
         lines = [
@@ -164,7 +224,7 @@ class Handler(BaseHTTPRequestHandler):
             for e in events
         ]
         return self.send(
-            200, "".join(lines) + "data: [DONE]\n\n" * ("type" not in events[0]), "text/event-stream"
+            200, "".join(lines) + "data: [DONE]\n\n" * ("type" not in events[0]), provider.stream_type
         )
 
     def embed(self, provider, body):
@@ -182,7 +242,8 @@ class Handler(BaseHTTPRequestHandler):
 
     def send(self, status, text, kind="application/json"):
         self.send_response(status)
-        self.send_header("content-type", kind)
+        if kind:
+            self.send_header("content-type", kind)
         self.send_header("retry-after-ms", "1")
         self.end_headers()
         self.wfile.write(text.encode())

@@ -1,11 +1,12 @@
 """Limits on the requests, tokens and money that one conversation may use."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from runner.contract import Usage
 from runner.errors import InputError, whole_number
-from runner.models.metering.ledger import billed_usage, estimated_usage, total_tokens
+from runner.models.metering.ledger import FAILED, Row, billed_usage, estimated_usage, total_tokens
 from runner.models.metering.meter import Account
+from runner.models.tiers import served_tier
 
 
 @dataclass(frozen=True)
@@ -34,19 +35,30 @@ class Limits:
         return None
 
 
+def _own_rows(account: Account) -> list[Row]:
+    """A request that the provider failed uses up none of the agent's allowance."""
+    return [row for row in account.rows if row["status"] != FAILED]
+
+
 def _requests_this_turn(account: Account) -> int:
-    return sum(row["purpose"] == "main" and row["turn"] == account.turn for row in account.rows)
+    return sum(row["purpose"] == "main" and row["turn"] == account.turn for row in _own_rows(account))
 
 
 def _tokens_used(account: Account) -> int:
-    return sum(total_tokens(estimated_usage(row)) or 0 for row in account.rows)
+    return sum(total_tokens(estimated_usage(row)) or 0 for row in _own_rows(account))
 
 
 def _cost_with_next_prompt(account: Account, prompt_tokens: int) -> float:
     cap = account.meter.cap
+    model_handle = account.meter.model_handle
     costs = []
-    for row in account.rows:
+    next_tier = served_tier(model_handle.options)
+    for row in _own_rows(account):
         usage = billed_usage(row) or estimated_usage(row)
-        costs.append(cap.cost([row["served_model"], row["model_name"]], usage))
-    costs.append(cap.cost([account.meter.model_handle.name], Usage(prompt_tokens, 0)))
+        if usage and usage.output is None:
+            usage = replace(usage, output=row["est_output"])
+        costs.append(cap.cost([row["served_model"], row["model_name"]], usage, row["tier"]))
+        if row["purpose"] == "main":
+            next_tier = row["tier"]
+    costs.append(cap.cost([model_handle.name], Usage(prompt_tokens, 0), next_tier))
     return sum(filter(None, costs))

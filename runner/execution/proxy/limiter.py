@@ -9,10 +9,9 @@ from runner.execution.agent.limits import Limits
 from runner.execution.proxy.request import ProxiedRequest
 from runner.execution.proxy.server import Denied
 from runner.models.metering.cap import Charge
-from runner.models.metering.ledger import REFUSED
+from runner.models.metering.ledger import FAILED, billed_usage, total_tokens
 from runner.models.metering.meter import Account
 from runner.models.metering.prompts import call_text
-from runner.models.refusals import is_retryable
 
 
 class ProxyLimiter:
@@ -26,7 +25,9 @@ class ProxyLimiter:
         # The cap's reservation for each request in flight, by the request's `id()`.
         self._reservations: dict[int, Charge] = {}
         self._failure: Exception | None = None
+        # The failed requests since the last row of the ledger, and since the last reply.
         self._retries = 0
+        self._failures = 0
         self._is_provider_down = False
         self.requests = 0
         # Describes the limit that stopped the agent, if one did.
@@ -51,6 +52,7 @@ class ProxyLimiter:
             request.limit_output(model_handle.max_output, output_field)
             estimates = request.estimate_prompt(self._meter.count)
             prompt_tokens = sum(estimates.values()) if estimates else len(request.raw_body)
+            unseen_tokens = self._unseen_tokens(request)
             if not self.limit_reached:
                 self.limit_reached = self._limits.reached(self._account, prompt_tokens)
         if self.limit_reached:
@@ -59,24 +61,30 @@ class ProxyLimiter:
         max_output = model_handle.max_output if request.max_output is None else request.max_output
         try:
             self.check()
-            self._reservations[id(request)] = self._meter.cap.reserve(model_name, prompt_tokens, max_output)
+            self._reservations[id(request)] = self._meter.cap.reserve(
+                model_name, prompt_tokens + unseen_tokens, max_output * request.choices, request.body
+            )
         except (CellFailed, Cancelled) as failure:
             self._failure = failure
             raise Denied(str(failure)) from failure
 
+    def _unseen_tokens(self, request: ProxiedRequest) -> int:
+        """The most that the prompt may hold beyond the request's text."""
+        if request.uses_stored_history:
+            return max((total_tokens(billed_usage(row)) or 0 for row in self._account.rows), default=0)
+        return self._account.reasoning_tokens()
+
     def after_request(self, request: ProxiedRequest) -> None:
-        usage = Usage(0, 0) if request.status in ("failed", *REFUSED) else request.usage
+        usage = request.usage if request.may_be_billed else Usage(0, 0)
         reservation = self._reservations.pop(id(request))
-        self._meter.cap.settle(reservation, [request.response.model, request.model], usage)
+        self._meter.cap.settle(reservation, [request.response.model, request.model], usage, request.tier)
         with self._lock:
-            if request.status == "failed":
-                self._is_provider_down = is_retryable(request.http_status) or request.http_status in (
-                    401,
-                    403,
-                )
+            self._is_provider_down = request.is_outage
+            has_failed = request.status == FAILED or request.is_outage
+            self._failures = self._failures + 1 if has_failed else 0
+            if request.status == FAILED and not request.may_be_billed:
                 self._retries += 1
                 return
-            self._is_provider_down = False
             self._account.add(request.ledger_row(self._meter.count) | {"retries": self._retries})
             self._retries = 0
             self.requests += 1
@@ -100,8 +108,8 @@ class ProxyLimiter:
         if self._failure:
             raise self._failure
         # An agent may print the provider's error and still exit with code 0.
-        if self._is_provider_down or (self._retries and not has_succeeded):
+        if self._is_provider_down or (self._failures and not has_succeeded):
             raise CellFailed(
-                f"the provider failed the agent's last {self._retries} requests;"
+                f"the provider failed the agent's last {self._failures} requests;"
                 " run the same command to resume"
             )

@@ -10,7 +10,7 @@ from pathlib import Path
 from runner.errors import InputError
 from runner.execution.proxy.request import ProxiedRequest
 from runner.io.digests import value_digest
-from runner.models.metering.ledger import COLUMNS
+from runner.models.metering.ledger import COLUMNS, FAILED
 from runner.models.metering.prompts import TokenCounter
 
 log = logging.getLogger(__name__)
@@ -49,7 +49,7 @@ class Recorder:
 
     def after_request(self, request: ProxiedRequest) -> None:
         with self._lock:
-            if request.status == "failed":
+            if request.status == FAILED and not request.may_be_billed:
                 self._retries += 1
                 return
             self.requests += 1

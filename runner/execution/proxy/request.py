@@ -2,7 +2,9 @@
 
 import hashlib
 import json
+import re
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cached_property
@@ -10,11 +12,14 @@ from typing import Any
 
 from runner.contract import Message, ToolSchema, Usage
 from runner.io.digests import bytes_digest
-from runner.models.metering.ledger import PROMPT_COMPONENTS, Row, billed_columns
+from runner.models.metering.ledger import FAILED, PROMPT_COMPONENTS, REFUSED, Row, billed_columns
 from runner.models.metering.prompts import TokenCounter, count_components, entry, output_tokens, schema_text
+from runner.models.refusals import implied_status, is_retryable, refusal
 from runner.models.responses import ResponseAccumulator
+from runner.models.stops import stop_status
+from runner.models.tiers import served_tier
 from runner.models.usage import usage_or_none
-from runner.models.wire import content_text, first_item, get_nested, parse_request
+from runner.models.wire import as_list, content_text, get_nested, parse_request
 
 # The suffixes of the URL paths that are billed, and the API that each belongs to.
 _BILLED_PATHS = {
@@ -24,6 +29,8 @@ _BILLED_PATHS = {
     "/embeddings": "openai",
     "/messages": "anthropic",
 }
+# Claude Code opens its system prompt with this line, which Anthropic leaves out of the cached prefix.
+_BILLING_HEADER = re.compile(r"x-anthropic-billing-header:.*\s*")
 
 
 def billed_api(path: str) -> str | None:
@@ -41,10 +48,12 @@ class ProxiedRequest:
     turn: str | None
     purpose: str | None
     response: ResponseAccumulator = field(default_factory=ResponseAccumulator)
-    # A ledger status, or `failed` for a request that is not billed and gets no row.
+    # A ledger status. A request that `failed` gets a row only if it may have been billed.
     status: str = "interrupted"
     # The upstream's HTTP status, if it answered.
     http_status: int | None = None
+    # True if it failed for a reason that is not the client's fault, such as an overload.
+    is_outage: bool = False
 
     def __post_init__(self) -> None:
         self.started = datetime.now(UTC).isoformat(timespec="seconds")
@@ -99,6 +108,27 @@ class ProxiedRequest:
             return json.dumps(self.body).encode()
         return self.raw_body
 
+    @property
+    def choices(self) -> int:
+        """How many replies it asks for. Each may be as long as the output limit."""
+        count = self.body.get("n")
+        return count if type(count) is int and count > 1 else 1
+
+    @property
+    def uses_stored_history(self) -> bool:
+        """Conversation history that the server stores never passes through the tap."""
+        return bool(self.body.get("previous_response_id") or self.body.get("conversation"))
+
+    @property
+    def tier(self) -> str | None:
+        return served_tier(self.body, self.response.tiers)
+
+    def body_changed(self) -> None:
+        """Call it after editing `body` in place, so that it is parsed again and forwarded as edited."""
+        if self._parsed:
+            self._parsed = parse_request(self.body)
+            self._is_edited = True
+
     def limit_output(self, tokens: int, chat_field: str) -> None:
         """Sets an output limit if the request has none, since its worst-case cost would be unbounded."""
         if self.body and self.max_output is None and not self.path.endswith("/compact"):
@@ -107,43 +137,64 @@ class ProxiedRequest:
             self._is_edited = True
 
     def insert_nonce(self, nonce: str) -> None:
-        """Prefixes the first tool's description and the prompt's first text with the nonce."""
+        """Prefixes the first tool description and the prompt's first text with the nonce."""
         if self.is_embedding:
             return
-        tool = first_item(self.body.get("tools"))
-        targets = [(get_nested(tool, "function") or tool, "description"), self._find_first_text()]
-        for container, key in targets:
-            if isinstance(get_nested(container, key), str):
-                container[key] = nonce + container[key]
-                self._is_edited = True
-        if self._parsed:
-            self._parsed = parse_request(self.body)
+        tools = [get_nested(tool, "function") or tool for tool in as_list(self.body.get("tools"))]
+        for places in ([(tool, "description") for tool in tools], self._opening_texts()):
+            for container, key in places:
+                text = get_nested(container, key)
+                if not isinstance(text, str):
+                    continue
+                start = header.end() if (header := _BILLING_HEADER.match(text)) else 0
+                if text[start:]:
+                    container[key] = text[:start] + nonce + text[start:]
+                    break
+        self.body_changed()
 
-    def _find_first_text(self) -> tuple[Any, str]:
-        """Returns the object and key that hold the start of the prompt. The object is None if it is empty."""
-        first_message = first_item(self.body.get("messages", self.body.get("input")))
-        candidates = [
-            (self.body, "system"),
-            (self.body, "instructions"),
-            (first_message, "content"),
-            (self.body, "input"),
-        ]
-        for container, key in candidates:
-            if content := get_nested(container, key):
-                first_block = first_item(content)
-                return (first_block, "text") if first_block else (container, key)
-        return None, ""
+    def _opening_texts(self) -> Iterator[tuple[Any, str]]:
+        """Yields each object and key that may hold the start of the prompt, in order."""
+        messages = as_list(self.body.get("messages", self.body.get("input")))
+        places = [(self.body, "system"), (self.body, "instructions")]
+        places += [(message, "content") for message in messages]
+        for container, key in places:
+            yield container, key
+            yield from ((block, "text") for block in as_list(get_nested(container, key)))
+        yield self.body, "input"
 
     def estimate_prompt(self, count: TokenCounter) -> dict[str, int] | None:
         """Counts the prompt's tokens by component, or returns None if the tap cannot see all of it."""
-        # Conversation history that the server stores never passes through the tap.
-        if self._parsed is None or self.body.get("previous_response_id") or self.body.get("conversation"):
+        if self._parsed is None or self.uses_stored_history:
             return None
         if self.is_embedding:
             input_tokens = sum(count(message.text) for message in self.messages)
             return dict.fromkeys(PROMPT_COMPONENTS, 0) | {"context": input_tokens}
         schema_tokens = sum(count(schema_text(tool)) for tool in self.tools)
         return count_components(map(entry, self.messages), schema_tokens, count)
+
+    def fail(self, http_status: int | None, error_text: str = "") -> None:
+        """Records an error. A status of None means that the upstream could not be reached."""
+        self.status = refusal(http_status, error_text) or FAILED
+        self.is_outage = is_retryable(http_status) or http_status in (401, 403)
+
+    def end(self, is_complete: bool) -> None:
+        """Records the end of a reply whose HTTP status was a success. It may still hold an error."""
+        if error := self.response.error:
+            self.fail(implied_status(error), error)
+            if self.status != FAILED and self._has_begun:
+                # `overflow` and `refused` would say that nothing was billed.
+                self.status = "window_full" if self.status == "overflow" else "filtered"
+        else:
+            self.status = "ok" if is_complete else "interrupted"
+
+    @property
+    def _has_begun(self) -> bool:
+        usage = usage_or_none(self.response.usage)
+        return self.response.has_output or bool(usage and usage.prompt)
+
+    @property
+    def may_be_billed(self) -> bool:
+        return self._has_begun if self.status in (FAILED, *REFUSED) else True
 
     @cached_property
     def usage(self) -> Usage | None:
@@ -155,6 +206,8 @@ class ProxiedRequest:
         if self.status == "interrupted" and not self.response.stop:
             # An output count from the middle of a stream is not final.
             return replace(usage, output=None)
+        if usage.output is None and self.response.error and not self.response.has_output:
+            return replace(usage, output=0)
         return usage
 
     def ledger_row(self, count: TokenCounter) -> Row:
@@ -164,7 +217,7 @@ class ProxiedRequest:
         return {
             "turn": self.turn,
             "purpose": self.purpose or default_purpose,
-            "status": self.status,
+            "status": stop_status(self.response.stop) if self.status == "ok" else self.status,
             "messages": len(self.messages) if self._parsed else None,
             **{f"est_{component}": tokens for component, tokens in prompt_tokens.items()},
             "est_output": output_tokens(reply, count),
@@ -173,6 +226,7 @@ class ProxiedRequest:
             "model_name": self.model,
             "served_model": self.response.model or None,
             "stop": self.response.stop or None,
+            "tier": self.tier,
             "simulated": False,
             "offered": [tool.name for tool in self.tools],
             "called": [call.name for call in reply.calls],

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import chain
 from typing import Any, Protocol
 from urllib.parse import unquote, urlsplit
 
@@ -13,8 +14,8 @@ import requests
 
 from runner.errors import InputError, without_credentials
 from runner.execution.proxy.request import ProxiedRequest, billed_api
+from runner.execution.proxy.request_body import BadBody, decompress, read_body
 from runner.models.metering.ledger import PURPOSES
-from runner.models.refusals import refusal
 from runner.models.responses import stream_events
 from runner.models.wire import get_nested
 
@@ -30,7 +31,6 @@ _DROPPED_HEADERS = {
 _LAST_EVENT = re.compile(
     rb'^data: ?(\[DONE\]|.*"type": ?"(message_stop|response\.(completed|incomplete|failed))")', re.MULTILINE
 )
-_MAX_REQUEST_BYTES = 256 << 20
 _CONNECT_TIMEOUT_SECONDS = 30
 _READ_TIMEOUT_SECONDS = 900
 
@@ -90,13 +90,13 @@ class _Handler(BaseHTTPRequestHandler):
         with suppress(OSError):
             try:
                 self._serve()
-            except Denied as denial:
+            except (Denied, BadBody) as denial:
                 self._send_error(403, str(denial))
 
     do_GET = do_PUT = do_PATCH = do_DELETE = do_HEAD = do_POST
 
     def _serve(self) -> None:
-        raw_body = self._read_body()
+        raw_body = read_body(self.rfile, self.headers)
         listener = self.server.listener
         labels = _LABELLED_PATH.fullmatch(self.path)
         if labels is None or ".." in unquote(urlsplit(labels["rest"]).path).split("/"):
@@ -109,11 +109,16 @@ class _Handler(BaseHTTPRequestHandler):
             for name, value in self.headers.items()
             if name.lower() not in _DROPPED_HEADERS
         }
-        headers = listener.upstream_headers(client_headers)
+        headers = dict(listener.upstream_headers(client_headers))
         turn = self.headers.get("x-ctxbench-turn") or unquote(labels["turn"] or "") or None
         path_and_query = labels["rest"]
-        request = ProxiedRequest(path_and_query.partition("?")[0], raw_body, turn, purpose)
-        if self.command != "POST" or not billed_api(request.path):
+        path = path_and_query.partition("?")[0]
+        is_billed = self.command == "POST" and billed_api(path)
+        if is_billed:
+            # It is forwarded uncompressed, which every server takes.
+            raw_body = decompress(raw_body, headers.pop("content-encoding", ""))
+        request = ProxiedRequest(path, raw_body, turn, purpose)
+        if not is_billed:
             final_bytes = self._forward(path_and_query, headers, request)
         else:
             listener.before_request(request)
@@ -123,18 +128,6 @@ class _Handler(BaseHTTPRequestHandler):
                 listener.after_request(request)
         # Sent last, so that the ledger row exists by the time the client has its whole reply.
         self.wfile.write(final_bytes)
-
-    def _read_body(self) -> bytes:
-        if "chunked" not in self.headers.get("transfer-encoding", "").lower():
-            return self.rfile.read(_parse_size(self.headers["content-length"], base=10, received=0))
-        chunks: list[bytes] = []
-        while True:
-            size_field = self.rfile.readline(100).split(b";")[0]
-            size = _parse_size(size_field, base=16, received=sum(map(len, chunks)))
-            chunks.append(self.rfile.read(size))
-            line_ending = self.rfile.readline(100)
-            if not line_ending or size == 0:
-                return b"".join(chunks)
 
     def _forward(self, path: str, headers: Mapping[str, str], request: ProxiedRequest) -> bytes:
         """Forwards the request and relays the reply, except for its final bytes, which it returns."""
@@ -155,49 +148,62 @@ class _Handler(BaseHTTPRequestHandler):
                 timeout=(_CONNECT_TIMEOUT_SECONDS, _READ_TIMEOUT_SECONDS),
             )
         except requests.RequestException as error:
-            request.status = "interrupted" if isinstance(error, requests.ReadTimeout) else "failed"
+            request.fail(None)
+            if isinstance(error, requests.ReadTimeout):
+                request.status = "interrupted"
             self._send_error(502, f"{without_credentials(upstream)} did not answer ({type(error).__name__})")
             return b""
         with reply:
-            if reply.ok and "text/event-stream" in reply.headers.get("content-type", ""):
-                return self._relay_stream(reply, request)
-            return self._relay_body(reply, request)
+            request.http_status = reply.status_code
+            chunks = _arriving_chunks(reply, request)
+            is_stream = reply.ok and "text/event-stream" in reply.headers.get("content-type", "")
+            if reply.ok and not is_stream and request.body.get("stream") is True:
+                # ChatGPT's server sends no Content-Type, and other servers ignore `stream`.
+                opening = next((chunk for chunk in chunks if chunk.strip()), b"")
+                is_stream = not opening.lstrip().startswith(b"{")
+                chunks = chain([opening], chunks)
+            if is_stream:
+                return self._relay_stream(reply, chunks, request)
+            return self._relay_body(reply, b"".join(chunks), request)
 
-    def _relay_body(self, reply: requests.Response, request: ProxiedRequest) -> bytes:
-        content = reply.content
-        request.reply_hash.update(content)
-        request.http_status = reply.status_code
-        if reply.status_code < 300:
-            request.status = "ok"
-        else:
-            request.status = refusal(reply.status_code, content.decode(errors="replace")) or "failed"
+    def _relay_body(self, reply: requests.Response, content: bytes, request: ProxiedRequest) -> bytes:
+        if request.is_outage:
+            self._send_error(502, "the upstream's connection broke during the reply")
+            return b""
         with suppress(ValueError, RecursionError):
             request.response.add(json.loads(content))
+        if reply.status_code < 300:
+            request.end(is_complete=True)
+        else:
+            request.fail(reply.status_code, content.decode(errors="replace"))
         self._send_headers(reply.status_code, reply.headers, {"content-length": str(len(content))})
         return content
 
-    def _relay_stream(self, reply: requests.Response, request: ProxiedRequest) -> bytes:
+    def _relay_stream(
+        self, reply: requests.Response, chunks: Iterator[bytes], request: ProxiedRequest
+    ) -> bytes:
         self._send_headers(reply.status_code, reply.headers, {"transfer-encoding": "chunked"})
+        response = request.response
         partial_line = b""
         unsent = b""
-        while chunk := _read_available(reply):
-            request.reply_hash.update(chunk)
+        for chunk in chunks:
             *lines, partial_line = (partial_line + chunk).split(b"\n")
             for line in lines:
                 event = _parse_event(line)
-                request.response.add(event)
+                response.add(event)
                 if not (request.hides_usage and _is_usage_only(event)):
                     unsent += line + b"\n"
             # An SDK stops reading at the last event, so that event is held back until the row is written.
-            if unsent and not _LAST_EVENT.search(unsent):
+            if unsent and not (response.error or _LAST_EVENT.search(unsent)):
                 self.wfile.write(_encode_chunk(unsent))
                 unsent = b""
-        request.response.add(_parse_event(partial_line))
+        response.add(_parse_event(partial_line))
+        # Without the empty chunk, the client too sees a broken connection.
+        end_of_body = b"" if request.is_outage else _encode_chunk(b"")
         saw_last_event = bool(unsent)
-        is_complete = request.response.stop or (request.response.usage and saw_last_event)
-        request.status = "ok" if is_complete else "interrupted"
+        request.is_outage = not (response.stop or saw_last_event)
+        request.end(is_complete=bool(response.stop or (response.usage and saw_last_event)))
         unsent += partial_line
-        end_of_body = _encode_chunk(b"")
         return _encode_chunk(unsent) + end_of_body if unsent else end_of_body
 
     def _send_headers(
@@ -219,17 +225,6 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(content)
 
 
-def _parse_size(text: str | bytes | None, base: int, received: int) -> int:
-    """Parses the size of a body or of its next chunk, given the bytes received so far."""
-    try:
-        size = int(text or "0", base)
-    except ValueError as error:
-        raise Denied("the request's length is no number") from error
-    if not 0 <= size <= _MAX_REQUEST_BYTES - received:
-        raise Denied(f"the request is over {_MAX_REQUEST_BYTES >> 20} MB")
-    return size
-
-
 def _parse_event(line: bytes) -> Any:
     return next(stream_events([line.decode(errors="replace")]), None)
 
@@ -238,14 +233,16 @@ def _is_usage_only(event: Any) -> bool:
     return get_nested(event, "choices") == [] and bool(get_nested(event, "usage"))
 
 
-def _read_available(reply: requests.Response) -> bytes:
-    """Returns whatever has arrived, without waiting for a buffer to fill."""
+def _arriving_chunks(reply: requests.Response, request: ProxiedRequest) -> Iterator[bytes]:
+    """Yields the body as it arrives, without waiting for a buffer to fill, until it ends or breaks."""
     from urllib3.exceptions import HTTPError
 
     try:
-        return bytes(reply.raw.read1(1 << 16, decode_content=True))
-    except HTTPError as error:
-        raise OSError("the upstream connection broke during the reply") from error
+        while chunk := reply.raw.read1(1 << 16, decode_content=True):
+            request.reply_hash.update(chunk)
+            yield chunk
+    except HTTPError:
+        request.is_outage = True
 
 
 def _encode_chunk(data: bytes) -> bytes:

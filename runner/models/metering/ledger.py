@@ -23,6 +23,8 @@ PROMPT_COMPONENTS = (
 BILLED = tuple(field.name for field in fields(Usage))
 # Providers do not bill requests with these statuses, so a total is complete without their usage.
 REFUSED = ("overflow", "refused")
+# The status of a request that the provider failed after it had begun to answer, so that it may be billed.
+FAILED = "failed"
 # The status of a request that is counted but never sent.
 REPLAYED = "replayed"
 # Appended to the label of a turn whose first request belongs to an earlier item.

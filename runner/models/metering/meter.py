@@ -119,6 +119,10 @@ class Account:
         tokens["system"] += nonce_tokens
         return tokens
 
+    def reasoning_tokens(self) -> int:
+        """The reasoning so far. No estimate sees it, but a prompt that carries it back is billed for it."""
+        return sum(row["billed_reasoning"] or 0 for row in self.rows)
+
     def complete(
         self,
         entries: Sequence[PromptEntry],
@@ -147,6 +151,7 @@ class Account:
             columns = {
                 "est_output": output_tokens(reply, meter.count),
                 "stop": completion.stop,
+                "tier": completion.tier,
                 "called": [call.name for call in reply.calls],
             }
             return asdict(reply), completion, columns
@@ -221,18 +226,22 @@ class Account:
         model_name = row["model_name"]
         meter.check()
         prompt_tokens = sum(row[f"est_{component}"] for component in PROMPT_COMPONENTS)
+        if row["purpose"] == "main":
+            prompt_tokens += self.reasoning_tokens()
         reservation = None
         if meter.model_handle.is_paid:
-            reservation = meter.cap.reserve(model_name, prompt_tokens, max_output)
+            options = {} if row["purpose"] == "embed" else meter.model_handle.options
+            reservation = meter.cap.reserve(model_name, prompt_tokens, max_output, options)
         row = row | {"started": datetime.now(UTC).isoformat(timespec="seconds")}
         start_time = time.perf_counter()
         # A failed request costs nothing, unless it timed out.
         usage: Usage | None = Usage(0, 0)
-        served_model = None
+        served_model = tier = None
         try:
             value, response, reply_columns = send()
             usage = response.usage
             served_model = response.served_model
+            tier = reply_columns.get("tier")
         except Refused as refusal:
             self.add(row | {"status": "overflow" if isinstance(refusal, Overflow) else "refused"})
             raise
@@ -248,7 +257,7 @@ class Account:
             raise CellFailed(meter.mask(message)) from None
         finally:
             if reservation:
-                meter.cap.settle(reservation, [served_model, model_name], usage)
+                meter.cap.settle(reservation, [served_model, model_name], usage, tier)
         response_columns = {
             "served_model": served_model,
             "retries": response.retries,

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from runner.models.metering.ledger import REPLAYED, billed_usage, cached_usage, estimated_usage, total_tokens
-from runner.models.prices import Rate, find_rate
+from runner.models.prices import Rate, find_rate, lacks_tier_price
 
 
 def row_rate(row: Mapping[str, Any], prices: Mapping[str, Any]) -> Rate | None:
@@ -15,6 +15,8 @@ def row_rate(row: Mapping[str, Any], prices: Mapping[str, Any]) -> Rate | None:
     )
     if row["logged_rates"] and not prices.keys() & names:
         return Rate(*row["logged_rates"])
+    if not was_not_sent and lacks_tier_price(names, prices, row["tier"], row["started"]):
+        return None
     usage = billed_usage(row) or estimated_usage(row)
     return find_rate(names, prices, usage.prompt if usage else 0, row["started"], row["tier"])
 

@@ -19,6 +19,7 @@ from runner.targets import search_working_folder_last
 COMMANDS = {
     "audit": "say where the money in your agents' logs goes",
     "run": "run a spec",
+    "mine": "make bug-fix tasks from a repository's history",
     "power": "say how many items, and dollars, a verdict needs",
     "sql": "query the results",
     "report": "show a run as text, Markdown, JSON or a web page",

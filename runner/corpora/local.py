@@ -79,7 +79,9 @@ class FolderReader:
                 collector.skipped["unreadable"] += 1
         collector.forget_other_versions()
         snapshot = collector.snapshot(self._name, {}, root.absolute())
-        list_entries = partial(self._tree_entries, root.resolve(), tracked if is_in_clone else None, snapshot)
+        # A folder of which git knows nothing is a plain one, even under a home folder that is a repository.
+        is_tracked = bool(tracked) or (root / ".git").exists()
+        list_entries = partial(self._tree_entries, root.resolve(), tracked if is_tracked else None, snapshot)
         snapshot = replace(snapshot, tree=Tree(snapshot.corpus, list_entries))
         if is_in_clone:
             history = Repository(root.absolute(), "HEAD", collector, root.absolute())

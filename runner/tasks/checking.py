@@ -1,5 +1,6 @@
 """Runs the commands that check an agent's edits, each in a fresh checkout, and protects their files."""
 
+import os
 import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
@@ -9,11 +10,20 @@ from typing import Protocol
 from runner.contract import Document
 from runner.corpora.globs import Globs
 from runner.corpora.snapshot import Snapshot
+from runner.corpora.tree import File
 from runner.errors import seconds
 from runner.execution.agent.agent_task import StopCheck
 from runner.execution.agent.checkout import checked_out
 from runner.execution.agent.workspace import Workspace
 from runner.io.records import Record
+from runner.tasks.pytest_report import (
+    PLUGIN_FOLDER,
+    PLUGIN_NAME,
+    PYTEST_FLAGS,
+    PytestReport,
+    PytestRules,
+    read_report,
+)
 from runner.tasks.swe_file import Replacement, read_words
 
 # Like test files, these could be edited to make a test command pass without fixing anything.
@@ -33,6 +43,10 @@ _TEST_HARNESS_GLOBS = (
     "Makefile",
     "jest.config.*",
     "vitest.config.*",
+    "*.dist-info/",
+    "*.egg-info/",
+    f"/{PLUGIN_FOLDER}/",
+    f"{PLUGIN_NAME}*",
 )
 # Durations are removed from the output, because they would make identical conversations differ.
 _DURATION = re.compile(r" in \d+\.\d+ ?s\b")
@@ -83,6 +97,9 @@ class CheckOutcome:
     passed: bool
     # A line with the verdict, then the end of the command's output.
     output: str
+    # None if the command was stopped.
+    code: int | None = None
+    report: PytestReport | None = None
 
 
 @dataclass(frozen=True)
@@ -100,20 +117,43 @@ class CheckRunner:
         default_python = "python" if prefix_words else None
         return cls(prefix_words, python or default_python, seconds("task.timeout", timeout))
 
-    def run(self, check: CheckCommand, snapshot: Snapshot, check_stop: StopCheck) -> CheckOutcome:
-        with checked_out(snapshot, check.tests) as checkout:
+    def run(
+        self,
+        check: CheckCommand,
+        snapshot: Snapshot,
+        check_stop: StopCheck,
+        more_tests: Mapping[str, File | None] | None = None,
+        pythonpath: Sequence[str] = (),
+        pytest: PytestRules | None = None,
+    ) -> CheckOutcome:
+        """With `pytest`, the outcomes of single tests decide instead of the exit code."""
+        files: dict[str, str | File | None] = {**(more_tests or {}), **check.tests}
+        command = list(check.command)
+        if pytest:
+            files |= pytest.plugin_files()
+            command += PYTEST_FLAGS
+            pythonpath = [PLUGIN_FOLDER, *pythonpath]
+        with checked_out(snapshot, files) as checkout:
+            environment = {"PYTHONDONTWRITEBYTECODE": "1"}
+            if pythonpath and self.prefix:
+                # A container gets none of our variables, and has the checkout at a path of its own.
+                command = ["env", f"PYTHONPATH={':'.join(pythonpath)}", *command]
+            elif pythonpath:
+                environment["PYTHONPATH"] = os.pathsep.join(str(checkout.root / path) for path in pythonpath)
             placeholders = {"{python}": self.python or sys.executable, "{root}": str(checkout.root)}
             argv = [
                 re.sub("{python}|{root}", lambda match: placeholders[match[0]], word)
-                for word in (*self.prefix, *check.command)
+                for word in (*self.prefix, *command)
             ]
-            result = checkout.run(argv, self.timeout, check_stop, {"PYTHONDONTWRITEBYTECODE": "1"})
-        passed = result.code == 0 and re.search(check.expect or "", result.output, re.MULTILINE) is not None
-        if passed:
-            verdict = "passed"
-        elif result.code is None:
+            result = checkout.run(argv, self.timeout, check_stop, environment)
+            report = read_report(checkout.root) if pytest else None
+        if result.code is None:
             verdict = f"stopped at the limit of output, or of time ({self.timeout:g} s)"
-        else:
+        elif pytest and (problem := pytest.problem(report)):
+            verdict = f"failed: {problem}"
+        elif (result.code and not pytest) or not re.search(check.expect or "", result.output, re.MULTILINE):
             verdict = f"failed, with exit code {result.code}"
+        else:
+            verdict = "passed"
         output_tail = _DURATION.sub("", result.output)[-_MAX_OUTPUT_CHARACTERS:]
-        return CheckOutcome(passed, f"{verdict}\n{output_tail}")
+        return CheckOutcome(verdict == "passed", f"{verdict}\n{output_tail}", result.code, report)

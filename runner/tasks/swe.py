@@ -1,13 +1,15 @@
 """The swe task: an agent fixes bugs, and tests that run in a fresh checkout decide whether it succeeded."""
 
 import json
-from collections.abc import Mapping, Sequence
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from runner.contract import FAILURES, Corpus, Hit, Message, ToolCall
-from runner.corpora.snapshot import Snapshot, changed_paths
-from runner.errors import CellFailed, InputError, one_line
+from runner.corpora.snapshot import Snapshot, changed_paths, without_file
+from runner.errors import CellFailed, InputError
 from runner.evaluation.items import Dataset, Gold, Item
 from runner.evaluation.metrics import AGENT, EVIDENCE, RANKING
 from runner.evaluation.scoring.evidence import measure_evidence
@@ -23,10 +25,15 @@ from runner.models.recorded import ScriptedModel
 from runner.models.tokenizers.truncation import TokenTruncator
 from runner.store.rows import Result
 from runner.tasks import scorecards
-from runner.tasks.checking import CheckRunner, apply_replacements, protected_workspace
+from runner.tasks.checking import CheckRunner
 from runner.tasks.loops.agent import AGENT_LOOP
-from runner.tasks.swe_file import Bug, Replacement, read_bugs
+from runner.tasks.mining.replacements import differing_spans, split_lines
+from runner.tasks.swe_file import Bug, read_bugs
+from runner.tasks.swe_setup import PreparedBug, prepare_bug, snapshot_at_commit
 from runner.tasks.task import Task
+
+# It is not a field of the task, which must be possible to send to a cluster.
+_VERIFY_LOCK = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -48,51 +55,27 @@ class Swe(Task):
         shipped_path = Path(__file__).with_name("swe_django.yaml")
         path = shipped_path if self.path is None else existing_path("task.path", self.path)
         bugs = {}
-        snapshots = {}
         items = []
         for record, bug in read_bugs(path):
             try:
-                broken = _plant_bug(bug, snapshot)
-            except ToolError as error:
-                if self.path is None:
+                start = (
+                    without_file(snapshot_at_commit(snapshot, bug.commit), path) if bug.commit else snapshot
+                )
+                later = snapshot_at_commit(snapshot, bug.tests_from) if bug.tests_from else None
+                bugs[bug.id] = prepare_bug(bug, start, later)
+            except (ToolError, InputError) as error:
+                if self.path is None and isinstance(error, ToolError):
                     raise InputError(
                         "the shipped tasks need corpus=django; for another corpus, set task.path to your own"
                     ) from error
                 raise record.error(f"task {bug.id!r} does not apply to the corpus: {error}") from error
-            bugs[bug.id] = bug
-            snapshots[bug.id] = broken
-            gold = _gold_spans(bug, broken.corpus)
+            gold = _gold_spans(bug, bugs[bug.id].broken.corpus)
             items.append(Item(bug.id, bug.issue, gold, bug.cluster, snapshot=bug.id))
+        snapshots = {name: prepared.broken for name, prepared in bugs.items()}
         check_runner = CheckRunner.from_settings(self.prefix, self.python, self.timeout)
         limits = Limits(self.max_steps, self.max_tokens, self.max_usd)
         agent_task = _SweAgentTask(limits, self.prompts, bugs, check_runner)
         return AgentDataset(items, "tests", snapshots=snapshots, agent_task=agent_task)
-
-
-def _plant_bug(bug: Bug, snapshot: Snapshot) -> Snapshot:
-    """Returns the snapshot with the bug in it. Raises `ToolError` if the bug, tests or fix do not apply."""
-    broken = apply_replacements(_unprotected_workspace(snapshot), bug.bug)
-    # The tree may have a copy of a hidden test that the corpus leaves out.
-    workspace = _unprotected_workspace(broken)
-    copies = [
-        path for path, text in bug.tests.items() if path not in broken.corpus and workspace.text(path) == text
-    ]
-    if copies:
-        workspace.put(dict.fromkeys(copies))
-        broken = workspace.snapshot
-    # Dry runs: the test files must be possible to create, and the fix must apply.
-    new_test_files = [Replacement(path, "", "") for path in bug.tests if workspace.text(path) is None]
-    apply_replacements(_unprotected_workspace(broken), new_test_files)
-    apply_replacements(_create_workspace(bug, broken), bug.fix)
-    return broken
-
-
-def _unprotected_workspace(snapshot: Snapshot) -> Workspace:
-    return Workspace(snapshot, lambda path: False)
-
-
-def _create_workspace(bug: Bug, snapshot: Snapshot) -> Workspace:
-    return protected_workspace(snapshot, [bug], bug.protect)
 
 
 def _gold_spans(bug: Bug, corpus: Corpus) -> tuple[Gold, ...]:
@@ -102,23 +85,30 @@ def _gold_spans(bug: Bug, corpus: Corpus) -> tuple[Gold, ...]:
         if replacement.path not in corpus or not replacement.old:
             continue
         before, match, _ = corpus[replacement.path].text.partition(replacement.old)
-        if match:
-            start = before.count("\n") + 1
-            end = start + match.removesuffix("\n").count("\n")
-            gold.append(Gold(replacement.path, start, end))
-    return tuple(gold)
+        if not match:
+            continue
+        start = before.count("\n") + 1
+        if not bug.commit:
+            gold.append(Gold(replacement.path, start, start + match.removesuffix("\n").count("\n")))
+            continue
+        # A mined edit has unchanged lines too, only to make it unique. An insertion gets the line before it.
+        for first, end, _, _ in differing_spans(split_lines(match), split_lines(replacement.new)):
+            last = max(1, start + end - 1)
+            gold.append(Gold(replacement.path, min(start + first, last), last))
+    return tuple(dict.fromkeys(gold))
 
 
 @dataclass
 class _SweAgentTask(AgentTask):
     limits: Limits
     prompts: Mapping[str, str]
-    bugs: Mapping[str, Bug]
+    bugs: Mapping[str, PreparedBug]
     check_runner: CheckRunner
-    _verified_ids: set[str] = field(default_factory=set)
+    # What is wrong with each task that has been checked, if anything.
+    _problems: dict[str, str | None] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self.digest = value_digest([asdict(bug) for bug in self.bugs.values()])
+        self.digest = value_digest([prepared.bug.digest_fields for prepared in self.bugs.values()])
         self.runs_code = True
 
     def system_prompt(self, k: int) -> str:
@@ -128,34 +118,28 @@ class _SweAgentTask(AgentTask):
         return self.prompts["issue"].replace("{query}", item.query)
 
     def create_workspace(self, item: Item, snapshot: Snapshot) -> Workspace:
-        return _create_workspace(self.bugs[item.id], snapshot)
+        return self.bugs[item.id].workspace()
 
     def tools(self, item: Item, workspace: Workspace, check_stop: StopCheck) -> list[AgentTool]:
         def run_test() -> Observation:
             return Observation(
-                self.check_runner.run(self.bugs[item.id], workspace.snapshot, check_stop).output
+                self.bugs[item.id].run_for_agent(self.check_runner, workspace.snapshot, check_stop).output
             )
 
         return [built_in_tool("edit", workspace.edit, changes_files=True), built_in_tool("test", run_test)]
 
     def reference_model(self) -> ScriptedModel:
-        return ScriptedModel("reference", {name: _reference_replies(bug) for name, bug in self.bugs.items()})
+        bugs = [prepared.bug for prepared in self.bugs.values()]
+        return ScriptedModel("reference", {bug.id: _reference_replies(bug) for bug in bugs})
 
     def verify(self, cell: Cell, check_stop: StopCheck) -> None:
+        """The cells of a sweep share this object, so each task is checked once, however many arms run."""
         for item in cell.dataset.items:
-            if item.id not in self._verified_ids:
-                self._verify_tests(self.bugs[item.id], cell.snapshot_of(item), check_stop)
-                self._verified_ids.add(item.id)
-
-    def _verify_tests(self, bug: Bug, broken: Snapshot, check_stop: StopCheck) -> None:
-        """The tests must fail before the reference fix, and pass after it."""
-        if self.check_runner.run(bug, broken, check_stop).passed:
-            raise CellFailed(f"task {bug.id!r} passes its tests without a fix; make them fail on the bug")
-        fixed = apply_replacements(_create_workspace(bug, broken), bug.fix)
-        result = self.check_runner.run(bug, fixed, check_stop)
-        if not result.passed:
-            output_tail = one_line(result.output)[-400:]
-            raise CellFailed(f"task {bug.id!r} fails even with its reference fix: {output_tail}")
+            with _verifying(check_stop):
+                if item.id not in self._problems:
+                    self._problems[item.id] = self.bugs[item.id].problem(self.check_runner, check_stop)
+            if problem := self._problems[item.id]:
+                raise CellFailed(f"task {item.id!r} {problem}")
 
     def score(self, item: Item, outcome: AgentOutcome, cell: Cell, check_stop: StopCheck) -> Result:
         status = outcome.turn_result.status
@@ -163,7 +147,7 @@ class _SweAgentTask(AgentTask):
         after = outcome.workspace.snapshot
         edited_paths = [] if status in FAILURES else changed_paths(before, after)
         # Without an edit there is no need to run the tests, because `verify` has shown that they fail.
-        is_fixed = bool(edited_paths) and self.check_runner.run(self.bugs[item.id], after, check_stop).passed
+        is_fixed = bool(edited_paths) and self.bugs[item.id].run(self.check_runner, after, check_stop).passed
         truncator = TokenTruncator(outcome.delivered, cell.tokenizer)
         evidence = measure_evidence(
             item, before.corpus, outcome.hits, truncator, len(outcome.delivered), outcome.framing
@@ -187,6 +171,16 @@ class _SweAgentTask(AgentTask):
             scores,
             gold_ranges=evidence.gold_ranges,
         )
+
+
+@contextmanager
+def _verifying(check_stop: StopCheck) -> Iterator[None]:
+    while not _VERIFY_LOCK.acquire(timeout=0.1):
+        check_stop()
+    try:
+        yield
+    finally:
+        _VERIFY_LOCK.release()
 
 
 def _reference_replies(bug: Bug) -> list[Message]:

@@ -3,15 +3,20 @@
 import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 from runner.errors import InputError, unknown
 from runner.execution.agent.workspace import is_plain_path, workspace_path
 from runner.io.records import Record, read_yaml_records
+from runner.tasks.pytest_report import PytestRules, is_pytest
 
-_TASK_KEYS = ("id", "issue", "bug", "fix", "tests", "command", "expect", "protect", "cluster")
+_PYTEST_KEYS = ("fail_to_pass", "ignore", "min_passed")
+_TASK_KEYS = (
+    *("id", "issue", "bug", "fix", "tests", "command", "expect", "protect", "cluster"),
+    *("commit", "tests_from", "pythonpath", *_PYTEST_KEYS),
+)
 _QUOTED = re.compile(r"""'[^']*'|"(?:[^"\\]|\\.)*"|\\.""", re.DOTALL)
 _SHELL_SYNTAX = re.compile(r"&&|[|;<>]|\n\s*\S")
 
@@ -37,6 +42,19 @@ class Bug:
     expect: str | None
     protect: Sequence[str]
     cluster: str
+    # The commit that the task starts at, if it is not the corpus as loaded.
+    commit: str | None = None
+    # A later commit, whose test files take the place of the task's while the command runs.
+    tests_from: str | None = None
+    # The folders of the checkout that Python searches before any installed package.
+    pythonpath: Sequence[str] = ()
+    pytest: PytestRules | None = None
+
+    @property
+    def digest_fields(self) -> dict[str, Any]:
+        """Leaves out the optional fields that are not set, so that adding one changes no stored digest."""
+        optional = ("commit", "tests_from", "pythonpath", "pytest")
+        return {name: value for name, value in asdict(self).items() if value or name not in optional}
 
 
 def read_bugs(path: Path) -> Iterator[tuple[Record, Bug]]:
@@ -73,7 +91,38 @@ def _read_bug(record: Record, bug_id: str) -> Bug:
     cluster = record.text("cluster") or bug_id
     expect = read_expect(record)
     protect = read_words(record, "protect")
-    return Bug(bug_id, issue, bug_edits, fix, tests, command, expect, protect, cluster)
+    commit, tests_from = _read_hash(record, "commit"), _read_hash(record, "tests_from")
+    if tests_from and not commit:
+        raise record.error(f"task {bug_id!r} has 'tests_from', so it needs the 'commit' that it starts at")
+    pythonpath = read_words(record, "pythonpath")
+    if invalid := [path for path in pythonpath if path != "." and not is_plain_path(workspace_path(path))]:
+        raise record.error(f"pythonpath: {invalid[0]!r} is not a folder inside the corpus")
+    return Bug(
+        *(bug_id, issue, bug_edits, fix, tests, command, expect, protect, cluster),
+        commit=commit,
+        tests_from=tests_from,
+        pythonpath=pythonpath,
+        pytest=_read_pytest_rules(record, command),
+    )
+
+
+def _read_hash(record: Record, key: str) -> str | None:
+    value = record.text(key)
+    if value and not re.fullmatch(r"[0-9a-fA-F]{7,64}", value):
+        raise record.error(f"{key!r} must be a commit's hash, since a branch or tag may move")
+    return value or None
+
+
+def _read_pytest_rules(record: Record, command: Sequence[str]) -> PytestRules | None:
+    key = next((key for key in _PYTEST_KEYS if record.fields.get(key)), None)
+    if key is None:
+        return None
+    if not is_pytest(command):
+        raise record.error(f"{key!r} needs a command that runs pytest")
+    min_passed = record.text("min_passed") or "0"
+    if not re.fullmatch(r"[0-9]{1,9}", min_passed):
+        raise record.error(f"'min_passed' must be a whole number, not {min_passed!r}")
+    return PytestRules(read_words(record, "fail_to_pass"), read_words(record, "ignore"), int(min_passed))
 
 
 def read_files(record: Record, key: str) -> dict[str, str]:

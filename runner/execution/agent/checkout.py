@@ -204,7 +204,7 @@ def _as_file(text: str, original: File | None = None) -> File:
     return File(text.encode(), original.mode)
 
 
-def _files_of(snapshot: Snapshot, extra_files: Mapping[str, str | File]) -> dict[str, File]:
+def _files_of(snapshot: Snapshot, extra_files: Mapping[str, str | File | None]) -> dict[str, File]:
     """Returns the snapshot's tree with its edits, or else its documents."""
     tree = snapshot.tree
     corpus = snapshot.corpus
@@ -214,7 +214,10 @@ def _files_of(snapshot: Snapshot, extra_files: Mapping[str, str | File]) -> dict
         files.pop(name, None)
     texts = {doc.id: doc.text for doc in corpus if doc.id in edited or doc.id not in files}
     for name, content in {**texts, **extra_files}.items():
-        files[name] = content if isinstance(content, File) else _as_file(content, files.get(name))
+        if content is None:
+            files.pop(name, None)
+        else:
+            files[name] = content if isinstance(content, File) else _as_file(content, files.get(name))
     # A folder takes the place of a file or link with its name.
     folders = {name.rpartition("/")[0] for name in files}
     folders |= {str(parent) for folder in folders for parent in PurePosixPath(folder).parents}
@@ -232,9 +235,9 @@ def _scratch_folder() -> Iterator[Path]:
 
 @contextmanager
 def checked_out(
-    source: Corpus | Snapshot, extra_files: Mapping[str, str | File] | None = None
+    source: Corpus | Snapshot, extra_files: Mapping[str, str | File | None] | None = None
 ) -> Iterator[Checkout]:
-    """Yields a folder with a snapshot's whole tree, or with a corpus's documents."""
+    """Yields a folder with a snapshot's whole tree, or with a corpus's documents. None removes a file."""
     snapshot = source if isinstance(source, Snapshot) else Snapshot(source)
     with _scratch_folder() as folder:
         checkout = Checkout(folder)

@@ -1,0 +1,1 @@
+"""Makes bug-fix tasks from a repository's history."""

@@ -181,6 +181,9 @@ def _print_summary(result: "MiningResult", lists_commits: bool) -> None:
         print("Dropped, because the commit:")
     for reason, count in result.reasons:
         print(f"{count:>7,}  {reason}")
+    if result.flaky_tests:
+        example = for_terminal(result.flaky_tests[0])
+        print(f"Flaky tests, left out of every task: {len(result.flaky_tests):,}, such as {example}")
     if result.reused_count:
         print(f"The test results of {result.reused_count:,} commits were reused; force=true runs them again.")
 

@@ -24,7 +24,8 @@ def pytest_configure(config: Any) -> None:
 
 
 def pytest_collection_modifyitems(items: list[Any]) -> None:
-    items[:] = [item for item in items if item.nodeid not in _ignored]
+    """The id of a test function stands for all its parameters."""
+    items[:] = [item for item in items if _ignored.isdisjoint((item.nodeid, item.nodeid.split("[")[0]))]
 
 
 def pytest_collectreport(report: Any) -> None:

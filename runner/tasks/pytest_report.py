@@ -13,7 +13,14 @@ PYTEST_FLAGS = ("-p", PLUGIN_NAME, "--continue-on-collection-errors", "--maxfail
 
 
 def is_pytest(command: Sequence[str]) -> bool:
-    return any(PurePosixPath(word).name in ("pytest", "py.test") for word in command)
+    """False for pytest inside a shell's script, which the flags added after the command would not reach."""
+    words = [*command[:1], *(word for word in command[1:] if " " not in word)]
+    return any(PurePosixPath(word).name in ("pytest", "py.test") for word in words)
+
+
+def function_of(test: str) -> str:
+    """Returns a test's id without its parameters."""
+    return test.partition("[")[0]
 
 
 @dataclass(frozen=True)
@@ -39,7 +46,7 @@ class PytestRules:
     """What a passing run is. Every test that is not ignored guards against a fix that breaks it."""
 
     fail_to_pass: Sequence[str] = ()
-    # Tests and files that are not run, since they fail even with the reference fix.
+    # Tests and files that are not run, since they are flaky or fail even with the reference fix.
     ignore: Sequence[str] = ()
     # So that a fix cannot pass by making tests skip or vanish.
     min_passed: int = 0

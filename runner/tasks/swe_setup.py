@@ -12,6 +12,8 @@ from runner.tasks.checking import CheckOutcome, CheckRunner, apply_replacements,
 from runner.tasks.pytest_report import PytestRules
 from runner.tasks.swe_file import Bug, Replacement
 
+_RETRIES = 2
+
 
 @dataclass(frozen=True)
 class PreparedBug:
@@ -28,6 +30,17 @@ class PreparedBug:
         return apply_replacements(self.workspace(), self.bug.fix)
 
     def run(self, runner: CheckRunner, snapshot: Snapshot, check_stop: StopCheck) -> CheckOutcome:
+        """Tries again if only older tests fail, so that a rare flaky failure does not fail a real fix."""
+        outcome = self.run_once(runner, snapshot, check_stop)
+        fail_to_pass = self.bug.pytest.fail_to_pass if self.bug.pytest else ()
+        for _ in range(_RETRIES if fail_to_pass else 0):
+            passed = outcome.report.with_outcome("passed") if outcome.report else ()
+            if outcome.passed or not set(fail_to_pass) <= set(passed):
+                break
+            outcome = self.run_once(runner, snapshot, check_stop)
+        return outcome
+
+    def run_once(self, runner: CheckRunner, snapshot: Snapshot, check_stop: StopCheck) -> CheckOutcome:
         bug = self.bug
         return runner.run(bug, snapshot, check_stop, self.later_tests, bug.pythonpath, bug.pytest)
 

@@ -15,15 +15,17 @@ from hypothesis import strategies as st
 from runner.corpora.git import Git
 from runner.errors import InputError
 from runner.execution.agent.checkout import agent_checkout
-from runner.tasks.checking import CheckRunner
+from runner.tasks.checking import CheckOutcome, CheckRunner
 from runner.tasks.mining.candidates import Dropped, LogEntry, build_candidate, python_path, read_history
 from runner.tasks.mining.issue_text import issue_text
-from runner.tasks.mining.miner import HistoryMiner, _with_clusters
+from runner.tasks.mining.miner import HistoryMiner, MiningResult, _keep_reliable, _with_clusters
 from runner.tasks.mining.replacements import replacements_between
 from runner.tasks.mining.task_file import format_tasks
+from runner.tasks.mining.trials import TrialResult
 from runner.tasks.pytest_report import PytestReport, PytestRules
 from runner.tasks.swe import Swe
 from runner.tasks.swe_file import Bug, Replacement, read_bugs
+from runner.tasks.swe_setup import PreparedBug
 from support import ROOT, calling, commit, git, jsonl, snapshot_of, write
 
 RUNNER = CheckRunner((), None, 60)
@@ -83,6 +85,12 @@ def passes_with(prepared, old, new):
             "Keep blank lines\n\n* They vanish from help",
         ),
         ("修复帮助文本中空行丢失的问题", "修复帮助文本中空行丢失的问题"),
+        ("Commit 0123abcd made help lose lines", "Commit [link] made help lose lines"),
+        (
+            "Return () if help is empty\n\nAmends: 0123abcd\n[1] http://a.invalid/b",
+            "Return () if help is empty",
+        ),
+        ("Keep blank lines in help (fixes #1 and #2)", "Keep blank lines in help"),
         ("Fix #12", None),
         ("Address review feedback and fix tests", None),
         ("Fix _keep_blank in wrap.py", None),
@@ -124,6 +132,7 @@ def test_a_task_file_gives_back_any_text(text):
         ({"pythonpath": ["../x"]}, "not a folder inside"),
         ({"min_passed": "many"}, "whole number"),
         ({"ignore": ["a"], "command": "make test"}, "needs a command that runs pytest"),
+        ({"ignore": ["a"], "command": "sh -c 'cd a; bin/pytest'"}, "needs a command that runs pytest"),
         ({"commit": "a" * 40}, "add corpus=git"),
     ],
 )
@@ -208,12 +217,50 @@ def test_tasks_that_share_a_test_an_issue_or_a_text_share_a_cluster():
     assert [bug.cluster for bug in _with_clusters(bugs, history)] == ["3", "3", "3", "5", "5"]
 
 
+def test_a_test_that_was_flaky_at_one_commit_is_left_out_of_every_task():
+    counts = {"steady": 2, "racy": 3}
+    trials = [
+        (replace(BUG, id="1", tests_from="1"), TrialResult(None, ["steady[a]", "racy[a]"], ["old"], counts)),
+        (replace(BUG, id="2", tests_from="2"), TrialResult(None, ["racy[b]"], [], counts)),
+        (replace(BUG, id="3", tests_from="3"), TrialResult(None, ["steady[b]"], [], counts, ["racy"])),
+    ]
+    result = MiningResult(3)
+    _keep_reliable(trials, result)
+    assert [bug.id for bug in result.bugs] == ["1", "3"]
+    assert result.bugs[0].pytest == PytestRules(["steady[a]"], ["old", "racy"], 2)
+    assert "is flaky" in result.dropped["2"]
+
+
+@pytest.mark.parametrize(
+    ("failures", "passed"), [(["old", None], True), (["old", "old", "old"], False), (["new"], False)]
+)
+def test_only_a_failure_of_older_tests_is_tried_again(monkeypatch, failures, passed):
+    remaining = iter(failures)
+
+    def run_once(*arguments):
+        failure = next(remaining)
+        outcomes = {test: "failed" if test == failure else "passed" for test in ("old", "new")}
+        return CheckOutcome(failure is None, "", 1, PytestReport(outcomes, []))
+
+    monkeypatch.setattr(PreparedBug, "run_once", run_once)
+    prepared = PreparedBug(replace(BUG, pytest=PytestRules(["new"])), snapshot_of({}))
+    assert prepared.run(RUNNER, prepared.broken, never_stop).passed == passed
+    assert list(remaining) == []
+
+
 def test_pytest_tasks_guard_old_tests_ignore_stale_ones_and_hide_the_new(tmp_path):
     folder = bug_history("shop", ())
     stale = {
         "tests/test_gone.py": "import gone\n",
         "tests/test_old.py": "def test_old():\n    assert False\n",
     }
+    # Its second case fails only in the last run after the fix.
+    stale["tests/test_racy.py"] = f"""import pytest
+@pytest.mark.parametrize("n", [1, 2])
+def test_racy(n):
+    with open({str(tmp_path / "runs")!r}, "a") as file:
+        assert file.write("x") and file.tell() != 8
+"""
     commit(folder, "Old tests", stale | {"pytest.ini": "[pytest]\naddopts = -x\n"})
     message, (old, new), (call, value) = FIXES[0]
     add_fix(folder, message, old, new, case("half", call, value))
@@ -223,7 +270,14 @@ def test_pytest_tasks_guard_old_tests_ignore_stale_ones_and_hide_the_new(tmp_pat
     (bug,) = mine(folder, command).bugs
     assert bug.issue == "Round prices that end in half a cent up"
     assert bug.pytest == PytestRules(
-        [f"{TESTS}::TestPrices::test_half"], ["tests/test_gone.py", "tests/test_old.py::test_old"], 2
+        [f"{TESTS}::TestPrices::test_half"],
+        [
+            "tests/test_gone.py",
+            "tests/test_old.py::test_old",
+            "tests/test_racy.py::test_racy",
+            "tests/test_racy.py::test_racy[2]",
+        ],
+        2,
     )
     dataset = load_tasks(folder, [bug])
     assert [(gold.document, gold.start, gold.end) for gold in dataset.items[0].gold] == [(SOURCE, 2, 2)]

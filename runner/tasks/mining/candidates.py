@@ -151,14 +151,11 @@ def _changed_lines(versions: Collection[tuple[str, str]]) -> tuple[list[str], li
 
 
 def _write_issue(entry: LogEntry, before: Snapshot, added: str, added_to_tests: str, old_code: str) -> str:
-    known_words = {word for document in before.corpus for word in _WORD.findall(document.text)}
-    new_names = _defined_names(added) - known_words
+    new_names = _new_names(added, before.corpus)
     needed = new_names & set(_WORD.findall(added_to_tests))
     # A new public name that the tests call is part of the request. Any other is part of the solution.
     hidden = {name for name in new_names if name.startswith("_") or name not in needed}
-    hidden |= {
-        name for name in _defined_names(added_to_tests) - known_words if name.lower().startswith("test")
-    }
+    hidden |= {name for name in _new_names(added_to_tests, before.corpus) if name.lower().startswith("test")}
     looks_like_code = [name for name in hidden if re.search(r"_|[a-z][A-Z]", name)]
     issue = issue_text(entry.message, entry.paths, looks_like_code, added, old_code)
     if issue is None:
@@ -168,8 +165,13 @@ def _write_issue(entry: LogEntry, before: Snapshot, added: str, added_to_tests: 
     return issue
 
 
-def _defined_names(code: str) -> set[str]:
-    return {declared or assigned for declared, assigned in _DEFINED.findall(code)}
+def _new_names(code: str, corpus: Corpus) -> set[str]:
+    """Returns the names that the code defines, and that are no word of the corpus."""
+    names = {declared or assigned for declared, assigned in _DEFINED.findall(code)}
+    for document in corpus:
+        if any(name in document.text for name in names):
+            names.difference_update(_WORD.findall(document.text))
+    return names
 
 
 def _import_root(path: str, snapshot: Snapshot) -> str:

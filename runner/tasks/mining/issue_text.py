@@ -8,6 +8,8 @@ from runner.errors import one_line
 from runner.evaluation.gold.commit_titles import is_vague
 
 _MIN_WORDS = 4
+# The rest of a longer message is a pasted log or list, on which the patterns below would be slow.
+_MAX_CHARACTERS = 4000
 _FENCED = re.compile(r"^[ \t]*(```|~~~).*?(^[ \t]*\1[^\n]*$|\Z)", re.MULTILINE | re.DOTALL)
 # A pasted diff or diffstat runs to the end of the message, as does git's list of conflicts.
 _DIFF = re.compile(r"^(diff --git |--- \S|---$|@@ -\d|Index: |#? ?Conflicts:).*", re.MULTILINE | re.DOTALL)
@@ -20,17 +22,17 @@ _TRAILER = re.compile(
 _CODE_LINE = re.compile(r"\t|    |\s*(>>>|\.\.\.) |[-+](\t|  )|\s*[\w.\[\]]+ [-+|]?= \S|.*[{};]$(?<![a-z];)")
 _POINTER = r"""(?: <?https?://[^\s)>]*[^\s).,>]>? | [\w./-]*[\#!]\d+\b | \b(?:gh-|GH-|PR\ ?)\d+\b
     | \b(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{7,64}\b )"""
+_POINTERS = rf"{_POINTER} (?: ,?\ (?:and\ )? {_POINTER} )*"
 # A link, hash or issue number, with the words that only introduce it.
-_REFERENCE = re.compile(
-    rf"""(?: \b(?i:clos(?:es?|ed|ing)|fix(?:e[sd]|ing)?|resolve[sd]?|address(?:es)?|refs?|references?|see|also
-        |related|relates|reported|introduced|follow[-\ ]?up|issues?|bug|ticket|PR|commit
-        |in|by|to|of|for|from|since|and)
-        :?[\ ]+ ){{0,4}} {_POINTER} (?: ,?\ (?:and\ )? {_POINTER} )*""",
-    re.VERBOSE,
-)
+_REFERENCE = rf"""(?: \b(?i:clos(?:es?|ed|ing)|fix(?:e[sd]|ing)?|resolve[sd]?|address(?:es)?|amends?|refs?
+    |references?|see|also|related|relates|reported|introduced|follow[-\ ]?up|issues?|bug|ticket|PR|commit
+    |in|on|by|to|of|for|from|since|and) :?[\ ]+ ){{0,4}} {_POINTERS}"""
+# One that its sentence cannot do without, as in "Commit 0123abc broke the help".
+_REFERENCE_IN_SENTENCE = re.compile(rf"{_POINTERS} (?=\ [a-z])(?!\ and\ {_POINTER})", re.VERBOSE)
+_WHOLE_REFERENCE = re.compile(rf"[(\[] {_REFERENCE} [)\]] | \[\d+\]:?\ {_POINTER} | {_REFERENCE}", re.VERBOSE)
 _MARKDOWN_LINK = re.compile(r"\[([^\]]*)\]\(https?://[^)]*\)")
 _INLINE_CODE = re.compile(r"`+([^`]+)`+")
-_PLACEHOLDER = re.compile(r"\[(file|name|code)\]")
+_PLACEHOLDER = re.compile(r"\[(file|name|code|link)\]")
 
 
 def issue_text(
@@ -40,13 +42,12 @@ def issue_text(
 
     `paths` are the files that the commit changed, and `added_code` the lines that its fix added.
     """
-    subject, _, body = message.strip().partition("\n")
+    subject, _, body = message.strip()[:_MAX_CHARACTERS].partition("\n")
     stems = {_stem(path).lower() for path in paths}
     # As in "parser: accept tabs" or "fix(parser): accept tabs".
     scope = re.match(r"(?:(\w+)\()?([\w./-]+)\)?!?: +|\[([\w./-]+)\] +", subject)
     if scope and _stem(scope[2] or scope[3]).lower() in stems:
         subject = (f"{scope[1]}: " if scope[1] else "") + subject[scope.end() :]
-    # A subject that was wrapped goes on in the next line.
     paragraphs = _paragraphs(f"{subject}\n{_DIFF.sub('', _FENCED.sub('', body))}")
     files = _any_of(name for path in paths for name in _spellings(path))
     names = _any_of(hidden_names)
@@ -59,9 +60,10 @@ def issue_text(
 
     kept = []
     for paragraph in paragraphs:
-        text = _REFERENCE.sub("", _MARKDOWN_LINK.sub(r"\1", paragraph))
+        text = _REFERENCE_IN_SENTENCE.sub("[link]", _MARKDOWN_LINK.sub(r"\1", paragraph))
+        text = _WHOLE_REFERENCE.sub("", text)
         text = _INLINE_CODE.sub(hide_code, text)
-        text = re.sub(rf"`*(?<![\w-])(?:[\w.-]+/)*(?:{files})(?!\w)(?::\d+)?`*", "[file]", text)
+        text = re.sub(rf"(?<![\w-])(?:[\w.-]+/)*(?:{files})(?!\w)(?::\d+)?", "[file]", text)
         text = re.sub(rf"(?<!\w)(?:{names})(?!\w)", "[name]", text)
         text = _tidy(text)
         is_copied = len(text) > 20 and text in added_code and text not in old_code and "(" in text
@@ -107,8 +109,8 @@ def _any_of(words: Iterable[str]) -> str:
 
 
 def _tidy(text: str) -> str:
-    """Removes the brackets and punctuation that held a reference."""
-    text = re.sub(r"(?<![\w\]])(\([\s,;]*\)|\[\s*\])(?!`)", "", text)
+    """Removes the punctuation that held a reference or a name."""
+    text = re.sub(r"`+(\[(?:file|name)\])`+", r"\1", text)
     text = re.sub(r"\s+([.,;:])(?=\s|$)", r"\1", one_line(text))
     text = re.sub(r"[.,;]+([.,;])(?=\s|$)", r"\1", text)
     return re.sub(r"^[.,;:]+\s+|[\s,;:]+$", "", text)

@@ -1,6 +1,5 @@
-"""Runs each candidate's tests before and after its fix, and keeps those that go from failing to passing."""
+"""Goes through a history, and keeps the commits that make reliable tasks. It saves its progress."""
 
-import re
 import shutil
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -13,7 +12,7 @@ from runner.errors import CellFailed, InputError, one_line
 from runner.io.digests import value_digest
 from runner.io.downloads.cache import disk_cached
 from runner.io.folders import cache_folder
-from runner.tasks.checking import CheckOutcome, CheckRunner
+from runner.tasks.checking import CheckRunner
 from runner.tasks.mining.candidates import (
     CandidateFix,
     Dropped,
@@ -22,13 +21,9 @@ from runner.tasks.mining.candidates import (
     python_path,
     read_history,
 )
-from runner.tasks.pytest_report import PytestRules, is_pytest
+from runner.tasks.mining.trials import FLAKY, FixTrial, TrialResult, never_stop
+from runner.tasks.pytest_report import PytestRules, function_of, is_pytest
 from runner.tasks.swe_file import Bug
-from runner.tasks.swe_setup import PreparedBug
-
-_PYTEST_FILE = re.compile(r"(^|/)(test_[^/]*|[^/]*_test)\.py$")
-_PASSES_BEFORE = "has no test that fails before the fix"
-_FAILS_AFTER = "has no failing test that the fix makes pass here"
 
 
 @dataclass
@@ -40,6 +35,7 @@ class MiningResult:
     dropped: dict[str, str] = field(default_factory=dict)
     # The commits whose tests an earlier run had already tried.
     reused_count: int = 0
+    flaky_tests: list[str] = field(default_factory=list)
 
     @property
     def read_count(self) -> int:
@@ -73,6 +69,7 @@ class HistoryMiner:
         history = read_history(repository)
         result = MiningResult(len(history))
         digests = set()
+        trials: list[tuple[Bug, TrialResult]] = []
         for entry in history:
             if len(result.bugs) == max_tasks:
                 break
@@ -81,7 +78,8 @@ class HistoryMiner:
                 candidate = build_candidate(entry, repository, self.command, self.max_lines)
                 if candidate.digest in digests:
                     raise Dropped("is the same fix as another task")
-                result.bugs.append(self._checked_bug(candidate, result))
+                trials.append((candidate.prepared.bug, self._trial_result(candidate, result)))
+                _keep_reliable(trials, result)
                 digests.add(candidate.digest)
             except Dropped as reason:
                 result.dropped[entry.id] = str(reason)
@@ -93,7 +91,7 @@ class HistoryMiner:
         rules = PytestRules() if is_pytest(self.command) else None
         bug = Bug("head", "", (), (), {}, self.command, self.expect, (), "")
         try:
-            outcome = self.runner.run(bug, self.head, _never_stop, {}, python_path(self.head), rules)
+            outcome = self.runner.run(bug, self.head, never_stop, {}, python_path(self.head), rules)
         except CellFailed as error:
             raise InputError(f"--test: {error}") from error
         if not (outcome.report.with_outcome("passed") if outcome.report else outcome.passed):
@@ -103,82 +101,37 @@ class HistoryMiner:
                 f" but it {verdict}: {one_line(output)[-400:]}"
             )
 
-    def _checked_bug(self, candidate: CandidateFix, result: MiningResult) -> Bug:
+    def _trial_result(self, candidate: CandidateFix, result: MiningResult) -> TrialResult:
         bug = candidate.prepared.bug
+        is_reused = True
 
-        def check() -> dict[str, Any]:
-            result.reused_count -= 1
+        def run_trial() -> dict[str, Any]:
+            nonlocal is_reused
+            is_reused = False
             try:
-                checked = self._check_twice(candidate)
+                return asdict(FixTrial(candidate, self.runner, self.expect).run())
             except Dropped as reason:
                 return {"dropped": str(reason)}
             except CellFailed:
                 return {"dropped": "has no such test command, or cannot be checked out"}
-            return {"expect": checked.expect, "pytest": checked.pytest and asdict(checked.pytest)}
 
-        result.reused_count += 1
         key = [bug.tests_from, [asdict(edit) for edit in bug.fix], bug.pythonpath]
-        saved = disk_cached(self._progress_folder, key, check)
+        saved = disk_cached(self._progress_folder, key, run_trial)
+        result.reused_count += is_reused
         if "dropped" in saved:
             raise Dropped(saved["dropped"])
-        return replace(bug, expect=saved["expect"], pytest=saved["pytest"] and PytestRules(**saved["pytest"]))
+        return TrialResult(**saved)
 
-    def _check_twice(self, candidate: CandidateFix) -> Bug:
-        """The first pair of runs finds what a passing run is. The second runs the task as an agent's will."""
-        prepared = candidate.prepared
-        if is_pytest(self.command):
-            bug = replace(prepared.bug, expect=self.expect, pytest=self._find_pytest_rules(candidate))
+
+def _keep_reliable(trials: Sequence[tuple[Bug, TrialResult]], result: MiningResult) -> None:
+    """Two runs often miss a flaky test, so one that was flaky at any commit is left out of every task."""
+    result.flaky_tests = sorted({name for _, trial in trials for name in trial.flaky})
+    result.bugs = []
+    for bug, trial in trials:
+        if reliable := trial.apply_to(bug, set(result.flaky_tests)):
+            result.bugs.append(reliable)
         else:
-            bug = replace(prepared.bug, expect=self._find_expected_output(prepared))
-        if replace(prepared, bug=bug).problem(self.runner, _never_stop):
-            raise Dropped("is flaky: the second check disagreed with the first")
-        return bug
-
-    def _run(self, prepared: PreparedBug, snapshot: Snapshot, **settings: Any) -> CheckOutcome:
-        prepared = replace(prepared, bug=replace(prepared.bug, **settings))
-        outcome = prepared.run(self.runner, snapshot, _never_stop)
-        if outcome.code is None:
-            raise Dropped("has tests that reach the limit of time or output")
-        return outcome
-
-    def _find_expected_output(self, prepared: PreparedBug) -> str | None:
-        if self._run(prepared, prepared.broken).passed:
-            raise Dropped(_PASSES_BEFORE)
-        after = self._run(prepared, prepared.fixed(), expect=self.expect)
-        if not after.passed:
-            raise Dropped("has tests that still fail after the fix")
-        return self.expect or _last_line_pattern(after.output.partition("\n")[2])
-
-    def _find_pytest_rules(self, candidate: CandidateFix) -> PytestRules:
-        prepared = candidate.prepared
-        # Most commits are dropped by the first run, so it has only the test files that they change.
-        changed = [path for path, file in prepared.later_tests.items() if file and _PYTEST_FILE.search(path)]
-        test_files = [document.id for document in prepared.broken.corpus if _PYTEST_FILE.search(document.id)]
-        others = [path for path in test_files if changed and path not in changed]
-        before = self._run(prepared, prepared.broken, pytest=PytestRules(ignore=others)).report
-        if before and set(before.installed) & set(candidate.packages):
-            raise Dropped("has tests that import an installed copy, not the checkout")
-        if before and not before.with_outcome("failed"):
-            raise Dropped(_PASSES_BEFORE)
-        after = self._run(prepared, prepared.fixed(), pytest=PytestRules()).report
-        if after is None or not after.with_outcome("passed"):
-            raise Dropped("has tests that do not run here")
-        passed = after.with_outcome("passed")
-        # Without a report, the bug kept pytest from starting.
-        fail_to_pass = [test for test in passed if before is None or before.has_failed(test)]
-        if not fail_to_pass:
-            raise Dropped(_FAILS_AFTER)
-        return PytestRules(fail_to_pass, after.with_outcome("failed"), len(passed))
-
-
-def _never_stop() -> None:
-    """Ctrl-C interrupts the main thread, which runs the tests."""
-
-
-def _last_line_pattern(output: str) -> str | None:
-    """Matches the last line whatever its numbers, so that exiting early with code 0 does not pass."""
-    line = output.strip().rpartition("\n")[2].strip()
-    return r"[\d.]+".join(map(re.escape, re.split(r"\d[\d.]*", line[:200]))) or None
+            result.dropped[bug.tests_from or bug.id] = FLAKY
 
 
 def _with_clusters(bugs: Sequence[Bug], history: Sequence[LogEntry]) -> list[Bug]:
@@ -187,9 +140,7 @@ def _with_clusters(bugs: Sequence[Bug], history: Sequence[LogEntry]) -> list[Bug
     groups: list[tuple[set[tuple[str, str]], list[str]]] = []
     for bug in bugs:
         marks = {("text", bug.issue), *(("issue", number) for number in closed_issues[bug.tests_from or ""])}
-        marks |= {
-            ("test", test.partition("[")[0]) for test in (bug.pytest.fail_to_pass if bug.pytest else ())
-        }
+        marks |= {("test", function_of(test)) for test in (bug.pytest.fail_to_pass if bug.pytest else ())}
         ids = [bug.id]
         for group in [group for group in groups if group[0] & marks]:
             groups.remove(group)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from runner.contract import Overflow, Refused
+from runner.contract import Completion, Message, Overflow, Refused, Unavailable
 from runner.errors import (
     CellFailed,
     InputError,
@@ -19,8 +19,11 @@ from runner.errors import (
     without_credentials,
 )
 from runner.io.digests import value_digest
-from runner.models.refusals import is_retryable, refusal
+from runner.models.refusals import error_in, implied_status, is_retryable, refusal, tool_limit
+from runner.models.stops import read_stop
 from runner.models.tiers import served_tier
+from runner.models.usage import usage_or_none
+from runner.models.wire import content_text
 
 if TYPE_CHECKING:
     from tenacity import RetryCallState
@@ -61,8 +64,7 @@ class LiveModel:
         seconds("model.timeout", self.timeout)
         if not isinstance(self.options, dict | None):
             raise InputError(f"model.options must be a mapping, not {self.options!r}")
-        if reserved := _RESERVED_OPTIONS & set(self.options or ()):
-            raise InputError(f"model.options cannot set {min(reserved)!r}, which ctxbench sets itself")
+        self._refuse_options(_RESERVED_OPTIONS)
         if not isinstance(self.temperature, int | float | None):
             raise InputError(f"model.temperature must be a number, not {self.temperature!r}")
         # Read the variable here rather than in the SDK, so that the URL is part of the cell's key.
@@ -74,6 +76,10 @@ class LiveModel:
         except importlib.metadata.PackageNotFoundError as error:
             raise InputError(f'model={self.provider} needs its SDK: pip install ".[live]"') from error
         self.digest = value_digest([without_credentials(self.url), sdk_version])
+
+    def _refuse_options(self, names: set[str]) -> None:
+        if reserved := names & set(self.options or ()):
+            raise InputError(f"model.options cannot set {min(reserved)!r}, which ctxbench sets itself")
 
     @property
     def key(self) -> str:
@@ -94,8 +100,15 @@ class LiveModel:
         body.update(self.options or {})
         return body
 
-    def _served_tier(self, body: Mapping[str, Any]) -> str | None:
-        return served_tier(self.options or {}, body, body.get("usage"))
+    def _completion(self, body: dict[str, Any], message: Message, retries: int) -> Completion:
+        return Completion(
+            message=message,
+            usage=usage_or_none(body.get("usage")),
+            served_model=content_text(body.get("model")) or None,
+            stop=read_stop(body),
+            retries=retries,
+            tier=served_tier(self.options or {}, body, body.get("usage")),
+        )
 
     def _send(self, request: Callable[[], Any]) -> tuple[dict[str, Any], int]:
         """Returns the response's JSON body and the number of retries that it took."""
@@ -104,7 +117,13 @@ class LiveModel:
             body = json.loads(response.http_response.content)
         except ValueError:
             body = None
-        if not isinstance(body, dict) or body.keys().isdisjoint(("choices", "content", "data")):
+        if error := error_in(body):
+            message = json.dumps(error)
+            usage = usage_or_none(body.get("usage"))
+            if usage and usage.prompt:
+                raise NoReply(f"{without_credentials(self.url)} failed during its reply: {message[:400]}")
+            raise self._failure(implied_status(message), message)
+        if not isinstance(body, dict) or body.keys().isdisjoint(("choices", "content", "output", "data")):
             excerpt = one_line(response.http_response.text)[:200]
             raise CellFailed(
                 f"{without_credentials(self.url)} sent no reply of {self.provider}'s API: {excerpt}"
@@ -134,14 +153,16 @@ class LiveModel:
         except sdk.APITimeoutError:
             raise NoReply(f"{url}: no reply in {self.timeout:g} s (model.timeout)") from None
         except sdk.APIError as error:
-            message = one_line(error)[:400]
-            kind = refusal(getattr(error, "status_code", None), message)
-            if kind == "overflow":
-                raise Overflow(f"{kind}: {message}") from None
-            if kind:
-                raise Refused(f"{kind}: {message}") from None
-            raise CellFailed(f"{url}: {message}") from None
+            raise self._failure(getattr(error, "status_code", None), one_line(error)) from None
         return response, retrying.statistics["attempt_number"] - 1
+
+    def _failure(self, status: int | None, message: str) -> Exception:
+        if reason := tool_limit(status, message):
+            return Unavailable(reason)
+        if kind := refusal(status, message):
+            return (Overflow if kind == "overflow" else Refused)(f"{kind}: {message[:400]}")
+        advice = "; set model.api=responses" if "v1/responses" in message and "chat" in message else ""
+        return CellFailed(f"{without_credentials(self.url)}: {message[:400]}{advice}")
 
 
 def _seconds_before_retry(state: "RetryCallState") -> float:
@@ -166,3 +187,9 @@ def parsed_arguments(arguments: str) -> dict[str, Any]:
     except (ValueError, RecursionError):
         value = None
     return value if isinstance(value, dict) else {"malformed": arguments}
+
+
+def valid_arguments(arguments: str) -> str:
+    """Valid arguments are sent back verbatim, since reformatting them would break the cached prefix."""
+    parsed = parsed_arguments(arguments)
+    return json.dumps(parsed) if parsed in ({}, {"malformed": arguments}) else arguments

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from runner.models.wire import get_nested
+from runner.models.wire import first_item, get_nested
 
 _LIMIT_OR_CONFIG_ERROR = re.compile(
     r"rate[ _]limit|per (minute|day)|throttl|quota|too many requests"
@@ -26,6 +26,7 @@ _OVERFLOW_WORDINGS = (
 )
 _OVERFLOW = re.compile("|".join(_OVERFLOW_WORDINGS), re.I)
 _CONTENT_FILTER = re.compile(r"content[ _](filter|policy)|invalid_prompt|(bio|cyber)_policy", re.I)
+_TOOL_LIMIT = re.compile(r"tools\W+(?:array too long|maximum number of items)\D{0,60}(\d+)", re.I)
 _BAD_REQUEST = re.compile(r"invalid_request_error|\"code\": 4(00|13|22)\b")
 
 
@@ -38,6 +39,17 @@ def refusal(status: int | None, error_text: str) -> str | None:
     return "refused" if _CONTENT_FILTER.search(error_text) else None
 
 
+def tool_limit(status: int | None, error_text: str) -> str | None:
+    """Says why the arm cannot run on this model, if the error is that it offers too many tools."""
+    match = _TOOL_LIMIT.search(error_text) if status in (400, 422) else None
+    if not match:
+        return None
+    return (
+        f"the provider takes at most {match[1]} tools in a request, and this arm offers more;"
+        " use an arm with a shortlist, a smaller catalog or another provider"
+    )
+
+
 def is_retryable(status: int | None) -> bool:
     """Whether a retry may succeed. A status of None means that the connection failed."""
     return status is None or status in (408, 429) or status >= 500
@@ -45,7 +57,8 @@ def is_retryable(status: int | None) -> bool:
 
 def error_in(event: Any) -> Any:
     """Returns the error that an event or a body reports under an HTTP status of 200, or None."""
-    error = get_nested(event, "error") or get_nested(event, "response", "error")
+    holders = (event, get_nested(event, "response"), first_item(get_nested(event, "choices")))
+    error = next(filter(None, (get_nested(holder, "error") for holder in holders)), None)
     return error or (event if get_nested(event, "type") in ("error", "response.failed") else None)
 
 

@@ -14,18 +14,20 @@ _STATUS_BY_STOP = {
     "model_context_window_exceeded": "window_full",
     # Mistral's word for it.
     "model_length": "window_full",
-    **dict.fromkeys(
-        ("pause_turn", "server_timeout", "schema_enforcement_failed", "max_messages", "incomplete"),
-        "incomplete",
-    ),
+    "pause_turn": "incomplete",
+    "server_timeout": "incomplete",
+    "schema_enforcement_failed": "incomplete",
+    "max_messages": "incomplete",
     "reasoning_deadline_exceeded": "incomplete",
+    "incomplete": "incomplete",
 }
-REASONS = {
-    "output_limit": "the reply was cut off at the output limit (model.max_output)",
-    "declined": "the model declined to answer",
-    "filtered": "the provider's content filter stopped the reply",
-    "window_full": "the reply was cut off because the model's context window was full",
-    "incomplete": "the provider ended the reply before the model had finished",
+# The reason that an item gives if its conversation ends on a request with this status.
+CUT_SHORT = {
+    "output_limit": "output_limit: the reply was cut off at its limit of tokens (model.max_output)",
+    "declined": "declined: the model declined to answer",
+    "filtered": "filtered: the provider's content filter stopped the reply",
+    "window_full": "window_full: the reply was cut off because the model's context window was full",
+    "incomplete": "incomplete: the provider ended the reply before the model had finished",
 }
 
 

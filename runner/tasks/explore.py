@@ -82,7 +82,7 @@ class _ExploreAgentTask(AgentTask):
 
     def score(self, item: Item, outcome: AgentOutcome, cell: Cell, check_stop: StopCheck) -> Result:
         corpus = outcome.workspace.corpus
-        status = outcome.turn_result.status
+        status = outcome.turn_result.answer_status
         reason = outcome.turn_result.reason
         # None if the answer cannot be parsed, and empty if the agent answered "none".
         citations = parse_citations(outcome.turn_result.answer, outcome.workspace)

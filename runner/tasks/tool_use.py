@@ -195,7 +195,13 @@ class _ToolUseAgentTask(AgentTask):
         context = "".join(f"{schema}\n" for schema in offered_schemas)
         gold_ranges = find_ranges(context, [outcome.workspace.corpus[name].schema for name in item.qrels])
         return Result(
-            item, turn_result.status, turn_result.reason, hits, context, scores, gold_ranges=gold_ranges
+            item,
+            turn_result.answer_status,
+            turn_result.reason,
+            hits,
+            context,
+            scores,
+            gold_ranges=gold_ranges,
         )
 
 

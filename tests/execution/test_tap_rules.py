@@ -9,6 +9,7 @@ import pytest
 import requests
 from backports import zstd
 
+from runner.contract import Unavailable
 from runner.errors import CellFailed
 from runner.execution.agent.limits import Limits
 from runner.execution.proxy.limiter import ProxyLimiter
@@ -201,3 +202,37 @@ def test_the_cap_holds_at_fast_prices(provider):
         statuses = [session.post("messages", speed="fast", max_tokens=1000).status_code for _ in range(4)]
     assert statuses == [200, 200, 403, 403]
     assert (provider.total("input", "read") * 10 + provider.total("output") * 50) / 1e6 <= 0.14
+
+
+def test_without_a_prompt_cache_an_agents_thinking_stays_valid(provider):
+    provider.thinks = True
+    mark = {"cache_control": {"type": "ephemeral"}}
+    fields = {"model": "claude-fable-5-1", "system": [{"type": "text", "text": "Be brief."} | mark]}
+    with limited(provider, prompt_cache="none") as session:
+        reply = {"role": "assistant", "content": session.post("messages", **fields).json()["content"]}
+        follow_up = {"role": "user", "content": [{"type": "text", "text": "And then?"} | mark]}
+        assert session.post("messages", **fields, messages=[*MESSAGES, reply, follow_up]).ok
+    assert [row["billed_cache_read"] + row["billed_cache_write"] for row in session.rows] == [0, 0]
+
+
+def test_an_agent_whose_last_reply_was_cut_short_is_told_apart(provider):
+    def cut_off_first(number, events):
+        if number == 1:
+            events[-2]["delta"]["stop_reason"] = "refusal"
+        return events
+
+    provider.edit = cut_off_first
+    with limited(provider) as session:
+        session.post("messages", stream=True, tools=[{"name": "grep"}])
+        # Such as a request for the conversation's title.
+        session.post("messages")
+    session.limiter.finish(has_succeeded=True)
+    assert [row["status"] for row in session.rows] == ["declined", "ok"]
+    assert session.limiter.limit_reached.startswith("declined: ")
+
+
+def test_an_agent_with_too_many_tools_is_unavailable(provider):
+    with limited(provider) as session:
+        session.post("chat/completions", tools=[{"name": f"tool_{number}"} for number in range(129)])
+    with pytest.raises(Unavailable, match="at most 128 tools"):
+        session.limiter.finish(has_succeeded=False)

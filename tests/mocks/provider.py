@@ -8,6 +8,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from rapidfuzz.distance import Prefix
 
+from mocks import provider_rules as rules
+
 KEY = "sk-test-0123456789abcdef"
 # Its tokens are five characters long, so no estimate of ours can pass for its usage.
 WIDTH = 5
@@ -30,6 +32,9 @@ class Provider:
         self.has_usage = True
         # Called with each request's number and its reply's events, or its one body. It returns those to send.
         self.edit = lambda number, events: events
+        # Whether Claude thinks before each reply.
+        self.thinks = False
+        self.breakpoints = rules.BreakpointCache()
         self.stream_type = "text/event-stream"
         # The tier of a request to OpenAI that names none, and whether a dearer tier has capacity.
         self.project_tier = "default"
@@ -44,6 +49,12 @@ class Provider:
         return tier if self.has_fast_capacity else "default"
 
     def bill(self, body, said):
+        output = len(str(said)) // WIDTH + 1
+        if rules.has_breakpoints(body):
+            with self.lock:
+                read, written, rest = self.breakpoints.use(body, WIDTH)
+                self.billed.append({"input": written + rest, "read": read, "output": output})
+            return {"input": written + rest, "read": read, "output": output, "written": written}
         plain = re.sub(
             r', "cache_control": \{[^}]*\}',
             "",
@@ -55,7 +66,7 @@ class Provider:
             shared = max((Prefix.similarity(plain, earlier) for earlier in self.prompts), default=0)
             self.prompts.append(plain)
             read = shared // WIDTH if shared > 200 else 0
-            bill = {"input": len(plain) // WIDTH - read, "read": read, "output": len(str(said)) // WIDTH + 1}
+            bill = {"input": len(plain) // WIDTH - read, "read": read, "output": output}
             self.billed.append(bill)
         return bill
 
@@ -100,7 +111,7 @@ def openai_events(body, said, bill, number):
 def responses_events(body, said, bill, number):
     usage = {
         "input_tokens": bill["input"] + bill["read"],
-        "input_tokens_details": {"cached_tokens": bill["read"]},
+        "input_tokens_details": {"cached_tokens": bill["read"], "cache_write_tokens": bill.get("written", 0)},
         "output_tokens": bill["output"],
         "output_tokens_details": {"reasoning_tokens": 1},
     }
@@ -138,10 +149,10 @@ def name_tier(provider, body, events):
 
 
 def anthropic_events(body, said, bill, number):
-    is_marked = "cache_control" in json.dumps(body)
+    written = bill.get("written", bill["input"] if "cache_control" in json.dumps(body) else 0)
     usage = {
-        "input_tokens": 0 if is_marked else bill["input"],
-        "cache_creation_input_tokens": bill["input"] if is_marked else 0,
+        "input_tokens": bill["input"] - written,
+        "cache_creation_input_tokens": written,
         "cache_read_input_tokens": bill["read"],
         "output_tokens": bill["output"],
     }
@@ -209,6 +220,8 @@ class Handler(BaseHTTPRequestHandler):
             provider.at_once -= 1
         if self.path not in (*EVENTS_BY_PATH, "/v1/embeddings"):
             fault = 404, self.path
+        elif not fault and (broken := rules.broken_rule(self.path, body)):
+            fault = 400, broken
         if fault:
             return self.send(fault[0], json.dumps({"error": {"message": fault[1]}}))
         if self.path.endswith("/embeddings"):
@@ -216,6 +229,8 @@ class Handler(BaseHTTPRequestHandler):
         said = provider.reply(body)
         events = EVENTS_BY_PATH[self.path](body, said, provider.bill(body, said), number)
         name_tier(provider, body, events)
+        if not body.get("stream"):
+            rules.sign(body, events[0], provider.thinks)
         events = provider.edit(number, events)
         if not body.get("stream"):
             return self.send(200, json.dumps(events[0] | ({} if provider.has_usage else {"usage": None})))

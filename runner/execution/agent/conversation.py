@@ -1,5 +1,6 @@
 """The agent loop: call the model, run its tool calls, and repeat until it answers or reaches a limit."""
 
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
@@ -22,7 +23,10 @@ from runner.io.text import storable
 from runner.models.metering.ledger import Row
 from runner.models.metering.meter import Account
 from runner.models.metering.prompts import PromptEntry, entry
+from runner.models.stops import CUT_SHORT
 from runner.models.tokenizers.tokenizer import Tokenizer
+
+_NOTHING_WRITTEN = {"est_cache_write": 0, "est_cache_write_1h": 0}
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,11 @@ class TurnResult:
     answer: str = ""
     status: Status = "ok"
     reason: str | None = None
+
+    @property
+    def answer_status(self) -> Status:
+        """The status in a task that scores the answer. There, a reply that was cut short leaves nothing."""
+        return "error" if self.reason in CUT_SHORT.values() else self.status
 
 
 class Conversation:
@@ -74,18 +83,27 @@ class Conversation:
         for step in count():
             try:
                 prompt = history.prompt(account.item, "route" if step == 0 else "interpret")
-                entries = [self._system, *self._with_breakpoint(prompt)]
+                entries = [self._system, *prompt.entries]
                 measured = counted_size(prompt, account.prompt_tokens([self._system], schemas))
                 if reason := self._limits.reached(account, measured.size.tokens):
                     return TurnResult(status="degraded", reason=reason)
+                breakpoints = self._breakpoints(prompt, is_last_request)
                 self._charge_for_summary(prompt, measured)
                 columns = self._measure_history(prompt, measured)
-                reply = account.complete(entries, schemas, is_last=is_last_request, more=columns)
+                if is_last_request and self._cache and self._cache.has_breakpoints:
+                    columns |= _NOTHING_WRITTEN
+                reply = account.complete(
+                    entries, schemas, is_last=is_last_request, more=columns, breakpoints=breakpoints
+                )
             except Refused as refusal:
                 return TurnResult(status="error", reason=account.meter.mask(str(refusal)))
             except CallFailed as failure:
                 return TurnResult(status=failure.status, reason=str(failure))
             self.delivery.add_request(entries)
+            if reason := CUT_SHORT.get(account.rows[-1]["status"]):
+                # Its calls may be unfinished, so none is run.
+                history.add(entry(Message("assistant", reply.text)))
+                return TurnResult(status="degraded", reason=reason)
             history.add(entry(reply))
             if not reply.calls:
                 break
@@ -95,15 +113,21 @@ class Conversation:
                 history.add(entry(Message("tool", observation.text, call_id=call.id)))
         return TurnResult(reply.text)
 
-    def _with_breakpoint(self, prompt: Prompt) -> list[PromptEntry]:
-        """Marks the event up to which the policy says that later requests will be the same."""
-        index = self._history.indexes.get(prompt.selection.cache_at or "") if prompt.selection else None
-        if self._account.meter.prompt_cache == "none":
-            index = None
-        return [
-            replace(sent, message=replace(sent.message, ends_prefix=True)) if position == index else sent
-            for position, sent in zip(prompt.indexes, prompt.entries, strict=True)
-        ]
+    def _breakpoints(self, prompt: Prompt, is_last_request: bool) -> set[int]:
+        """The positions to mark for the cache, with the system prompt as 0. The simulated cache has the same.
+
+        With the prompt's end they come to four at most, which is all that providers take.
+        """
+        # A provider looks only so far back from a breakpoint, so the last one that holds is marked again.
+        positions = {prompt.breakpoint_count} if self._previous else set()
+        if not is_last_request:
+            positions.add(0)
+            cache_at = (
+                self._history.indexes.get(prompt.selection.cache_at or "") if prompt.selection else None
+            )
+            if cache_at is not None:
+                positions.add(bisect_right(prompt.indexes, cache_at))
+        return positions
 
     def _charge_for_summary(self, prompt: Prompt, measured: MeasuredPrompt) -> None:
         previous, self._previous = self._previous or measured, measured

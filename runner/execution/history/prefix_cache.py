@@ -56,6 +56,11 @@ class PrefixCache:
         # Set after a request that the replay left out: the most that the next one can read.
         self._most_read: float | None = None
 
+    @property
+    def has_breakpoints(self) -> bool:
+        """For a request that names no model."""
+        return cache_rules(self._settings.priced_as or self._model).has_breakpoints
+
     def skip_request(self, size: PromptSize, request: LoggedRequest) -> None:
         """For a logged request that is not sent. If it missed the cache, the next one does in its place."""
         assert request.usage and size.place_of
@@ -95,7 +100,9 @@ class PrefixCache:
             if not size.only_grew:
                 read = min(read, reachable)
             # The log shows that the provider kept the prompt for as long as it promises, if not longer.
-            is_shortened = not (rules.has_breakpoints and self._lifetime(logged_lifetime) >= logged_lifetime)
+            is_shortened = not (
+                rules.has_hourly_writes and self._lifetime(logged_lifetime) >= logged_lifetime
+            )
             may_expire = not is_own_provider or (is_shortened and not self._settings.expires_as_logged)
         else:
             read = by_the_rules
@@ -172,6 +179,6 @@ class PrefixCache:
 
     def _written_for_an_hour(self, rules: CacheRules, is_own_provider: bool) -> float:
         expiry = None if self._settings.expires_as_logged else self._settings.cache_expiry
-        if expiry and rules.has_breakpoints:
+        if expiry and rules.has_hourly_writes:
             return float(expiry > SHORT_LIFETIME_SECONDS)
         return self._share_for_an_hour if is_own_provider else 0.0

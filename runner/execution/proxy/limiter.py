@@ -3,15 +3,17 @@
 import threading
 from collections.abc import Mapping
 
-from runner.contract import Usage
+from runner.contract import Unavailable, Usage
 from runner.errors import Cancelled, CellFailed
 from runner.execution.agent.limits import Limits
-from runner.execution.proxy.request import ProxiedRequest
+from runner.execution.proxy.request import ProxiedRequest, billed_api
 from runner.execution.proxy.server import Denied
 from runner.models.metering.cap import Charge
 from runner.models.metering.ledger import FAILED, billed_usage, total_tokens
 from runner.models.metering.meter import Account
 from runner.models.metering.prompts import call_text
+from runner.models.prompt_caches import caches_only_on_request
+from runner.models.stops import CUT_SHORT
 
 
 class ProxyLimiter:
@@ -29,6 +31,7 @@ class ProxyLimiter:
         self._retries = 0
         self._failures = 0
         self._is_provider_down = False
+        self._tool_limit: str | None = None
         self.requests = 0
         # Describes the limit that stopped the agent, if one did.
         self.limit_reached: str | None = None
@@ -47,7 +50,10 @@ class ProxyLimiter:
         model_handle = self._meter.model_handle
         with self._lock:
             request.turn = self._account.turn
-            request.insert_nonce(self._account.nonce(is_resumable=False))
+            is_fixed = caches_only_on_request(billed_api(request.path), request.model)
+            if is_fixed and self._meter.prompt_cache == "none":
+                request.remove_breakpoints()
+            request.insert_nonce(self._account.nonce(is_resumable=False, is_fixed=is_fixed))
             output_field = getattr(model_handle.model, "output_field", "max_tokens")
             request.limit_output(model_handle.max_output, output_field)
             estimates = request.estimate_prompt(self._meter.count)
@@ -80,6 +86,8 @@ class ProxyLimiter:
         self._meter.cap.settle(reservation, [request.response.model, request.model], usage, request.tier)
         with self._lock:
             self._is_provider_down = request.is_outage
+            if request.tools:
+                self._tool_limit = request.tool_limit
             has_failed = request.status == FAILED or request.is_outage
             self._failures = self._failures + 1 if has_failed else 0
             if request.status == FAILED and not request.may_be_billed:
@@ -107,9 +115,18 @@ class ProxyLimiter:
         """Raises if the run failed for a reason that is not the agent's fault, such as an outage."""
         if self._failure:
             raise self._failure
+        if self._tool_limit:
+            raise Unavailable(self._tool_limit)
         # An agent may print the provider's error and still exit with code 0.
         if self._is_provider_down or (self._failures and not has_succeeded):
             raise CellFailed(
                 f"the provider failed the agent's last {self._failures} requests;"
                 " run the same command to resume"
             )
+        self.limit_reached = self.limit_reached or self._cut_short()
+
+    def _cut_short(self) -> str | None:
+        """The reason, if the agent's last reply was cut short. Its requests without tools are side jobs."""
+        rows = [row for row in self._account.rows if row["turn"] == self._account.turn]
+        rows = [row for row in rows if row["offered"]] or rows
+        return CUT_SHORT.get(rows[-1]["status"]) if rows else None

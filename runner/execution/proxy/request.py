@@ -14,7 +14,7 @@ from runner.contract import Message, ToolSchema, Usage
 from runner.io.digests import bytes_digest
 from runner.models.metering.ledger import FAILED, PROMPT_COMPONENTS, REFUSED, Row, billed_columns
 from runner.models.metering.prompts import TokenCounter, count_components, entry, output_tokens, schema_text
-from runner.models.refusals import implied_status, is_retryable, refusal
+from runner.models.refusals import implied_status, is_retryable, refusal, tool_limit
 from runner.models.responses import ResponseAccumulator
 from runner.models.stops import stop_status
 from runner.models.tiers import served_tier
@@ -54,6 +54,8 @@ class ProxiedRequest:
     http_status: int | None = None
     # True if it failed for a reason that is not the client's fault, such as an overload.
     is_outage: bool = False
+    # Set if it was refused for the number of its tools.
+    tool_limit: str | None = None
 
     def __post_init__(self) -> None:
         self.started = datetime.now(UTC).isoformat(timespec="seconds")
@@ -152,6 +154,16 @@ class ProxiedRequest:
                     break
         self.body_changed()
 
+    def remove_breakpoints(self) -> None:
+        """Removes Anthropic's cache breakpoints. A field of that name in a schema or a call stays."""
+        holders = [self.body]
+        while holders:
+            holder = holders.pop()
+            holder.pop("cache_control", None)
+            for key in ("tools", "system", "messages", "content"):
+                holders += [item for item in as_list(holder.get(key)) if isinstance(item, dict)]
+        self.body_changed()
+
     def _opening_texts(self) -> Iterator[tuple[Any, str]]:
         """Yields each object and key that may hold the start of the prompt, in order."""
         messages = as_list(self.body.get("messages", self.body.get("input")))
@@ -175,6 +187,7 @@ class ProxiedRequest:
     def fail(self, http_status: int | None, error_text: str = "") -> None:
         """Records an error. A status of None means that the upstream could not be reached."""
         self.status = refusal(http_status, error_text) or FAILED
+        self.tool_limit = tool_limit(http_status, error_text)
         self.is_outage = is_retryable(http_status) or http_status in (401, 403)
 
     def end(self, is_complete: bool) -> None:

@@ -6,13 +6,23 @@ import secrets
 import time
 from array import array
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cache
 from typing import Any
 
-from runner.contract import Completion, Embedding, Message, Overflow, Refused, ToolCall, ToolSchema, Usage
+from runner.contract import (
+    Completion,
+    Embedding,
+    Message,
+    Overflow,
+    Refused,
+    ToolCall,
+    ToolSchema,
+    Unavailable,
+    Usage,
+)
 from runner.errors import CellFailed, NoReply
 from runner.io.digests import value_digest
 from runner.models.completions import validate_completion
@@ -29,6 +39,8 @@ from runner.models.metering.prompts import (
     schema_text,
     with_nonce,
 )
+from runner.models.prompt_caches import caches_only_on_request
+from runner.models.stops import stop_status
 
 _NONCE_DIGITS = 12
 # Token estimates use this in place of the real nonce, so that they do not depend on its random digits.
@@ -36,6 +48,10 @@ _PLACEHOLDER_NONCE = f"[{'0' * _NONCE_DIGITS}] "
 
 # Sends one request. Returns the value to journal, the model's response, and extra ledger columns.
 _Send = Callable[[], tuple[Any, Completion | Embedding, Row]]
+
+
+def _new_nonce() -> str:
+    return f"[{secrets.randbelow(10**_NONCE_DIGITS):0{_NONCE_DIGITS}}] "
 
 
 @dataclass
@@ -83,16 +99,20 @@ class Account:
         self._recorded_keys: set[str] = set()
         self._nonce: str | None = None
 
-    def nonce(self, is_resumable: bool = True) -> str:
-        """A random prefix for the next request, so that no two conversations share a provider's cache."""
+    def nonce(self, is_resumable: bool = True, is_fixed: bool = False) -> str:
+        """A random prefix for the next request, so that no two conversations share a provider's cache.
+
+        With no prompt cache it is new each time, unless `is_fixed`: that would cost Claude its thinking.
+        """
         meter = self.meter
         if meter.model_handle.is_simulated:
             return _PLACEHOLDER_NONCE
-        if self._nonce is None or meter.prompt_cache == "none":
-            self._nonce = f"[{secrets.randbelow(10**_NONCE_DIGITS):0{_NONCE_DIGITS}}] "
-            if is_resumable and meter.prompt_cache != "none":
-                self._nonce, _ = meter.journal.get_or_compute(self._journal_key("nonce"), lambda: self._nonce)
-        return str(self._nonce)
+        if meter.prompt_cache == "none" and not is_fixed:
+            return _new_nonce()
+        if self._nonce is None and is_resumable:
+            self._nonce, _ = meter.journal.get_or_compute(self._journal_key("nonce"), _new_nonce)
+        self._nonce = self._nonce or _new_nonce()
+        return self._nonce
 
     def run_journaled(self, kind: str, compute: Callable[[], Any]) -> Any:
         """Runs and journals a step, so that a resumed conversation gets the same result and ledger rows."""
@@ -130,8 +150,12 @@ class Account:
         purpose: str = "main",
         is_last: bool = False,
         more: Row | None = None,
+        breakpoints: Collection[int] = (),
     ) -> Message:
-        """Sends one request and returns the reply. `more` holds extra columns for its ledger row."""
+        """Sends one request and returns the reply. `more` holds extra columns for its ledger row.
+
+        The entries at `breakpoints` are marked for the cache, and so is the last, unless `is_last`.
+        """
         meter = self.meter
         model_handle = meter.model_handle
         row = self._new_row(purpose, model_handle.name, self.prompt_tokens(entries, tools))
@@ -139,9 +163,11 @@ class Account:
         messages = [prompt_entry.message for prompt_entry in entries]
 
         def send() -> tuple[Any, Completion, Row]:
-            sent_messages, sent_tools = with_nonce(messages, tools, self.nonce())
-            should_cache = not is_last and meter.prompt_cache != "none"
-            sent_messages[-1] = replace(sent_messages[-1], ends_prefix=should_cache)
+            is_fixed = caches_only_on_request(model_handle.provider, model_handle.name)
+            sent_messages, sent_tools = with_nonce(messages, tools, self.nonce(is_fixed=is_fixed))
+            if meter.prompt_cache != "none":
+                for position in breakpoints if is_last else (*breakpoints, -1):
+                    sent_messages[position] = replace(sent_messages[position], ends_prefix=True)
             reply_count = sum(earlier["purpose"] != "embed" for earlier in self.rows)
             model = model_handle.model_for(self.item, reply_count)
             completion = validate_completion(
@@ -150,6 +176,7 @@ class Account:
             reply = completion.message
             columns = {
                 "est_output": output_tokens(reply, meter.count),
+                "status": stop_status(completion.stop),
                 "stop": completion.stop,
                 "tier": completion.tier,
                 "called": [call.name for call in reply.calls],
@@ -244,6 +271,8 @@ class Account:
             tier = reply_columns.get("tier")
         except Refused as refusal:
             self.add(row | {"status": "overflow" if isinstance(refusal, Overflow) else "refused"})
+            raise
+        except Unavailable:
             raise
         except Exception as error:
             if isinstance(error, NoReply):

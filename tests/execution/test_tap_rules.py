@@ -94,6 +94,38 @@ def test_an_overload_that_the_agent_retries_uses_none_of_its_steps(provider):
     assert [row["status"] for row in session.rows] == ["failed", "ok"]
 
 
+def test_a_connection_that_breaks_is_the_providers_failure_and_the_agent_sees_it(provider):
+    provider.missing_bytes = 9
+    provider.edit = lambda number, events: events[:3]
+    with limited(provider) as session:
+        with pytest.raises(requests.exceptions.ChunkedEncodingError):
+            session.post("messages", stream=True)
+        assert session.post("messages").status_code == 502
+    assert [row["status"] for row in session.rows] == ["interrupted"] * 2
+    with pytest.raises(CellFailed, match="last 2 requests"):
+        session.limiter.finish(has_succeeded=True)
+
+
+def test_a_redirect_is_passed_on_and_is_no_stream(provider):
+    provider.fault = lambda number: (307, "")
+    with limited(provider) as session:
+        assert session.post("messages", stream=True).status_code == 307
+    assert (session.rows, session.cap.spent.usd) == ([], 0)
+
+
+def test_the_cap_reserves_for_every_choice_and_for_history_that_the_server_keeps(provider):
+    with limited(provider, usd=0.01) as session:
+        assert session.post("chat/completions").ok
+        assert "stopped at the cap" in session.post("chat/completions", n=5).text
+    provider.reply = lambda body: "x" * 5000
+    with limited(provider, usd=0.016) as session:
+        assert session.post("responses").ok
+        provider.reply = lambda body: "x"
+        assert session.post("responses", max_output_tokens=1).ok
+        refused = session.post("responses", max_output_tokens=1, previous_response_id="r")
+        assert "stopped at the cap" in refused.text
+
+
 def test_an_error_in_a_plain_200_reply_is_the_providers(provider):
     provider.edit = lambda number, events: [{"error": {"code": 502, "message": "Overloaded"}}]
     with limited(provider) as session:

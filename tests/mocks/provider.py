@@ -35,6 +35,8 @@ class Provider:
         # Whether Claude thinks before each reply.
         self.thinks = False
         self.breakpoints = rules.BreakpointCache()
+        # Bytes that each reply promises and never sends, as when a connection breaks.
+        self.missing_bytes = 0
         self.stream_type = "text/event-stream"
         # The tier of a request to OpenAI that names none, and whether a dearer tier has capacity.
         self.project_tier = "default"
@@ -223,7 +225,7 @@ class Handler(BaseHTTPRequestHandler):
         elif not fault and (broken := rules.broken_rule(self.path, body)):
             fault = 400, broken
         if fault:
-            return self.send(fault[0], json.dumps({"error": {"message": fault[1]}}))
+            return self.send(fault[0], json.dumps({"error": {"message": fault[1]}}) if fault[1] else "")
         if self.path.endswith("/embeddings"):
             return self.embed(provider, body)
         said = provider.reply(body)
@@ -260,6 +262,8 @@ class Handler(BaseHTTPRequestHandler):
         if kind:
             self.send_header("content-type", kind)
         self.send_header("retry-after-ms", "1")
+        if missing := self.server.provider.missing_bytes:
+            self.send_header("content-length", str(len(text.encode()) + missing))
         self.end_headers()
         self.wfile.write(text.encode())
 

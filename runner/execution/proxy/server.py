@@ -156,8 +156,9 @@ class _Handler(BaseHTTPRequestHandler):
         with reply:
             request.http_status = reply.status_code
             chunks = _arriving_chunks(reply, request)
-            is_stream = reply.ok and "text/event-stream" in reply.headers.get("content-type", "")
-            if reply.ok and not is_stream and request.body.get("stream") is True:
+            is_success = reply.status_code < 300
+            is_stream = is_success and "text/event-stream" in reply.headers.get("content-type", "")
+            if is_success and not is_stream and request.body.get("stream") is True:
                 # ChatGPT's server sends no Content-Type, and other servers ignore `stream`.
                 opening = next((chunk for chunk in chunks if chunk.strip()), b"")
                 is_stream = not opening.lstrip().startswith(b"{")

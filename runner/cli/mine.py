@@ -198,7 +198,7 @@ def _run_command(arguments: argparse.Namespace) -> str:
         "task.timeout": f"{arguments.timeout:g}" if arguments.timeout != _DEFAULT_TIMEOUT else None,
     }
     words = [f"{key}={_quoted(value)}" for key, value in settings.items() if value]
-    return shlex.join(["ctxbench", "task=swe", *words, "arm=oracle", "run_code=true"])
+    return shlex.join(["ctxbench", "task=swe", *words, "arm=oracle", "run_code=true", "timeout.cell=null"])
 
 
 def _quoted(value: str) -> str:

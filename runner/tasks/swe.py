@@ -1,7 +1,9 @@
 """The swe task: an agent fixes bugs, and tests that run in a fresh checkout decide whether it succeeded."""
 
 import json
+import logging
 import threading
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
@@ -32,6 +34,9 @@ from runner.tasks.swe_file import Bug, read_bugs
 from runner.tasks.swe_setup import PreparedBug, prepare_bug, snapshot_at_commit
 from runner.tasks.task import Task
 
+log = logging.getLogger(__name__)
+
+_SECONDS_BETWEEN_LINES = 15
 # It is not a field of the task, which must be possible to send to a cluster.
 _VERIFY_LOCK = threading.Lock()
 
@@ -134,9 +139,14 @@ class _SweAgentTask(AgentTask):
 
     def verify(self, cell: Cell, check_stop: StopCheck) -> None:
         """The cells of a sweep share this object, so each task is checked once, however many arms run."""
-        for item in cell.dataset.items:
+        items = cell.dataset.items
+        logged_at = time.monotonic()
+        for number, item in enumerate(items, 1):
             with _verifying(check_stop):
                 if item.id not in self._problems:
+                    if time.monotonic() - logged_at > _SECONDS_BETWEEN_LINES:
+                        logged_at = time.monotonic()
+                        log.info("checking task %d of %d against its reference fix", number, len(items))
                     self._problems[item.id] = self.bugs[item.id].problem(self.check_runner, check_stop)
             if problem := self._problems[item.id]:
                 raise CellFailed(f"task {item.id!r} {problem}")

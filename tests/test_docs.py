@@ -15,7 +15,15 @@ from support import ROOT, write
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # The reader's own files or server, a download, or a key.
 NEEDS_MORE = re.compile(r"~|mine|my-mcp|my_server|JOIN results|django|task=(swe|issues)|cap\.usd")
-FOLLOWED_BELOW = ("arms.md", "specs.md", "reports.md", "sql.md", "models.md", "declaring-tools.md")
+FOLLOWED_BELOW = (
+    "compare.md",
+    "arms.md",
+    "specs.md",
+    "reports.md",
+    "sql.md",
+    "models.md",
+    "declaring-tools.md",
+)
 
 
 def blocks(page, language):

@@ -39,7 +39,7 @@ def caveats(
     notes += _model_caveats(decision, pair.candidate)
     if pair.leaked_items:
         notes.append(Caveat("leaked", f"leaked items ({pair.leaked_items:,}) are left out"))
-    return notes
+    return [*notes, *pair.caveats]
 
 
 def why_trivial(baseline: PointScores, points: Iterable[PointScores], quality: Metric) -> str | None:

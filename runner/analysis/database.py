@@ -142,7 +142,7 @@ def create_views(
     if verdicts:
         create_definitions(connection, ["verdicts"], user_metrics, None)
         load_table(connection, "workload_rows", _WORKLOAD_COLUMNS, list(map(_workload_row, runs)))
-        create_definitions(connection, ["forecast"], user_metrics, views)
+        create_definitions(connection, ["forecast", "real_runs"], user_metrics, views)
         cost_views.append("arm_costs")
     create_definitions(connection, ["costs"], user_metrics, cost_views)
 

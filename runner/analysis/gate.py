@@ -45,8 +45,16 @@ class Gate:
     items: int
     # Set if any arm would pass these gates, so that a saving proves nothing.
     why_it_cannot_fail: str | None
+    # Set if a win must also hold on other scores, which are less kind to the candidate.
+    stricter: "Gate | None" = None
 
     def verdict(self, alpha: float, scale: float = 1) -> str:
+        verdict = self._own_verdict(alpha, scale)
+        if verdict == "win" and self.stricter and self.stricter.verdict(alpha, scale) != "win":
+            return "inconclusive"
+        return verdict
+
+    def _own_verdict(self, alpha: float, scale: float) -> str:
         verdict = verdict_of(check.outcome(alpha, scale) for check in (self.primary, *self.gates))
         if self.money is None or verdict not in ("win", "inconclusive"):
             return verdict

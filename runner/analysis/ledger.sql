@@ -46,7 +46,12 @@ SELECT
     run, position, item, strict_sum(cost_usd) AS cost_usd, strict_sum(est_cached_usd) AS est_cached_usd,
     strict_sum(est_cost_usd) AS est_cost_usd
 FROM charges
-GROUP BY ALL;
+GROUP BY ALL
+UNION ALL
+-- A run of `compare` has no ledger, and stores its costs as scores.
+SELECT run, position, item, value, NULL, NULL
+FROM score_rows JOIN (FROM pins WHERE task = 'compare') USING (cell)
+WHERE metric = 'cost_usd';
 
 -- The sum of the parts for which is_counted holds. It is NULL if any part is NULL, counted or not.
 CREATE MACRO strict_sum_where(part, is_counted) AS

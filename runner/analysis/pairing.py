@@ -1,10 +1,12 @@
 """Checks that a candidate and its baseline did the same work, and builds the gate between them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from runner.analysis.gate import Gate, NotComparable, build_gate
 from runner.analysis.points import PointScores
+from runner.analysis.real_runs import pair_real_runs
+from runner.analysis.verdict import Caveat
 from runner.evaluation.metric import Metric
 from runner.store.rows import is_timing
 from runner.store.run_record import RunRecord
@@ -28,6 +30,8 @@ class Pair:
     gate: Gate
     # The unit of the saving: `usd` or `tokens`.
     unit: str
+    # What had to be left out or assumed in order to pair real runs.
+    caveats: Sequence[Caveat] = ()
 
     @property
     def never_called_the_tool(self) -> bool:
@@ -42,6 +46,10 @@ def pair_up(
     baseline: PointScores, candidate: PointScores, run: RunRecord, metrics: Mapping[str, Metric]
 ) -> Pair:
     _check_same_work(baseline, candidate, run)
+    if run.is_compare:
+        shared = pair_real_runs(baseline, candidate, run, metrics)
+        unit = "tokens" if shared.gate.primary.metric.unit == "tokens" else "usd"
+        return Pair(shared.baseline, shared.candidate, 0, shared.gate, unit, shared.caveats)
     leaked = (baseline.scores["leaked"] > 0) | (candidate.scores["leaked"] > 0)
     if leaked.all():
         raise NotComparable(f"memory leaks all {len(leaked):,} items, so none can be judged")
@@ -74,6 +82,8 @@ def _check_same_work(baseline: PointScores, candidate: PointScores, run: RunReco
                 raise NotComparable(f"the {role}'s cell is {cell['status']} ({cell['reason']})")
             if cell["contended"] and uses_timings:
                 raise NotComparable(f"the {role} was timed beside other cells; run it with jobs=1 force=true")
+    if run.is_compare:
+        return
     baseline_cell = baseline.cells[0]
     candidate_cell = candidate.cells[0]
     for column, description in _MUST_MATCH.items():

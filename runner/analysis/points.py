@@ -119,6 +119,8 @@ def read_points(connection: Connection, run: RunRecord) -> dict[int, PointScores
     is_metered = any(scorecard.is_metered for scorecard in scorecards.values())
     if is_metered:
         metrics.update(_MONEY_METRICS)
+    if run.is_compare:
+        metrics.add("gave_up")
     for scorecard in scorecards.values():
         metrics.update([scorecard.cost, run.rules.primary, *(run.rules.gates or ())])
         metrics.update([*scorecard.gates, *scorecard.spare_gates, *filter(None, [scorecard.money])])
@@ -136,7 +138,7 @@ def read_points(connection: Connection, run: RunRecord) -> dict[int, PointScores
             points[number] = replace(point, money_metric=money_metric)
     for number, point in points.items():
         money = point.scorecard.money
-        if money and point.scores and point.scores[money].sum() > 0:
+        if money and point.scores and (run.is_compare or point.scores[money].sum() > 0):
             points[number] = replace(point, money_metric=money)
     return {number: _with_tool_cost(point, run) for number, point in points.items()}
 

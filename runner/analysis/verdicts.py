@@ -14,6 +14,7 @@ from runner.analysis.holm import holm_alphas
 from runner.analysis.looks import alpha_for_advice, alpha_for_look
 from runner.analysis.pairing import Pair, pair_up
 from runner.analysis.points import PointScores, read_points
+from runner.analysis.real_runs import why_not_a_win
 from runner.analysis.reasons import reason
 from runner.analysis.verdict import Caveat, CheckResult, Verdict
 from runner.evaluation.metrics import with_built_ins
@@ -32,7 +33,7 @@ class Judgement:
 
 
 def judge_run(connection: Connection, run: RunRecord) -> Judgement:
-    broken = {} if run.rules_version == 1 else broken_points(connection, run.run)
+    broken = {} if run.rules_version == 1 or run.is_compare else broken_points(connection, run.run)
     judge = _Judge(run, read_points(connection, run), broken)
     return Judgement([judge.verdict(comparison) for comparison in run.comparisons], judge.all_costs())
 
@@ -118,12 +119,17 @@ class _Judge:
         cost = self._candidate_cost(comparison.candidate, pair)
         saving = _saving(arm_cost(self._run.run, comparison.baseline, baseline), cost, pair.unit)
         verdict = decision.verdict
-        main_reason = reason(decision, len(items), saving, pair.unit)
+        obstacle = why_not_a_win(pair.gate, decision.alpha)
+        # More items like these would not remove an obstacle, so its reason gives no number of them.
+        worded = replace(decision, verdict="win") if obstacle else decision
+        main_reason = reason(worded, len(items), saving, pair.unit)
         if verdict != "quality_loss" and pair.never_called_the_tool:
             verdict = "no_gain"
             main_reason = "the agent never called the tool under test, so no difference is the tool's"
         trivial_reason = why_trivial(baseline, self._points.values(), quality)
         notes = caveats(decision, pair, self._run, saving, trivial_reason)
+        if obstacle and verdict == "inconclusive":
+            notes.insert(0, obstacle)
         if (look := self._run.look_at(comparison)) > 1:
             notes.append(Caveat("look", f"this is look {look} at these arms, so it is judged more strictly"))
 
@@ -139,7 +145,7 @@ class _Judge:
             unit=pair.unit,
             items=len(items),
             clusters=len(set(candidate.clusters)),
-            items_needed=decision.items_needed if verdict == "inconclusive" else None,
+            items_needed=decision.items_needed if verdict == "inconclusive" and not obstacle else None,
             alpha=decision.alpha,
             trivial=trivial_reason is not None,
             hit_metric=quality.name,

@@ -20,6 +20,7 @@ COMMANDS = {
     "audit": "say where the money in your agents' logs goes",
     "run": "run a spec",
     "mine": "make bug-fix tasks from a repository's history",
+    "compare": "give a verdict on real runs that were made elsewhere",
     "power": "say how many items, and dollars, a verdict needs",
     "sql": "query the results",
     "report": "show a run as text, Markdown, JSON or a web page",

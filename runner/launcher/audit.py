@@ -172,7 +172,7 @@ def _run_record(logs: AuditInput, settings: AuditSettings, cell: StoredCell, out
         label=_NAME,
         arm_label=_NAME,
         setting="",
-        choices={"task": _NAME, "arm": _NAME},
+        choices={"corpus": "logs", "task": _NAME, "arm": _NAME},
     )
     return RunRecord(
         run=new_run_id(now),

@@ -179,7 +179,7 @@ def _after_a_win(winner: Candidate) -> str:
     basis = winner.names.basis
     if winner.report.run.rules_version == 1:
         return _RUN_AGAIN
-    if basis in ("billed", "estimated"):
+    if basis in ("billed", "estimated", "reported"):
         return "Next, export this run, so that you can check later runs against it."
     if erasure := _erasure(winner):
         return f"{erasure}, so next confirm it with a real agent, which may act differently."
@@ -254,6 +254,11 @@ def _without_a_win(subjects: Sequence[Candidate]) -> list[str]:
         finding = f"{subject} {explanation.predicate}{money}{_tally(closest, judged)}."
         return [finding, _after_a_loss(closest, judged)]
 
+    if closest.verdict.caveat("not_a_win"):
+        advice = "Next, run the tasks that are missing or that crashed"
+        if closest.verdict.caveat("unpaired"):
+            advice += "; if the sample was chosen before the runs, add --ignore-unpaired"
+        return [f"{subject} {explanation.predicate}.", f"{advice}."]
     clusters = plural(closest.names.cluster)
     if any(map(closest.has_too_few, closest.checks)):
         quality = closest.worst_quality
@@ -274,6 +279,9 @@ def _without_a_win(subjects: Sequence[Candidate]) -> list[str]:
             f"It is so near the threshold that no practical number of {clusters} would settle it.",
         ]
     sizes = f"about {closest.sample_needed}, in place of {closest.sample}"
+    if closest.report.run.is_compare:
+        look = 1 + max(look.number for look in closest.report.run.looks)
+        return [finding, f"Next, run {sizes}, and compare them all with --look {look}."]
     if closest.used_all_its_data:
         return [finding, f"Next, find more data: it would take {sizes}, to settle it."]
     return [finding, f"Next, run {sizes}, to settle it."]

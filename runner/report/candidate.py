@@ -88,6 +88,10 @@ class Candidate:
         """The baseline's cost and the candidate's, for one item, if both are priced alike."""
         before = self.baseline_arm["charged_usd"]
         after = self.arm["charged_usd"]
+        # A baseline of real runs may share other tasks with each of its candidates.
+        for row in self.report.differences:
+            if (row["point"], row["metric"]) == (self.verdict.point, "cost_usd"):
+                before = row["baseline_mean"]
         is_alike = self.arm["money_metric"] == self.baseline_arm["money_metric"]
         return (before, after) if is_alike and before and after is not None else None
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from runner.report import real_runs
 from runner.report.candidate import Candidate, candidates_of
 from runner.report.content import Report
 from runner.report.explanations import cost_change, explain
@@ -11,6 +12,7 @@ from runner.report.phrases import count, join_words, plural, quantity
 _BASIS_MEANINGS = {
     "billed": "Costs are from the provider's own token counts, for requests that were sent.",
     "estimated": "Requests were sent, but the provider gave no usage, so costs are by our count.",
+    "reported": "Costs are as the files state them, for real runs. They may be billed or estimated.",
     "replayed": "Logged conversations were priced again, and no request was sent. "
     "With other context, the agent might have acted differently.",
     "simulated": "A fixed procedure stood in for the model, so nothing was billed. "
@@ -28,6 +30,10 @@ _MUCH_DEARER = 0.1
 def basis(report: Report) -> dict[str, str]:
     used = {report.names[arm["point"]].basis for arm in report.arms if arm["status"] == "ok"}
     meanings: dict[str, str] = {name: meaning for name, meaning in _BASIS_MEANINGS.items() if name in used}
+    if report.run.is_compare and "billed" in meanings:
+        meanings["billed"] = "Costs are as the logs state them, or else their token counts at list prices."
+    if report.run.is_compare and "estimated" in meanings:
+        meanings["estimated"] = "Only each run's total tokens are known, so the cache is not priced exactly."
     if "counted" in meanings and any(arm["tokens_estimated"] for arm in report.arms):
         meanings["counted"] += " This run's tokenizer only estimates them."
     return meanings
@@ -50,9 +56,10 @@ def cautions(report: Report) -> list[str]:
         *_proxies(candidates),
         *_lookups(candidates),
         *_unjudged(candidates),
+        *(real_runs.cautions(report) if report.run.is_compare else ()),
     ]
     if candidates and all(
-        cell["corpus"].startswith("toy") and cell["corpus_documents"] for cell in report.cells
+        cell["corpus_documents"] and cell["corpus"].startswith("toy") for cell in report.cells
     ):
         texts.append("The corpus is a toy, for trying ctxbench out. Its results say little about real code.")
     if report.run.rules_version == 1 and candidates:

@@ -16,7 +16,7 @@ from runner.evaluation.metrics import with_built_ins
 from runner.evaluation.rules import DEFAULT_PRIMARY
 from runner.evaluation.scorecard import EVIDENCE_OR_RECALL, BuiltInTable, Scorecard
 from runner.io.duck import Connection, records
-from runner.report.naming import Naming, name_arms
+from runner.report.naming import Naming, name_arms, name_real_runs
 from runner.store.run_record import RunRecord
 
 # A row of a view, whose columns depend on the run's metrics.
@@ -125,6 +125,9 @@ class Report:
     replays: Sequence[Row] = ()
     # One row for each candidate. Under the default workload, only a report with details has it.
     forecast: Sequence[Row] = ()
+    # For a run of `compare`: the views of these names.
+    differences: Sequence[Row] = ()
+    unpaired: Sequence[Row] = ()
 
     @cached_property
     def metrics(self) -> dict[str, Metric]:
@@ -201,7 +204,7 @@ def read_report(connection: Connection, details: bool = True, max_items: int = D
     for arm in arms:
         arm["cost"] = scorecards[arm["point"]].cost
     cells = [_parse_json_columns(row) for row in records(connection, "FROM cells")]
-    names = name_arms(cells, arms)
+    names = name_real_runs(cells) if run.is_compare else name_arms(cells, arms)
     question = run.question or _default_question(run, verdicts, names)
     report = _with_task_rows(Report(question, run, scorecards, verdicts, arms, cells, names), connection)
     if run.prices:
@@ -210,6 +213,9 @@ def read_report(connection: Connection, details: bool = True, max_items: int = D
         _mark_pareto_front(
             setting_arms, _charted_quality(report, setting_arms), _charted_unit(report, setting_arms)
         )
+    if run.is_compare:
+        differences, unpaired = (records(connection, f"FROM {view}") for view in ("differences", "unpaired"))
+        return replace(report, differences=differences, unpaired=unpaired)
     return _with_details(report, connection, max_items) if details else report
 
 
@@ -294,6 +300,9 @@ def _default_question(run: RunRecord, verdicts: Sequence[NamedVerdict], names: M
         claim = (
             f"beat {baselines} on {(with_built_ins(run.metrics) | GATE_METRICS)[run.rules.primary].heading}"
         )
+    if run.is_compare:
+        condition = "" if run.rules.primary == "success" else " without solving fewer tasks"
+        return f"Does anything {claim}{condition}?"
     return f"Does anything {claim} without losing what the agent needs?"
 
 
@@ -314,6 +323,8 @@ def _charted_quality(report: Report, arms: Sequence[Row]) -> str:
 
 def _charted_unit(report: Report, arms: Sequence[Row]) -> str:
     """Money, if all the arms are priced alike and no verdict on them is in tokens."""
+    if report.run.is_compare:
+        return "usd"
     points = {arm["point"] for arm in arms}
     money_metrics = {arm["money_metric"] for arm in arms if arm["charged_tokens"] is not None}
     is_priced = len(money_metrics) == 1 and None not in money_metrics

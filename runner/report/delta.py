@@ -23,7 +23,9 @@ def delta_markdown(delta: Delta) -> str:
     if others:
         summary = f"<details><summary>Better, or within tolerance: {len(others)}</summary>\n"
         parts += [summary, _table(others, delta), "</details>\n"]
-    if not delta.changes:
+    if not delta.changes and "cost_usd" in delta.tolerances:
+        parts.append("Every quality metric and cost is unchanged.\n")
+    elif not delta.changes:
         parts.append("Every quality metric and token count is unchanged. Dollars are not compared.\n")
     if delta.renamed:
         lines = [

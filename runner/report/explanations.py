@@ -10,7 +10,7 @@ from runner.report.document import Ruling
 from runner.report.phrases import join_words, plural, sentence
 
 # The report says these once for the whole run, or in words of its own.
-_SAID_ELSEWHERE = ("simulated", "proxy", "money", "all_tokens")
+_SAID_ELSEWHERE = ("simulated", "proxy", "money", "all_tokens", "not_a_win")
 _FURTHER_WORDS = {
     "fallback": " That is what the baseline spends, since the agent would have to go on looking."
 }
@@ -132,9 +132,9 @@ def _no_gain(candidate: Candidate) -> Explanation:
     primary = candidate.primary
     missed = [check for check in candidate.checks if check.outcome == "missed"]
     if candidate.arm["adopted"] == 0:
-        return Explanation(
-            "never called", "was never called by the agent", "So no difference is the tool's doing."
-        )
+        is_agent = candidate.report.run.is_compare
+        predicate = "never called the tool under test" if is_agent else "was never called by the agent"
+        return Explanation("never called", predicate, "So no difference is the tool's doing.")
     check = missed[-1]
     if check is not primary:
         link = "but" if primary.gain > 0 else "and"
@@ -152,6 +152,11 @@ def _no_gain(candidate: Candidate) -> Explanation:
 
 def _inconclusive(candidate: Candidate) -> Explanation:
     primary = candidate.primary
+    if obstacle := candidate.verdict.caveat("not_a_win"):
+        predicate = (
+            f"{_change(candidate, primary)}, but that may come from tasks that were missed or given up"
+        )
+        return Explanation("may come from missed tasks", predicate, sentence(obstacle))
     open_checks = [check for check in candidate.checks if check.outcome == "open"]
     clusters = plural(candidate.names.cluster)
     needed = candidate.sample_needed

@@ -72,6 +72,7 @@ def grid_key(report: Report) -> Definitions:
     terms["arm"] = (
         "One way of giving the agent context. A candidate is an arm that is compared with a baseline."
     )
-    terms["gold"] = "The known right answer to an item, which no arm sees."
+    if not report.run.is_compare:
+        terms["gold"] = "The known right answer to an item, which no arm sees."
     terms["points"] = "Percentage points: from 90% to 85% is a loss of 5 points."
     return Definitions(terms)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from runner.report import arm_tables, bills, figures, history_tables, items, what_if_tables
+from runner.report import arm_tables, bills, figures, history_tables, items, real_runs, what_if_tables
 from runner.report.answer import answer
 from runner.report.candidate import candidates_of
 from runner.report.cautions import basis, cautions
@@ -51,8 +51,13 @@ _INTROS = {
 
 def build_document(report: Report, details: bool = True) -> Page:
     """With `details=False`, builds only the summary that a run prints."""
-    sections = [*_brief_sections(report), *(_detailed_sections(report) if details else ())]
-    sections.append(Section("notes", "Notes", _unless_empty(Bullets(notes(report))), is_in_brief=True))
+    if report.run.is_compare:
+        sections = list(_real_run_sections(report, details))
+        texts = real_runs.notes(report)
+    else:
+        sections = [*_brief_sections(report), *(_detailed_sections(report) if details else ())]
+        texts = notes(report)
+    sections.append(Section("notes", "Notes", _unless_empty(Bullets(texts)), is_in_brief=True))
     if details:
         sections.append(
             Section("method", "Method", [Definitions(method_facts(report)), arm_settings(report)])
@@ -86,14 +91,28 @@ def _brief_sections(report: Report) -> Iterator[Section]:
     if report.run.workload.logged_tasks:
         yield _extrapolation(report, is_in_brief=True)
     yield Section("overview", "All arms", [arm_tables.overview(report)], is_in_brief=True)
+    yield _verdicts(report)
+    for number, (title, table) in enumerate(task_tables(report).items(), 1):
+        yield Section(f"table-{number}", title, [table], is_in_brief=True)
+
+
+def _real_run_sections(report: Report, details: bool) -> Iterator[Section]:
+    yield Section("overview", "All arms", [real_runs.overview(report)], is_in_brief=True)
+    yield _verdicts(report)
+    yield Section("spending", "Which spending moved", real_runs.spending(report), is_in_brief=True)
+    if details:
+        yield _gains(report)
+        counts = _unless_empty(items.change_counts(report), _INTROS["changes"])
+        yield Section("changes", "Rescued and hurt", [*counts, *real_runs.changed_tasks(report)])
+
+
+def _verdicts(report: Report) -> Section:
     candidates = candidates_of(report)
 
     def rulings(arms: Sequence[Row]) -> list[Block]:
         return [ruling(candidate) for candidate in candidates if candidate.arm in arms]
 
-    yield Section("verdicts", "Verdicts", _by_setting(report, rulings), is_in_brief=True)
-    for number, (title, table) in enumerate(task_tables(report).items(), 1):
-        yield Section(f"table-{number}", title, [table], is_in_brief=True)
+    return Section("verdicts", "Verdicts", _by_setting(report, rulings), is_in_brief=True)
 
 
 def _extrapolation(report: Report, is_in_brief: bool = False) -> Section:
@@ -109,7 +128,7 @@ def _extrapolation(report: Report, is_in_brief: bool = False) -> Section:
     return Section("extrapolation", "An extrapolation to dollars", _unless_empty(table, intro), is_in_brief)
 
 
-def _detailed_sections(report: Report) -> Iterator[Section]:
+def _gains(report: Report) -> Section:
     candidates = [candidate for candidate in candidates_of(report) if candidate.checks]
 
     def gains(arms: Sequence[Row]) -> list[Block]:
@@ -121,6 +140,10 @@ def _detailed_sections(report: Report) -> Iterator[Section]:
             Fold("The figures in these charts", [figures.checks_table(judged)]),
         ]
 
+    return Section("gains", "Gains against thresholds", _by_setting(report, gains))
+
+
+def _detailed_sections(report: Report) -> Iterator[Section]:
     def quality(arms: Sequence[Row]) -> list[Block]:
         finished = arm_tables.with_shown_money(report, [arm for arm in arms if arm["status"] == "ok"])
         if not finished:
@@ -141,7 +164,7 @@ def _detailed_sections(report: Report) -> Iterator[Section]:
 
     if not report.run.workload.logged_tasks:
         yield _extrapolation(report)
-    yield Section("gains", "Gains against thresholds", _by_setting(report, gains))
+    yield _gains(report)
     yield Section("quality", "Quality against cost", _by_setting(report, quality))
     yield Section("budget", "Evidence by budget", _by_setting(report, by_budget))
     yield Section("growth", "Context growth by turn", _by_setting(report, growth))

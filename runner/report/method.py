@@ -17,6 +17,12 @@ def method_facts(report: Report) -> dict[str, str]:
     """Returns the entries of the Method section by label, leaving out the empty ones."""
     run = report.run
     cells = [cell for cell in report.cells if cell["key"]]
+    if run.is_compare:
+        sources = _join_distinct(cell["gold_method"] for cell in cells)
+        tools = _join_distinct(glob for cell in cells for glob in cell["config"]["tools"])
+        facts = {"Run": _describe_run(run), "Rule": _describe_rule(report), "Read from": sources}
+        facts |= {"Tool under test": tools, "ctxbench": run.ctxbench}
+        return {name: text for name, text in facts.items() if text}
     facts = {
         "Run": _describe_run(run),
         "Rule": _describe_rule(report),

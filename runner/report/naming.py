@@ -14,7 +14,7 @@ from runner.targets import BRIDGES, ORACLE, OUTSIDE_AGENT
 
 Kind = Literal["your own", "outside tool", "built-in", "control"]
 # Where an arm's costs come from. They are `counted` if no model is involved.
-Basis = Literal["billed", "estimated", "replayed", "simulated", "counted"]
+Basis = Literal["billed", "estimated", "replayed", "simulated", "counted", "reported"]
 # The overrides in a label, with the arm's name under the key `arm`.
 Parts = dict[str, str]
 
@@ -109,6 +109,25 @@ def name_arms(cells: Sequence[Mapping[str, Any]], arms: Sequence[Mapping[str, An
             items_in_conversation=row["items"] / row["clusters"] if has_parts else None,
         )
     return namings
+
+
+def name_real_runs(cells: Sequence[Mapping[str, Any]]) -> dict[int, Naming]:
+    """The arms of `compare` keep the names that the user gave them."""
+    numbers = {name: number for number, name in enumerate(dict.fromkeys(cell["arm"] for cell in cells))}
+    return {
+        cell["point"]: Naming(
+            title=cell["arm"],
+            series=Series(cell["arm"], numbers[cell["arm"]]),
+            kind="your own",
+            description="",
+            basis=(cell["config"] or {}).get("basis", "reported"),
+            setting=cell["setting"] or "real runs",
+            item="task",
+            cluster="task",
+            items_in_conversation=None,
+        )
+        for cell in cells
+    }
 
 
 def _parse(assignments: str) -> Parts:

@@ -25,6 +25,8 @@ _COLUMNS = {
         **dict.fromkeys(("search_ceiling_usd", "compressor_ceiling_usd", "history_ceiling_usd"), "DOUBLE"),
         **dict.fromkeys(("mcp_loaded", "mcp_called"), "VARCHAR[]"),
         **dict.fromkeys(("outcome", "file"), "VARCHAR"),
+        # Its task, in a run of `compare`.
+        "item": "VARCHAR",
     },
     "spend": {
         **dict.fromkeys(("source", "tool"), "VARCHAR"),

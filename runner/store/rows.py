@@ -150,6 +150,10 @@ class RowWriter:
         for step, message in enumerate(result.messages, 1):
             self._write("messages", key | self._message_columns(step, message))
 
+    @property
+    def digests(self) -> Sequence[str]:
+        return self._digests
+
     def _exchange_columns(self, step: int, exchange: Exchange) -> dict[str, Any]:
         return {
             "step": step,

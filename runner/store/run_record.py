@@ -107,6 +107,8 @@ class RunRecord(StoredRecord):
     looks: Sequence[Look] = ()
     # True for a run of `audit`, whose one cell holds trajectories in place of items.
     is_audit: bool = False
+    # True for a run of `compare`, whose arms ran elsewhere and need not have the same items.
+    is_compare: bool = False
 
     def look_at(self, comparison: Comparison) -> int:
         return next((look.number for look in self.looks if look.point == comparison.candidate), 1)

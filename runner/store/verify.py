@@ -61,7 +61,7 @@ def manifest_problems(
     if manifest.corpus.digest != manifest.fingerprint.corpus:
         yield "the corpus's digest is not the fingerprint's"
     digests = [row_digest(row, row["scores"]) for row in rows]
-    item_count = len(digests) + len(audit.get("trajectories", ()))
+    item_count = len(digests) or len(audit.get("trajectories", ()))
     digests += [digest for table, entries in audit.items() for digest in audit_row_digests(table, entries)]
     rows_digest = result_digest(digests) if digests else None
     if rows_digest != (manifest.withheld_digest or manifest.result_digest):

@@ -124,6 +124,13 @@ def read_log_set(
     return LogSet(logs, other_count + len(read) - len(logs), len(problems), copies - uncounted, uncounted)
 
 
+def read_files(files: Sequence[LogPath], reader_files: Sequence[Path] = ()) -> list[BilledLog]:
+    """Reads a few files in this process, and warns of nothing. Each request counts once among them."""
+    logs = [_read_requests(reader_files, file) for file in files]
+    _count_each_request_once(_originals_first(logs))
+    return logs
+
+
 def usual_paths(
     reader_files: Sequence[Path] = (), advice: str = "name a file or folder"
 ) -> list[tuple[str, Path]]:

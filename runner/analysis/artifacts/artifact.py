@@ -52,7 +52,8 @@ def build_artifact(
             cells[stored.id]["requests"] = [_without_nulls(row) for row in ledger]
         if audit := read_audit_rows(stored.folder, stored.manifest.files):
             cells[stored.id]["audit"] = _publishable_audit(audit, with_paths)
-    if not with_queries and not run.is_audit:
+    # These two kinds of run have no queries.
+    if not with_queries and not (run.is_audit or run.is_compare):
         cells = {name: without_queries(cell) for name, cell in cells.items()}
     content: dict[str, Any] = {"run": _publishable(run.to_json()), "cells": cells}
     with connect_artifact(content) as connection:

@@ -61,7 +61,9 @@ class Delta:
         return sum(change.is_regression for change in self.changes)
 
 
-def _parse_tolerances(arguments: Sequence[str], metrics: Mapping[str, Metric]) -> dict[str, float]:
+def _parse_tolerances(
+    arguments: Sequence[str], metrics: Mapping[str, Metric], more: Sequence[str]
+) -> dict[str, float]:
     """Accepts `evidence=0.01` for one metric, `quality=0.01` for every quality, or a bare number for all."""
     qualities = [name for name, metric in metrics.items() if metric.is_quality]
     custom = [
@@ -71,7 +73,7 @@ def _parse_tolerances(arguments: Sequence[str], metrics: Mapping[str, Metric]) -
     ]
     tolerances = {
         name: _COST_TOLERANCE if metrics[name].is_cost else _SHARE_TOLERANCE
-        for name in (*qualities, *_OTHER_COMPARED_METRICS, *custom)
+        for name in (*qualities, *_OTHER_COMPARED_METRICS, *more, *custom)
     }
     tolerances |= dict.fromkeys(_ITEM_COUNTS, 0.0)
     groups = {"": [*tolerances], "quality": qualities}
@@ -95,7 +97,9 @@ def _parse_tolerances(arguments: Sequence[str], metrics: Mapping[str, Metric]) -
 
 def compare(first: Connection, second: Connection, tolerance_arguments: Sequence[str] = ()) -> Delta:
     metrics = with_built_ins([*only_run(first).metrics, *only_run(second).metrics])
-    tolerances = _parse_tolerances(tolerance_arguments, metrics)
+    # Real runs keep the dollars that they were stored with. Any other run's follow today's prices.
+    has_stored_costs = only_run(first).is_compare and only_run(second).is_compare
+    tolerances = _parse_tolerances(tolerance_arguments, metrics, ["cost_usd"] if has_stored_costs else [])
     before = _read_arms(first)
     after = _read_arms(second)
     pairs = _pair_arms(before, after)

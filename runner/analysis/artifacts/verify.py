@@ -22,8 +22,8 @@ from runner.store.verify import manifest_problems
 _NEWER_COLUMNS = ("unit", "caveats", "compress")
 _UNBALANCED_TRAJECTORIES = """
 SELECT trajectory FROM trajectories
-LEFT JOIN (SELECT trajectory, sum(usd) AS usd, sum(prompt_tokens) AS tokens FROM spend GROUP BY ALL)
-USING (trajectory)
+LEFT JOIN (SELECT cell, trajectory, sum(usd) AS usd, sum(prompt_tokens) AS tokens FROM spend GROUP BY ALL)
+USING (cell, trajectory)
 WHERE abs(coalesce(cost_usd, 0) - coalesce(usd, 0)) > 1e-6
     OR input_tokens + cache_read_tokens + cache_write_tokens <> coalesce(tokens, 0)
 """

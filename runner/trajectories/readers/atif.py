@@ -2,6 +2,7 @@
 
 - `prompt_tokens` includes cached tokens. Cache writes are only in `metrics.extra`, under various names.
 - Harbor's conversion of opencode leaves cache writes out of the prompt, and reasoning out of the completion.
+- Its conversion of mini-swe-agent leaves a fenced command in the message, and makes no call of it.
 - A step with `is_copied_context` was billed in another file. One with `llm_call_count` 0 called no model.
 - A result may name no call. A `system` step after the first prompt is part of the conversation.
 - Subagents are in `subagent_trajectories`, in other files, or in steps marked `is_sidechain`.
@@ -19,6 +20,7 @@ from runner.models.usage import read_dollars, read_tier
 from runner.models.wire import as_list, content_text, get_nested, parse_tool_schema
 from runner.trajectories.builder import TrajectoryBuilder
 from runner.trajectories.readers.conversions import fingerprint, split_usage, token_count, tool_call
+from runner.trajectories.readers.mini_swe_agent import FENCED_COMMAND
 from runner.trajectories.readers.reader import LogReader, Record, text_or_none, timestamp
 from runner.trajectories.totals import settle_run
 from runner.trajectories.trajectory import LoggedRequest
@@ -97,6 +99,10 @@ def _add_step(builder: TrajectoryBuilder, step: Record, model: str | None, key: 
     ]
     open_calls = []
     if step.get("source") == "agent" and step.get("llm_call_count") != 0:
+        commands = FENCED_COMMAND.findall(text) if builder.agent == "mini-swe-agent" and not calls else []
+        if len(commands) == 1:
+            calls = [tool_call(f"call_{len(builder.events)}", "bash", {"command": commands[0]})]
+            text = FENCED_COMMAND.sub("", text).strip()
         builder.add_reply(text, calls, _request(step, builder.agent, model, key))
         open_calls = [call.id for call in calls]
     elif step.get("source") == "user":

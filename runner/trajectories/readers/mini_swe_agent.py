@@ -18,7 +18,7 @@ from runner.trajectories.readers.reader import LogReader, Record, text_or_none, 
 from runner.trajectories.totals import settle_dollars
 from runner.trajectories.trajectory import LoggedRequest
 
-_FENCED_COMMAND = re.compile(r"```(?:bash|mswea_bash_command)\s*\n(.*?)\n```", re.DOTALL)
+FENCED_COMMAND = re.compile(r"```(?:bash|mswea_bash_command)\s*\n(.*?)\n```", re.DOTALL)
 
 
 class MiniSweAgent(LogReader):
@@ -83,10 +83,10 @@ def _add_reply(builder: TrajectoryBuilder, entry: Record, call_id: str, model: s
         content_text(get_nested(action, "command"))
         for action in as_list(get_nested(entry, "extra", "actions"))
     ]
-    commands = [] if message.calls else actions or _FENCED_COMMAND.findall(message.text)
+    commands = [] if message.calls else actions or FENCED_COMMAND.findall(message.text)
     if len(commands) == 1:
         # The command moves from the text to the call, so that it is counted once.
         call = ToolCall(call_id, "bash", json.dumps({"command": commands[0]}, ensure_ascii=False))
-        message = Message("assistant", _FENCED_COMMAND.sub("", message.text).strip(), [call])
+        message = Message("assistant", FENCED_COMMAND.sub("", message.text).strip(), [call])
     builder.add_reply(message.text, message.calls, _request(entry, model))
     return call_id if len(commands) == 1 else None

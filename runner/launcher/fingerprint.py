@@ -2,7 +2,7 @@
 
 import os
 import platform
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ from runner.execution.settings import OPERATIONAL
 from runner.io.code_hash import library_versions, measuring_code, target_code, targets_in
 from runner.io.digests import file_digest, value_digest
 from runner.io.masking import MASK, Masker, is_secret
+from runner.io.named_files import is_script, named_files
 from runner.launcher.options import GLOB_SETTINGS, SLOTS
 from runner.store.manifest import Fingerprint
 from runner.targets import has_user_class
@@ -50,7 +51,7 @@ def build_fingerprint(
         runner=measuring_code(),
         python=platform.python_version(),
         libraries=library_versions(),
-    )
+    ).updated(**_named_file_digests(config))
 
 
 def has_changed(fingerprint: Fingerprint, config: dict[str, Any]) -> bool:
@@ -60,9 +61,39 @@ def has_changed(fingerprint: Fingerprint, config: dict[str, Any]) -> bool:
         current = _portable_config(config, parts)
         if fingerprint.code != code_digests(config):
             return True
+        if fingerprint.scripts != _named_file_digests(config).get("scripts"):
+            return True
     except (InputError, OSError):
         return True
     return any(fingerprint.config[name] != current[name] for name in current)
+
+
+def has_changed_data(fingerprint: Fingerprint, config: dict[str, Any]) -> bool:
+    """This does not fail a cell, since the file may be a log that the arm itself writes."""
+    return fingerprint.data_files != _named_file_digests(config).get("data_files")
+
+
+def _named_file_digests(config: dict[str, Any]) -> dict[str, str]:
+    digests: dict[str, list[tuple[str, str]]] = {}
+    texts = [text for slot in SLOTS for text in _setting_texts(slot, config.get(slot))]
+    for file in dict.fromkeys(file for text in texts for file in named_files(text)):
+        kind = "scripts" if is_script(file) else "data_files"
+        digests.setdefault(kind, []).append((file.name, file_digest(file)))
+    return {kind: value_digest(files) for kind, files in digests.items()}
+
+
+def _setting_texts(key: str, value: Any) -> Iterator[str]:
+    """Yields the texts in a setting, and the values of the variables that it passes on."""
+    if key in (*_LOCATION_SETTINGS, *_MODEL_FOLDER_SETTINGS) or key.endswith(("_target_", *GLOB_SETTINGS)):
+        return
+    if isinstance(value, dict):
+        for name, entry in value.items():
+            yield from _setting_texts(f"{key}.{name}", entry)
+    elif isinstance(value, list):
+        for entry in value:
+            yield from _setting_texts(key, entry)
+    elif isinstance(value, str):
+        yield os.environ.get(value, "") if key.endswith(".pass_env") else value
 
 
 def _is_users_scoring(name: str, config: dict[str, Any]) -> bool:

@@ -23,7 +23,7 @@ from runner.execution.pointers import PointerDetector
 from runner.execution.scorers import ResultScorer
 from runner.execution.shared_indexes import SharedIndex
 from runner.io.masking import Masker
-from runner.launcher.fingerprint import has_changed
+from runner.launcher.fingerprint import has_changed, has_changed_data
 from runner.models.metering.cap import Cap
 from runner.models.metering.journal import Journal, journal_path, open_journal
 from runner.models.metering.ledger import LEDGER_SCORES, ledger_scores
@@ -152,6 +152,8 @@ def _measure(cell: Cell, arm: Arm, rows: RowWriter, stage: Path, advance: Callab
         raise CellFailed(
             "its code or files were edited during the sweep, so its key is out of date; run it again"
         )
+    if has_changed_data(cell.fingerprint, cell.config):
+        arm.notes.append("a file that its settings name changed while it ran, so it will not be reused")
     # If every item failed, the cell fails, so that it is run again instead of reused with a score of zero.
     all_failed = set(outcomes) <= set(FAILURES)
     return CellOutcome(

@@ -31,6 +31,9 @@ class Fingerprint(StoredRecord):
     agent: str | None = None
     # Every file of the checkouts that tests or an outside agent run in.
     tree: str | None = None
+    # The local files that the arm's settings name: its code and instructions, and any others.
+    scripts: str | None = None
+    data_files: str | None = None
     # The model's prices. Set only with `task.max_usd`, where they decide when a conversation ends.
     rate: Mapping[str, Any] | None = None
 

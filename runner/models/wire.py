@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from runner.contract import Message, ToolCall, ToolSchema
@@ -10,7 +11,8 @@ from runner.io.text import storable
 
 # The model name on replies that Claude Code writes itself, without calling a model.
 SYNTHETIC_MODEL = "<synthetic>"
-_CALL_TYPES = ("tool_use", "toolCall", "function_call", "custom_tool_call")
+_DEFAULT_NAMESPACE = "functions"
+_CALL_TYPES = ("tool_use", "toolCall", "function_call", "custom_tool_call", "tool_search_call")
 _RESULT_TYPES = ("tool_result", "function_call_output", "custom_tool_call_output")
 # The keys under which a tool result may identify its call, in order of preference.
 _CALL_ID_KEYS = ("tool_call_id", "tool_use_id", "call_id", "toolCallId", "name")
@@ -60,7 +62,10 @@ def parse_messages(record: Any) -> Iterator[Message]:
         if isinstance(legacy_call, dict):
             calls.append(legacy_call | {"id": legacy_call.get("name")})
         yield Message("assistant", content_text(content), list(map(_parse_tool_call, calls)))
-    elif role in ("system", "developer"):
+    elif record.get("type") == "tool_search_output":
+        # The tools that it holds are counted with the request's other tools.
+        yield Message("tool", "", call_id=content_text(record.get("call_id")))
+    elif role in ("system", "developer") and record.get("type") != "additional_tools":
         yield Message("system", content_text(content))
     elif role == "bashExecution" and not record.get("excludeFromContext"):
         yield Message("user", content_text([record.get("command"), record.get("output")]))
@@ -100,8 +105,29 @@ def parse_request(body: dict[str, Any]) -> tuple[list[Message], list[ToolSchema]
             messages.append(Message("user", storable(record)))
         else:
             messages += parse_messages(record)
-    tools = [parse_tool_schema(tool) for tool in as_list(body.get("tools")) if isinstance(tool, dict)]
+    tools = []
+    for namespace, tool in offered_tools(body):
+        schema = parse_tool_schema(tool)
+        tools.append(replace(schema, name=_full_name(namespace, schema.name)))
     return messages, tools
+
+
+def offered_tools(body: dict[str, Any]) -> Iterator[tuple[Any, dict[str, Any]]]:
+    """Yields each tool with its namespace, if any. The Responses API also takes tools among its input."""
+    for container in (body, *as_list(body.get("input"))):
+        for tool in as_list(get_nested(container, "tools")):
+            if get_nested(tool, "type") == "namespace":
+                members = as_list(tool.get("tools"))
+                yield from ((tool.get("name"), member) for member in members if isinstance(member, dict))
+            elif isinstance(tool, dict):
+                yield None, tool
+
+
+def _full_name(namespace: Any, name: str) -> str:
+    """Joins the two as agents do for MCP tools: `mcp__graph` and `search` give `mcp__graph__search`."""
+    if not isinstance(namespace, str) or namespace in ("", _DEFAULT_NAMESPACE):
+        return name
+    return f"{storable(namespace).removesuffix('__')}__{name}"
 
 
 def parse_tool_schema(tool: dict[str, Any]) -> ToolSchema:
@@ -121,7 +147,8 @@ def _parse_tool_call(block: dict[str, Any]) -> ToolCall:
     if not isinstance(arguments, str):
         arguments = json.dumps(arguments or {}, ensure_ascii=False)
     call_id = content_text(block.get("call_id") or block.get("id"))
-    return ToolCall(call_id, content_text(function.get("name")), storable(arguments))
+    name = "tool_search" if block.get("type") == "tool_search_call" else content_text(function.get("name"))
+    return ToolCall(call_id, _full_name(block.get("namespace"), name), storable(arguments))
 
 
 def _unwrap_function(record: dict[str, Any]) -> dict[str, Any]:

@@ -19,7 +19,7 @@ from runner.models.responses import ResponseAccumulator
 from runner.models.stops import stop_status
 from runner.models.tiers import served_tier
 from runner.models.usage import usage_or_none
-from runner.models.wire import as_list, content_text, get_nested, parse_request
+from runner.models.wire import as_list, content_text, get_nested, offered_tools, parse_request
 
 # The suffixes of the URL paths that are billed, and the API that each belongs to.
 _BILLED_PATHS = {
@@ -142,7 +142,7 @@ class ProxiedRequest:
         """Prefixes the first tool description and the prompt's first text with the nonce."""
         if self.is_embedding:
             return
-        tools = [get_nested(tool, "function") or tool for tool in as_list(self.body.get("tools"))]
+        tools = [get_nested(tool, "function") or tool for _, tool in offered_tools(self.body)]
         for places in ([(tool, "description") for tool in tools], self._opening_texts()):
             for container, key in places:
                 text = get_nested(container, key)

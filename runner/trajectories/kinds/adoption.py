@@ -6,11 +6,13 @@ from functools import cache
 
 from runner.contract import ToolCall
 from runner.trajectories.kinds.classifier import CallClassifier
+from runner.trajectories.kinds.code_mode import nested_calls
 
 
 def was_used(globs: Sequence[str], calls: Iterable[ToolCall]) -> bool:
     """A glob matches a tool's name, a program's name (`rg`), or a whole command (`git grep *`)."""
-    return any(fnmatchcase(name, str(glob)) for call in calls for name in _names(call) for glob in globs)
+    names = (name for call in calls for made in (call, *nested_calls(call)) for name in _names(made))
+    return any(fnmatchcase(name, str(glob)) for name in names for glob in globs)
 
 
 def _names(call: ToolCall) -> Iterator[str]:

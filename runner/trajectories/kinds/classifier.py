@@ -8,9 +8,10 @@ from pathlib import Path
 
 from runner.contract import ToolCall
 from runner.io.masking import Masker
+from runner.trajectories.kinds.code_mode import nested_calls
 from runner.trajectories.kinds.rule_file import KINDS, ToolRule
 from runner.trajectories.kinds.rules import KindRules
-from runner.trajectories.kinds.shell import LOOKUP_KINDS, ShellClassifier, script_of_argv
+from runner.trajectories.kinds.shell import LOOKUP_KINDS, ShellClassifier, precedence, script_of_argv
 from runner.trajectories.kinds.targets import clean_target, patched_file
 
 __all__ = [
@@ -53,6 +54,11 @@ class CallClassifier:
 
     def classify(self, call: ToolCall) -> ClassifiedCall:
         """Classifies any call, however malformed its arguments are."""
+        if nested := [self._classify(inner) for inner in nested_calls(call)]:
+            return min(nested, key=lambda inner: precedence(inner.kind))
+        return self._classify(call)
+
+    def _classify(self, call: ToolCall) -> ClassifiedCall:
         rule = self._rules.for_tool(call.name) or ToolRule("mcp" if mcp_server(call.name) else "other")
         arguments = parse_arguments(call.arguments)
         command = _shell_script(arguments, rule.command_arguments or ())

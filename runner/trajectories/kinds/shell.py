@@ -157,7 +157,12 @@ def _file_operand(program: str, words: list[str], operands: list[int]) -> str:
 def _rank(step: ShellStep) -> tuple[bool, int]:
     if step.is_quiet:
         return True, 0 if step.kind == "edit" else 1
-    return False, _PRECEDENCE.index(step.kind)
+    return False, precedence(step.kind)
+
+
+def precedence(kind: str) -> int:
+    """Of several commands or calls with one output, the one with the lowest number gives it its kind."""
+    return _PRECEDENCE.index(kind if kind in _PRECEDENCE else "other")
 
 
 def _pipe(source: ShellStep, sink: ShellStep) -> ShellStep:

@@ -19,7 +19,7 @@ ALIASES = {
     "runner.metering.huggingface.HuggingFace": "runner.models.tokenizers.huggingface.HuggingFace",
     "runner.metering.tiktoken_counter.Tiktoken": "runner.models.tokenizers.tiktoken_counter.Tiktoken",
     "runner.metering.tokenizer.Chars4": "runner.models.tokenizers.tokenizer.Chars4",
-    "runner.tap.agent.OutsideAgent": "runner.execution.proxy.outside_agent.OutsideAgent",
+    "runner.tap.agent.OutsideAgent": "runner.execution.outside.agent.OutsideAgent",
     "runner.tasks.fuzzy.Fuzzy": "runner.tasks.fuzzy_symbol.FuzzySymbol",
     # What a user's own task had to import.
     "runner.tasks.items.Edit": "runner.evaluation.items.Edit",

@@ -11,7 +11,7 @@ from runner.aliases import current_name
 
 BRIDGES = "runner.adapters.bridge"
 OUTSIDE_TOOL = f"{BRIDGES}.tool.Tool"
-OUTSIDE_AGENT = "runner.execution.proxy.outside_agent.OutsideAgent"
+OUTSIDE_AGENT = "runner.execution.outside.agent.OutsideAgent"
 VERBATIM = "runner.adapters.renderers.verbatim.Verbatim"
 ORACLE = "runner.execution.oracle.Oracle"
 RECORDED = "runner.adapters.retrievers.recorded.RecordedSearch"

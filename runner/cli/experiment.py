@@ -2,6 +2,7 @@
 
 import gc
 import logging
+import os
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,7 +11,7 @@ from runner.analysis.database import connect
 from runner.analysis.earlier_looks import was_spent
 from runner.cli.progress import cell_name, show_progress
 from runner.io.folders import output_folder
-from runner.launcher.cost_estimate import spending_cap
+from runner.launcher.cost_estimate import makes_paid_requests, spending_cap
 from runner.launcher.experiment import Experiment
 from runner.launcher.options import Options
 from runner.launcher.sweep import Sweep, pending_paid_cells, plan_sweep, run_sweep
@@ -18,6 +19,7 @@ from runner.report.content import BRIEF_VIEWS, read_report
 from runner.report.layout import build_document
 from runner.report.tables import format_rows
 from runner.report.text import render_brief
+from runner.store.agent_files import FOLDER, agent_folder
 from runner.store.cells import find_reusable
 
 log = logging.getLogger(__name__)
@@ -37,8 +39,13 @@ def run_experiment(
     # Loading makes millions of objects and few cycles, so frequent collections would only cost time.
     gc.set_threshold(50_000)
     sweep = plan_sweep(replace(experiment, look=look or experiment.look), options)
+    pending = pending_paid_cells(sweep.cells, output_folder())
+    if any(map(makes_paid_requests, pending)):
+        from runner.cli.paid_run import log_chance_of_a_verdict
+
+        log_chance_of_a_verdict(sweep)
     if dry_run:
-        spending_cap(pending_paid_cells(sweep.cells, output_folder()), experiment.prices, enforce=False)
+        spending_cap(pending, experiment.prices, enforce=False)
         sys.stdout.write(_dry_run_table(sweep))
         return 0
     # The inputs are millions of objects that are never freed, so keep the garbage collector off them.
@@ -48,6 +55,8 @@ def run_experiment(
     with connect(run.run, views=BRIEF_VIEWS) as connection:
         report = read_report(connection, details=False)
     sys.stdout.write(render_brief(build_document(report, details=False)))
+    if any(agent_folder(output_folder(), pin.cell).exists() for pin in run.cells):
+        log.info("each item's log and patch are in %s/CELL/ITEM", os.path.relpath(output_folder() / FOLDER))
     log.info("run %s; for the full report: python -m runner report --out report.html", run.run)
 
     verdicts = {verdict.point: verdict for verdict in report.verdicts}

@@ -128,7 +128,7 @@ def _describe(question: "PlannedQuestion", arguments: argparse.Namespace) -> str
     lines = [f"{title}: {', '.join(facts)}."]
     if sizes:
         clusters = f" in {len(sizes):,} clusters of up to {max(sizes):,}" if max(sizes) > 1 else ""
-        cost = "" if question.cost is None else f", and would cost {_dollars(question, sum(sizes))}"
+        cost = "" if question.cost is None else f", and would cost {question.dollars_for(sum(sizes))}"
         lines.append(f"This run has {sum(sizes):,} item{'s' if sum(sizes) > 1 else ''}{clusters}{cost}.")
     if question.cost and question.cost.unpriced:
         model = for_terminal(question.cost.unpriced[0])
@@ -168,7 +168,7 @@ def _table(goal: str, threshold: float, question: "PlannedQuestion", arguments: 
             "items needed": f"{needed:,}" if needed else f"over {MAX_ITEMS:,}",
         }
         if is_priced:
-            row["cost"] = _dollars(question, needed) if needed else ""
+            row["cost"] = question.dollars_for(needed) if needed else ""
         if sizes:
             row[f"chance with {sum(sizes):,}"] = f"{check.power(len(sizes)):.0%}"
         rows.append(row)
@@ -178,17 +178,6 @@ def _table(goal: str, threshold: float, question: "PlannedQuestion", arguments: 
 
 def _points(share: float) -> str:
     return f"{100 * share:g} point{'' if share == 0.01 else 's'}"
-
-
-def _dollars(question: "PlannedQuestion", items: int) -> str:
-    from runner.launcher.cost_estimate import format_dollars
-
-    cost = question.cost
-    assert cost
-    if cost.unpriced:
-        return "an unknown amount"
-    share = items / sum(question.cluster_sizes)
-    return f"about {format_dollars(cost.indexing_usd + share * (cost.usd - cost.indexing_usd))}"
 
 
 def _legend(gain: float, questions: list["PlannedQuestion"]) -> str:
@@ -202,6 +191,8 @@ def _legend(gain: float, questions: list["PlannedQuestion"]) -> str:
     ]
     if any(question.candidates > 1 for question in questions):
         lines.append("Candidates share alpha. If several of them win, each needs somewhat fewer items.")
-    if any(question.cost for question in questions):
-        lines.append("Dollars are a rough estimate for all arms and trials, with no prompt cache.")
+    sources = [source for question in questions if question.cost for source in question.cost.sources]
+    if sources:
+        going_by = " and ".join(dict.fromkeys(sources))
+        lines.append(f"Dollars are a rough estimate for all arms and trials, going by {going_by}.")
     return "\n".join(lines)

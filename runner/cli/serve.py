@@ -13,6 +13,7 @@ import logging
 import sys
 import threading
 from importlib.util import find_spec
+from pathlib import Path
 
 from runner.cli.main import Parser
 from runner.errors import InputError
@@ -35,6 +36,8 @@ def add_arguments(parser: Parser) -> None:
     parser.add_argument(
         "--version", action="store_true", help="print the release and a digest of the arm's code, and exit"
     )
+    # A sweep uses this to hand its arm to an outside agent.
+    parser.add_argument("--settings", type=Path, help=argparse.SUPPRESS)
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -46,11 +49,13 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _serve(arguments: argparse.Namespace) -> None:
-    from runner.launcher.serving import served_point, served_version, started_tools
+    from runner.launcher.serving import served_point, served_version, started_tools, with_saved_settings
 
     if find_spec("mcp") is None:
         raise InputError('serve needs an extra: pip install ".[mcp]"')
     point = served_point(arguments.overrides)
+    if arguments.settings:
+        point = with_saved_settings(point, arguments.settings)
     if arguments.version:
         print(served_version(point))
         return

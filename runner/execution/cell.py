@@ -11,6 +11,7 @@ from runner.evaluation.episodes.timeline import EPISODE_SETTINGS, Timeline
 from runner.evaluation.items import Dataset, Item
 from runner.evaluation.metric import Metric
 from runner.execution.loop import Loop
+from runner.execution.outside.mcp_server import McpServer
 from runner.execution.point import Point
 from runner.execution.settings import Settings
 from runner.models.handle import ModelHandle
@@ -47,6 +48,8 @@ class Cell:
     model_handle: ModelHandle | None = None
     # A `Toolset`, or an outside agent.
     toolset: Any = None
+    # Set if an outside agent starts the retriever itself.
+    mcp_server: McpServer | None = None
     # Set if the arm has a memory.
     timeline: Timeline | None = None
     # The compressor's results by digest, which the cells of a sweep share if they have the same compressor.
@@ -100,6 +103,8 @@ class Cell:
         if self.point.has_class("compress") and not self.compress:
             option = self.point.choices["compress"]
             notes.append(f"compress={option} has no effect here, where no agent calls a tool")
+        if self.fingerprint.agent and self.toolset.version:
+            notes.append(f"the agent is {self.point.choices['tools']} {self.toolset.version}")
         return notes
 
     def snapshot_of(self, item: Item) -> Snapshot:

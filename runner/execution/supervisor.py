@@ -42,7 +42,7 @@ class WorkerSupervisor:
         self._shared_index = shared_index
         self._deadline = time.monotonic() + (cell.settings.cell_timeout or math.inf)
         self._query_timeout = cell.settings.query_timeout or math.inf
-        self._retriever_config = None if cell.point.is_oracle else cell.config["retriever"]
+        self._retriever_config = None if cell.point.is_oracle or cell.mcp_server else cell.config["retriever"]
         self._has_index = self._retriever_config is not None and cell.loop.uses_corpus
         self._index_folder = scratch / "index"
         # Set only if the retriever is an outside tool, which gets a scratch folder of its own.
@@ -66,6 +66,8 @@ class WorkerSupervisor:
         self.costs = self._resources.costs
         self.notes = self._resources.notes
         self.meter: Meter | None = None
+        # Where an outside agent's logs and patches are kept.
+        self.agent_folder: Path | None = None
         # The item that the arm's model requests are charged to.
         self._current_item: str | None = None
         # Conversations may run concurrently, but the arm handles one call at a time.

@@ -34,6 +34,7 @@ _NOT_MEASURING = (
     "evaluation/rules.py",
     "evaluation/scorecard.py",
     "evaluation/workload.py",
+    "launcher/expected_usage.py",
     "launcher/looks.py",
     "launcher/questions.py",
     "launcher/spec_rules.py",

@@ -10,6 +10,8 @@ from runner.errors import InputError
 from runner.execution.agent.agent_task import AgentTask, agent_task_of
 from runner.execution.agent.toolset import Toolset
 from runner.execution.cell import Cell
+from runner.io.folders import output_folder
+from runner.launcher.expected_usage import ItemUsage, measured_usage, paid_cells, typical_usage
 from runner.models.handle import ModelHandle
 from runner.models.metering.cap import Cap
 from runner.targets import is_metered
@@ -24,6 +26,9 @@ _BUDGET_IF_UNLIMITED = 8000
 _MAX_EXTRACTION_TOKENS = 2000
 _EMBEDDING_TOKENS = 1000
 _CHARACTERS_PER_TOKEN = 4
+_ASSUMPTIONS = f"no cache, a half-full budget, and {_REQUESTS_WITH_TOOLS} requests where there are tools"
+# Real agents often take more requests than this for a bug fix.
+_FEW_STEPS = 100
 
 
 @dataclass(frozen=True)
@@ -31,9 +36,10 @@ class _RequestEstimate:
     model: str
     # The usage of an average request.
     usage: Usage
-    count: int
+    count: float
     # True if it is made once for the corpus, however many items there are.
     is_indexing: bool = False
+    source: str = _ASSUMPTIONS
 
 
 @dataclass(frozen=True)
@@ -44,12 +50,21 @@ class CostEstimate:
     indexing_usd: float
     # The models that `usd` leaves out.
     unpriced: Sequence[str]
+    # What the figures go by.
+    sources: Sequence[str] = ()
 
 
 def check_run_code(cells: Sequence[Cell]) -> None:
     for cell in cells:
         agent_task = agent_task_of(cell.dataset)
-        if agent_task and agent_task.runs_code and not cell.settings.run_code:
+        if cell.settings.run_code:
+            continue
+        if getattr(cell.toolset, "runs_code", False):
+            raise InputError(
+                f"arm={cell.point.choices['arm']} runs a model's commands without asking, with your"
+                " permissions; allow that with run_code=true, best inside a container"
+            )
+        if agent_task and agent_task.runs_code:
             raise InputError(
                 f"task={cell.point.choices['task']} runs code that a model wrote, with your permissions;"
                 " allow that with run_code=true, and see task.prefix for a container"
@@ -59,7 +74,7 @@ def check_run_code(cells: Sequence[Cell]) -> None:
 def spending_cap(pending: Sequence[Cell], prices: Mapping[str, Any], enforce: bool = True) -> Cap:
     """Logs the estimated cost of the cells that are still to run, and returns their spending cap.
 
-    A dry run passes `is_needed=False`, so that a missing cap, price or API key is not an error.
+    A dry run passes `enforce=False`, so that a missing cap, price or API key is not an error.
     """
     paid = [cell for cell in pending if makes_paid_requests(cell)]
     usd = min((cell.settings.cap_usd for cell in paid if cell.settings.cap_usd), default=None)
@@ -71,26 +86,44 @@ def spending_cap(pending: Sequence[Cell], prices: Mapping[str, Any], enforce: bo
     estimate = estimate_cost(paid, prices)
     unpriced = estimate.unpriced
     log.info(
-        "estimate for %d paid cells: about %s tokens, %s. It assumes no cache, a half-full budget,"
-        " and %d requests where there are tools",
-        len(paid),
+        "estimate for %s: about %s tokens, %s, going by %s",
+        f"{len(paid):,} paid cell{'s' if len(paid) > 1 else ''}",
         f"{estimate.tokens:,}",
         f"at an unknown price ({unpriced[0]})" if unpriced else format_dollars(estimate.usd),
-        _REQUESTS_WITH_TOOLS,
+        " and ".join(estimate.sources),
     )
+    if usd is not None and estimate.usd > usd:
+        log.warning("that is over cap.usd, so the run may stop early; with a higher cap it then resumes")
+    _warn_of_few_steps(paid)
     if enforce:
         _check_can_pay(paid, cap, unpriced)
     return cap
 
 
+def _warn_of_few_steps(paid: Sequence[Cell]) -> None:
+    for cell in paid:
+        agent_task = agent_task_of(cell.dataset)
+        is_real_agent = getattr(cell.toolset, "runs_code", False)
+        if is_real_agent and agent_task and agent_task.runs_code and agent_task.limits.steps < _FEW_STEPS:
+            log.warning(
+                "task.max_steps=%d stops many runs of a real agent before they end; try task.max_steps=250",
+                agent_task.limits.steps,
+            )
+            return
+
+
 def estimate_cost(paid: Sequence[Cell], prices: Mapping[str, Any]) -> CostEstimate:
     pricing = Cap(None, None, prices)
-    tokens = 0
+    stored = paid_cells(output_folder())
+    sources = []
+    tokens = 0.0
     usd = 0.0
     indexing_usd = 0.0
     unpriced = []
     for cell in paid:
-        for estimate in _estimate_requests(cell):
+        for estimate in _estimate_requests(cell, measured_usage(cell, stored)):
+            if estimate.count:
+                sources.append(estimate.source)
             tokens += (estimate.usage.prompt + (estimate.usage.output or 0)) * estimate.count
             cost = pricing.cost([estimate.model], estimate.usage)
             if cost is None:
@@ -99,7 +132,9 @@ def estimate_cost(paid: Sequence[Cell], prices: Mapping[str, Any]) -> CostEstima
             usd += cost * estimate.count
             if estimate.is_indexing:
                 indexing_usd += cost * estimate.count
-    return CostEstimate(tokens, usd, indexing_usd, unpriced)
+    return CostEstimate(
+        round(tokens), usd, indexing_usd, unpriced, list(dict.fromkeys(sources)) or [_ASSUMPTIONS]
+    )
 
 
 def makes_paid_requests(cell: Cell) -> bool:
@@ -125,15 +160,31 @@ def _check_can_pay(paid: Sequence[Cell], cap: Cap, unpriced: Sequence[str]) -> N
         getattr(cell.model_handle.model, "key", None)
 
 
-def _estimate_requests(cell: Cell) -> Iterator[_RequestEstimate]:
+def _estimate_requests(cell: Cell, measured: ItemUsage | None) -> Iterator[_RequestEstimate]:
     model = cell.model_handle
     assert model
     if is_metered(cell.config["retriever"]):
         count = cell.snapshot.facts["bytes"] // (_EMBEDDING_TOKENS * _CHARACTERS_PER_TOKEN) + 1
         yield _RequestEstimate(model.embedding_name, Usage(_EMBEDDING_TOKENS, 0), count, is_indexing=True)
     yield from _estimate_replay_requests(cell, model)
-    if agent_task := agent_task_of(cell.dataset):
+    agent_task = agent_task_of(cell.dataset)
+    if agent_task is None:
+        return
+    expected = measured or _usage_of_a_real_agent(cell, agent_task, model)
+    if expected is None:
         yield _estimate_agent_requests(cell, agent_task, model)
+        return
+    for name, usage, count in expected.requests:
+        yield _RequestEstimate(name, usage, count * len(cell.dataset.items), source=expected.source)
+
+
+def _usage_of_a_real_agent(cell: Cell, agent_task: AgentTask, model: ModelHandle) -> ItemUsage | None:
+    """A bug fix takes dozens of requests, and an outside agent's requests are large on any task."""
+    if agent_task.runs_code:
+        return typical_usage(cell, model.name, agent_task.limits.steps)
+    if isinstance(cell.toolset, Toolset):
+        return None
+    return typical_usage(cell, model.name, min(_REQUESTS_WITH_TOOLS, agent_task.limits.steps))
 
 
 def _estimate_agent_requests(cell: Cell, agent_task: AgentTask, model: ModelHandle) -> _RequestEstimate:
@@ -146,8 +197,7 @@ def _estimate_agent_requests(cell: Cell, agent_task: AgentTask, model: ModelHand
         prompt_tokens += context_tokens
 
     requests_per_turn = 1
-    has_tools = agent_task.runs_code or not isinstance(cell.toolset, Toolset) or bool(cell.toolset.offer)
-    if has_tools:
+    if cell.toolset.offer:
         requests_per_turn = min(_REQUESTS_WITH_TOOLS, agent_task.limits.steps)
         prompt_tokens += _SCHEMA_TOKENS
     # Each request resends the replies and tool results of the turn so far.

@@ -75,25 +75,26 @@ def has_changed_data(fingerprint: Fingerprint, config: dict[str, Any]) -> bool:
 
 def _named_file_digests(config: dict[str, Any]) -> dict[str, str]:
     digests: dict[str, list[tuple[str, str]]] = {}
-    texts = [text for slot in SLOTS for text in _setting_texts(slot, config.get(slot))]
-    for file in dict.fromkeys(file for text in texts for file in named_files(text)):
+    for file in dict.fromkeys(file for slot in SLOTS for file in _files_in(slot, config.get(slot))):
         kind = "scripts" if is_script(file) else "data_files"
         digests.setdefault(kind, []).append((file.name, file_digest(file)))
     return {kind: value_digest(files) for kind, files in digests.items()}
 
 
-def _setting_texts(key: str, value: Any) -> Iterator[str]:
-    """Yields the texts in a setting, and the values of the variables that it passes on."""
+def _files_in(key: str, value: Any) -> Iterator[Path]:
+    """Yields the files that a setting names. `pass_env` is how an arm is given a file to write to."""
     if key in (*_LOCATION_SETTINGS, *_MODEL_FOLDER_SETTINGS) or key.endswith(("_target_", *GLOB_SETTINGS)):
         return
     if isinstance(value, dict):
         for name, entry in value.items():
-            yield from _setting_texts(f"{key}.{name}", entry)
+            yield from _files_in(f"{key}.{name}", entry)
     elif isinstance(value, list):
         for entry in value:
-            yield from _setting_texts(key, entry)
+            yield from _files_in(key, entry)
+    elif isinstance(value, str) and key.endswith(".pass_env"):
+        yield from filter(is_script, named_files(os.environ.get(value, "")))
     elif isinstance(value, str):
-        yield os.environ.get(value, "") if key.endswith(".pass_env") else value
+        yield from (file for file in named_files(value) if file.suffix != ".log")
 
 
 def _is_users_scoring(name: str, config: dict[str, Any]) -> bool:

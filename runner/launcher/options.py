@@ -41,6 +41,7 @@ TEXT_SETTINGS = {
     "asked",
     "address",
     "priced_as",
+    "instructions",
 }
 GLOB_SETTINGS = {"include", "exclude"}
 

@@ -13,6 +13,8 @@ from runner.execution.agent.agent_task import AgentTask, agent_task_of
 from runner.execution.agent.limits import Limits
 from runner.execution.cell import Cell
 from runner.execution.compression import Compressed, read_kinds
+from runner.execution.outside.agent import OutsideAgent
+from runner.execution.outside.mcp_server import mcp_server_of
 from runner.execution.point import Point
 from runner.execution.settings import read_settings
 from runner.io.digests import value_digest
@@ -179,25 +181,40 @@ def _with_tool(cell: Cell, tool: Identity | str | None) -> Cell:
 
 def _with_toolset(cell: Cell, agent_task: AgentTask, model: ModelHandle, prices: Mapping[str, Any]) -> Cell:
     toolset = build_component("tools", cell.point)
-    is_outside_agent = hasattr(toolset, "session")
-    if is_outside_agent and not hasattr(model.model, "url"):
-        raise InputError(
-            f"arm={cell.point.choices['arm']} is an outside agent, and needs model=openai or model=anthropic"
-        )
     cell = replace(
         cell, toolset=toolset, not_applicable=cell.not_applicable or agent_task.incompatibility(toolset)
     )
-    if is_outside_agent and cell.history:
-        cell = replace(cell, not_applicable="an outside agent keeps its own history; use history=full")
-    if is_outside_agent and cell.compress:
-        cell = replace(cell, not_applicable="an outside agent runs its own tools; use compress=none")
+    is_outside_agent = isinstance(toolset, OutsideAgent)
     if is_outside_agent or agent_task.runs_code:
         cell = _add_to_key(cell, tree=trees_digest(cell.dataset.snapshots.values() or [cell.snapshot]))
     cell = _add_to_key(cell, rate=_rate_for_limit(agent_task.limits, model, prices))
     try:
-        return _add_to_key(cell, agent=getattr(toolset, "digest", None))
+        return _with_outside_agent(cell, toolset, agent_task, model) if is_outside_agent else cell
+    except NotApplicable as reason:
+        return replace(cell, not_applicable=str(reason))
     except Unavailable as reason:
         return replace(cell, unavailable=str(reason))
+
+
+def _with_outside_agent(cell: Cell, agent: OutsideAgent, agent_task: AgentTask, model: ModelHandle) -> Cell:
+    point = cell.point
+    if not hasattr(model.model, "url") or agent.provider not in (None, model.provider):
+        models = f"model={agent.provider}" if agent.provider else "model=openai or model=anthropic"
+        raise InputError(f"arm={point.choices['arm']} is an outside agent, and needs {models}")
+    if cell.history:
+        raise NotApplicable("an outside agent keeps its own history; use history=full")
+    has_later_turns = any(len(agent_task.turns(item)) > 1 for item in cell.dataset.items)
+    if not agent.answers and (has_later_turns or not agent_task.runs_code):
+        raise NotApplicable("this agent only edits files, in one turn; use task=swe")
+    if point.choices["retriever"] != "none" and not agent.inject:
+        if agent.speaks_mcp:
+            cell = replace(cell, mcp_server=mcp_server_of(point))
+        elif "retriever" in point.overrides or agent.runs_code:
+            raise NotApplicable(
+                "this agent takes no MCP server, so it cannot use a retriever; to test a program, describe"
+                " it in tools.instructions and name it in tools.testing"
+            )
+    return _add_to_key(cell, agent=agent.digest)
 
 
 def _rate_for_limit(limits: Limits, model: ModelHandle, prices: Mapping[str, Any]) -> dict[str, Any] | None:

@@ -32,6 +32,17 @@ class PlannedQuestion:
     # Why the task has no items, if it has none.
     problem: str | None = None
 
+    def dollars_for(self, items: int) -> str:
+        """Words the cost of all arms and trials on this many items."""
+        from runner.launcher.cost_estimate import format_dollars
+
+        cost = self.cost
+        assert cost
+        if cost.unpriced:
+            return "an unknown amount"
+        share = items / sum(self.cluster_sizes)
+        return f"about {format_dollars(cost.indexing_usd + share * (cost.usd - cost.indexing_usd))}"
+
 
 def planned_questions(sweep: "Sweep") -> list[PlannedQuestion]:
     """Returns one for each task on a corpus or, where a setting such as `limit` is swept, each sample."""

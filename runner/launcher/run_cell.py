@@ -28,6 +28,7 @@ from runner.models.metering.cap import Cap
 from runner.models.metering.journal import Journal, journal_path, open_journal
 from runner.models.metering.ledger import LEDGER_SCORES, ledger_scores
 from runner.models.metering.meter import Meter
+from runner.store.agent_files import agent_folder, unfinished_agent_folder
 from runner.store.cells import LOG, StoredCell, new_cell_id, publish
 from runner.store.manifest import CellOutcome, CorpusFacts, Machine, Manifest
 from runner.store.rows import STORED_CHARACTERS, Result, RowWriter, save_ledger
@@ -58,6 +59,7 @@ def run_cell(
         stage = scratch / "cell"
         stage.mkdir()
         arm = Arm(cell, scratch, scratch / LOG, cancel, index)
+        arm.agent_folder = unfinished_agent_folder(outputs, cell_id)
         try:
             if cell.not_applicable:
                 outcome = CellOutcome(status="not_applicable", reason=cell.not_applicable)
@@ -87,6 +89,8 @@ def run_cell(
         if outcome.outcomes is not None:
             # Every item was run, so there is nothing to resume.
             journal_file.unlink(missing_ok=True)
+            if arm.agent_folder.exists():
+                arm.agent_folder.rename(agent_folder(outputs, cell_id))
         return stored
 
 

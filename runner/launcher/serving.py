@@ -1,6 +1,8 @@
 """Checks the settings of the `serve` command, and starts the arm that they describe. Nothing is stored."""
 
+import json
 import logging
+import os
 import tempfile
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -19,13 +21,14 @@ from runner.execution.serving.tools import ServedTools
 from runner.execution.settings import read_settings
 from runner.io.code_hash import measuring_code
 from runner.io.digests import value_digest
+from runner.io.text import read_text
 from runner.launcher.fingerprint import code_digests
 from runner.launcher.grid import expand
 from runner.launcher.inputs import build_component
 from runner.launcher.options import GROUPS, Options, find_options, is_outside_tool
 from runner.launcher.overrides import parse_overrides
 from runner.launcher.preflight import check_adapter_settings
-from runner.targets import is_metered
+from runner.targets import is_metered, search_working_folder_last
 
 log = logging.getLogger(__name__)
 
@@ -53,6 +56,18 @@ def served_point(overrides: Sequence[str]) -> Point:
         if point.has_class(slot):
             log.warning("only the arm's retriever and renderer are served, and not its %s", slot)
     return point
+
+
+def with_saved_settings(point: Point, path: Path) -> Point:
+    """Takes the arm that a cell has saved for its outside agent, and goes to the folder of that sweep."""
+    try:
+        saved = json.loads(read_text(path))
+        os.chdir(saved["folder"])
+        config = point.config | saved["config"]
+    except (ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{path} is not a file of settings that a sweep wrote") from error
+    search_working_folder_last()
+    return replace(point, config=config)
 
 
 def served_version(point: Point) -> str:

@@ -12,6 +12,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from runner.errors import InputError
+from runner.store.agent_files import FOLDER, UNFINISHED
 from runner.store.cells import MANIFEST
 from runner.store.manifest import Manifest
 from runner.store.runs import read_run, run_ids
@@ -75,6 +76,9 @@ def prune_candidates(outputs: Path, keep: int, days: float) -> list[PruneCandida
     for folder in sorted(outputs.glob("cells/[!.]*")):
         if folder.name not in pinned and folder.is_dir():
             candidates.append(PruneCandidate("cell", folder, _describe_cell(folder)))
+    for folder in sorted(outputs.glob(f"{FOLDER}/[!.]*")):
+        if folder.name not in pinned and not folder.name.endswith(UNFINISHED):
+            candidates.append(PruneCandidate("logs", folder, "an outside agent's logs and patches"))
     for path in sorted([*outputs.glob("work/[!.]*"), *outputs.glob("runs/.*.part")]):
         candidates.append(PruneCandidate("scratch", path, "left by a sweep that was killed"))
     return candidates

@@ -220,6 +220,7 @@ class Handler(BaseHTTPRequestHandler):
         fault = provider.fault(number)
         with provider.lock:
             provider.at_once -= 1
+        self.path = self.path.partition("?")[0]
         if self.path not in (*EVENTS_BY_PATH, "/v1/embeddings"):
             fault = 404, self.path
         elif not fault and (broken := rules.broken_rule(self.path, body)):

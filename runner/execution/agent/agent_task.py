@@ -84,6 +84,10 @@ class AgentTask:
         """Turns the retriever's context into tools to offer. Returns None to send the context as text."""
         return None
 
+    def python_path(self, item: Item) -> Sequence[str]:
+        """Returns the folders of the checkout that the item's tests import from."""
+        return ()
+
     def create_workspace(self, item: Item, snapshot: Snapshot) -> Workspace:
         return Workspace(snapshot)
 

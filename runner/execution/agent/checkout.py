@@ -93,6 +93,11 @@ class Checkout:
                 changes[as_id(name)] = text
         return changes
 
+    def ignore_new_files(self) -> None:
+        """What has been added so far, such as a tool's index, will not count as the agent's change."""
+        assert self._repository, "only an agent's checkout tracks changes"
+        self._repository.ignore_new_files()
+
     def patch(self) -> str:
         """Returns a git diff against the start."""
         assert self._repository, "only an agent's checkout tracks changes"

@@ -1,6 +1,7 @@
 """Makes a checkout a git repository with one commit, and finds what has changed in it since."""
 
 import os
+import re
 import shutil
 import subprocess
 from collections.abc import Iterable, Mapping
@@ -49,6 +50,12 @@ class GitRepository:
         self._git("fast-import", "--quiet", "--depth=0", stdin=_import_stream(files))
         self._git("reset")
         shutil.copytree(git_dir, root / ".git", ignore=shutil.ignore_patterns("logs", "ORIG_HEAD"))
+
+    def ignore_new_files(self) -> None:
+        new_paths = _split(self._git("ls-files", "--others", "--exclude-standard", "--directory", "-z"))
+        patterns = "".join("/" + re.sub(r"[][*?\\ ]", r"\\\g<0>", path) + "\n" for path in new_paths)
+        with (self._git_dir / "info" / "exclude").open("ab") as file:
+            file.write(os.fsencode(patterns))
 
     def changed_paths(self) -> list[str]:
         return _split(self._diff("--name-only", "-z"))

@@ -24,6 +24,7 @@ from runner.execution.history.manager import HistoryManager
 from runner.execution.history.policy_client import PolicyClient, read_back_tool
 from runner.execution.history.prefix_cache import PrefixCache
 from runner.execution.loop import Loop
+from runner.execution.outside.session import Session, outside_session
 from runner.models.metering.ledger import last_turn_score
 from runner.models.metering.meter import Account
 from runner.models.metering.prompts import compose_entry, entry
@@ -59,8 +60,9 @@ def run_agent(cell: Cell, arm: Arm) -> Iterator[Result]:
     # Leaving the pool waits for requests in flight, so that everything that was paid for is journalled.
     with ThreadPoolExecutor(meter.model_handle.concurrency) as pool:
         try:
-            # The arm holds one snapshot at a time, so only items on the same snapshot run concurrently.
-            for _, items in groupby(cell.dataset.items, lambda item: item.snapshot):
+            # A retriever holds one snapshot at a time, so only its items on the same one run concurrently.
+            asks_retriever = isinstance(cell.toolset, Toolset) or cell.toolset.inject
+            for _, items in groupby(cell.dataset.items, lambda item: asks_retriever and item.snapshot):
                 yield from pool.map(run_item, items)
         finally:
             stopped.set()
@@ -169,6 +171,8 @@ class _ItemRunner:
                 break
             results.append(result)
             scores |= agent_task.score_turn(item, number, workspace, account.meter.check)
+        if isinstance(conversation, Session):
+            scores |= conversation.scores
         if self._cell.dataset.replay_settings:
             scores |= getattr(conversation, "history_scores", {}) | last_turn_score(account.rows)
         deciding_result = next((result for result in results if result.status != "ok"), results[-1])
@@ -202,11 +206,11 @@ class _ItemRunner:
         """Yields a `Conversation` or an outside agent's session. It may add `read_back` to `tools`."""
         cell = self._cell
         agent_task = self._agent_task
-        system = agent_task.system_prompt(cell.settings.k)
         if not isinstance(cell.toolset, Toolset):
-            with cell.toolset.session(account, system, workspace, agent_task.limits) as session:
+            with outside_session(cell, self._arm, account, item, workspace) as session:
                 yield session
             return
+        system = agent_task.system_prompt(cell.settings.k)
         instructions = self._retriever_tools.instructions(cell.toolset)
         system_entry = compose_entry("system", system=system, instructions=instructions)
         budget = cell.settings.budget
@@ -249,7 +253,8 @@ class _ItemRunner:
             "tool_calls": len(called_names),
             "malformed": float(any(observation.is_malformed for observation in observations)),
         }
-        adopted = self._cell.toolset.adopted(called_names, tools)
+        toolset = self._cell.toolset
+        adopted = toolset.adopted(called_names, tools) if isinstance(toolset, Toolset) else None
         if adopted is not None:
             measures["adopted"] = float(adopted)
         return measures

@@ -1,0 +1,21 @@
+# mini-swe-agent, whose one tool is a shell. It does not speak MCP.
+_target_: runner.execution.outside.agent.OutsideAgent
+instructions: null    # a text file, put in front of the task
+testing: []           # globs of the commands under test
+arguments: []         # more flags, such as [--model-class, litellm_response]
+timeout: 1800         # seconds for one turn
+pass_env: []
+install: pipx install mini-swe-agent
+runs_code: true
+answers: false
+version_command: [mini, --help]
+# The run's limits and cap take the place of its own limit on cost.
+command: [mini, --agent-class, default, --cost-limit, "0", --model, "{provider}/{model}",
+          --config, mini.yaml, --config, "environment.env.PYTHONPATH={pythonpath}",
+          --output, "{home}/run.traj.json", --task, "{prompt}"]
+env:
+  MSWEA_CONFIGURED: "true"
+  MSWEA_COST_TRACKING: ignore_errors
+  LITELLM_LOCAL_MODEL_COST_MAP: "true"
+json_fields: [output, output_head, output_tail]
+logs: [run.traj.json]

@@ -1,0 +1,1 @@
+"""Runs a real agent's program, such as Claude Code, as an arm."""

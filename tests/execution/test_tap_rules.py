@@ -268,3 +268,11 @@ def test_an_agent_with_too_many_tools_is_unavailable(provider):
         session.post("chat/completions", tools=[{"name": f"tool_{number}"} for number in range(129)])
     with pytest.raises(Unavailable, match="at most 128 tools"):
         session.limiter.finish(has_succeeded=False)
+
+
+def test_bill_prices_the_taps_ledger_at_its_tier(cli, provider):
+    with tap(provider.url, Recorder(Path("usage.jsonl"), len)) as url:
+        requests.post(f"{url}/v1/messages", json=BODIES["messages"] | {"speed": "fast"})
+    (total,) = json.loads(cli("bill", "usage.jsonl", "--format", "json").out)
+    cost = (provider.total("input") * 10 + provider.total("output") * 50) / 1e6
+    assert total["cost_usd"] == pytest.approx(cost)

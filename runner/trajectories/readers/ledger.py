@@ -51,6 +51,7 @@ class Ledger(LogReader):
                 purpose=purpose,
                 requested_model=text_or_none(record.get("model_name")),
                 turn=text_or_none(turn) or "index",
+                tier=text_or_none(record.get("tier")),
                 is_simulated=record.get("simulated") is True,
             )
         )

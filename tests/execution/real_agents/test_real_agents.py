@@ -132,4 +132,5 @@ def test_an_outside_server_indexes_the_agents_checkout(cli, provider, run, agent
 def test_the_guide_from_a_clone_to_a_verdict(cli, provider, run, monkeypatch):
     # There is no network here, so the vocabulary is the one that `make test-agents` has fetched.
     monkeypatch.setenv("CTXBENCH_CACHE_DIR", CACHE)
+    Path("bugs.yaml").unlink()
     follow_the_guide(cli, provider, monkeypatch)

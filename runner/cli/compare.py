@@ -62,7 +62,8 @@ def add_arguments(parser: Parser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from runner.analysis.database import connect
     from runner.cli.report import write_report
-    from runner.launcher.compare import CompareSettings, read_rules_file, run_compare
+    from runner.launcher.compare import CompareSettings, run_compare
+    from runner.launcher.spec_file import read_rules_file
     from runner.report.content import read_report
     from runner.report.layout import build_document
     from runner.report.text import render_brief

@@ -67,5 +67,5 @@ def _run_rows() -> Iterator[tuple[object, ...]]:
             yield run_id, None, "(damaged)"
         else:
             arms = dict.fromkeys(pin.choices["arm"] for pin in pins)
-            corpora = dict.fromkeys(pin.choices["corpus"] for pin in pins)
+            corpora = dict.fromkeys(pin.choices.get("corpus", "logs") for pin in pins)
             yield run_id, len(pins), f"{','.join(arms)} on {','.join(corpora)}"

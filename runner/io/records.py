@@ -72,8 +72,10 @@ def json_values(path: Path) -> Iterator[tuple[int, Any]]:
 def _reject_conflicting_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     content: dict[str, Any] = {}
     for name, value in pairs:
-        if content.setdefault(name, value) != value:
+        # NaN is unequal to itself, so a first value is not compared.
+        if name in content and content[name] != value:
             raise ValueError(f"{name!r} is given twice")
+        content[name] = value
     return content
 
 

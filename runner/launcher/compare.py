@@ -23,9 +23,8 @@ from runner.io.digests import value_digest
 from runner.io.duck import open_duckdb
 from runner.io.folders import make_output_folder
 from runner.io.provenance import source_versions
-from runner.io.yaml_file import YamlFile, read_yaml
+from runner.io.yaml_file import YamlFile
 from runner.launcher.declarations import Declaration
-from runner.launcher.spec_file import _is_text, _load_schema, _validate, find_spec
 from runner.launcher.spec_rules import read_rules
 from runner.store.audit_rows import audit_row_digests
 from runner.store.cells import StoredCell, new_cell_id, publish
@@ -62,11 +61,6 @@ class _Point:
     @property
     def name(self) -> str:
         return f"{self.arm.name} {self.group}".strip()
-
-
-def read_rules_file(name: str) -> YamlFile:
-    """Reads a spec that need not have a grid."""
-    return _validate(read_yaml(find_spec(name), _is_text), _load_schema() | {"required": []})
 
 
 def run_compare(groups: Sequence[ArmGroup], settings: CompareSettings, outputs: Path) -> RunRecord:

@@ -57,6 +57,11 @@ def read_spec_file(path: Path) -> YamlFile:
     return _validate(read_yaml(path, _is_text), _load_schema())
 
 
+def read_rules_file(name: str) -> YamlFile:
+    """Reads a spec that need not have a grid."""
+    return _validate(read_yaml(find_spec(name), _is_text), _load_schema() | {"required": []})
+
+
 def read_prices(path: Path) -> dict[str, Any]:
     """Reads the `prices` of a spec, or of a file that has only that key."""
     file = _validate(read_yaml(path, _is_text), _load_schema() | {"required": ["prices"]})

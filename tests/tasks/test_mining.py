@@ -192,6 +192,10 @@ def test_commits_that_cannot_be_fair_tasks_are_dropped_without_running_anything(
         "def _yen(): ...\n",
         case("c", "_yen()", None),
     )
+    name = add_fix(
+        folder, message, "total(prices)", "total(prices, cents=0)", case("d", "total([], cents=1)", 0)
+    )
+    expected[name] = "need a new name"
     expected[commit(folder, message, {"src/shop/__init__.py": None, TESTS: ""})] = "deletes or renames"
     git(folder, "checkout", "-qb", "side", "HEAD~1")
     commit(folder, "Side", {"side.txt": ""})
@@ -213,8 +217,9 @@ def test_tasks_that_share_a_test_an_issue_or_a_text_share_a_cluster():
     bugs = [
         replace(BUG, id=n, tests_from=n, issue=text, pytest=PytestRules([test])) for n, text, test, _ in rows
     ]
-    history = [LogEntry(name, [], message, []) for name, _, _, message in rows]
-    assert [bug.cluster for bug in _with_clusters(bugs, history)] == ["3", "3", "3", "5", "5"]
+    bugs.append(replace(BUG, id="6", tests_from="6", pytest=PytestRules(["t", "u", "v", "s"])))
+    history = [LogEntry(name, [], message, []) for name, _, _, message in [*rows, ("6", "", "", "")]]
+    assert [bug.cluster for bug in _with_clusters(bugs, history)] == ["3", "3", "3", "5", "5", "6"]
 
 
 def test_a_test_that_was_flaky_at_one_commit_is_left_out_of_every_task():

@@ -1,8 +1,10 @@
 """Reads a history, and turns each commit that may be a bug fix into a task. It runs no code."""
 
+import ast
 import posixpath
 import re
-from collections.abc import Collection, Sequence
+import warnings
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from runner.contract import Corpus, Document
@@ -114,8 +116,7 @@ def build_candidate(
 
     test_versions = [versions[path] for path in tests if path in versions]
     _, added_to_tests = _changed_lines([(old or "", new or "") for old, new in test_versions])
-    old_code = "\n".join(old for old, _ in texts.values())
-    issue = _write_issue(entry, before, "".join(added), "".join(added_to_tests), old_code)
+    issue = _write_issue(entry, before, texts, "".join(added), "".join(added_to_tests))
     fix = [edit for path, (old, new) in texts.items() for edit in replacements_between(path, old, new)]
     roots = {path: _import_root(path, after) for path in texts if language_of(path) == "python"}
     bug = replace(bug, issue=issue, fix=fix, pythonpath=python_path(after, roots.values()))
@@ -150,7 +151,11 @@ def _changed_lines(versions: Collection[tuple[str, str]]) -> tuple[list[str], li
     return removed, added
 
 
-def _write_issue(entry: LogEntry, before: Snapshot, added: str, added_to_tests: str, old_code: str) -> str:
+def _write_issue(
+    entry: LogEntry, before: Snapshot, texts: Mapping[str, tuple[str, str]], added: str, added_to_tests: str
+) -> str:
+    """`texts` has each file of the fix, before and after it."""
+    old_code = "\n".join(old for old, _ in texts.values())
     new_names = _new_names(added, before.corpus)
     needed = new_names & set(_WORD.findall(added_to_tests))
     # A new public name that the tests call is part of the request. Any other is part of the solution.
@@ -160,6 +165,7 @@ def _write_issue(entry: LogEntry, before: Snapshot, added: str, added_to_tests: 
     issue = issue_text(entry.message, entry.paths, looks_like_code, added, old_code)
     if issue is None:
         raise Dropped("has a message that says too little")
+    needed |= _new_parameters(texts) & set(re.findall(r"\b(\w+)=(?!=)", added_to_tests))
     if needed - set(_WORD.findall(issue)):
         raise Dropped("has tests that need a new name which the issue does not give")
     return issue
@@ -172,6 +178,28 @@ def _new_names(code: str, corpus: Corpus) -> set[str]:
         if any(name in document.text for name in names):
             names.difference_update(_WORD.findall(document.text))
     return names
+
+
+def _new_parameters(texts: Mapping[str, tuple[str, str]]) -> set[str]:
+    """Returns the parameters that Python functions gained. Their names may well be old words."""
+    names = set()
+    for path, (old_text, new_text) in texts.items():
+        if language_of(path) == "python":
+            old, new = _parameters(old_text), _parameters(new_text)
+            old_functions = {function for function, _ in old}
+            names |= {name for function, name in new - old if function in old_functions}
+    return names
+
+
+def _parameters(code: str) -> set[tuple[str, str]]:
+    """Returns a function's name with each of its parameters."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            tree = ast.parse(code)
+    except (SyntaxError, ValueError, RecursionError):
+        return set()
+    functions = [node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)]
+    return {(node.name, arg.arg) for node in functions for arg in (*node.args.args, *node.args.kwonlyargs)}
 
 
 def _import_root(path: str, snapshot: Snapshot) -> str:

@@ -135,17 +135,26 @@ def _keep_reliable(trials: Sequence[tuple[Bug, TrialResult]], result: MiningResu
 
 
 def _with_clusters(bugs: Sequence[Bug], history: Sequence[LogEntry]) -> list[Bug]:
-    """Tasks are not independent if they share their text, an issue that they close, or a failing test."""
-    closed_issues = {entry.id: entry.closed_issues for entry in history}
-    groups: list[tuple[set[tuple[str, str]], list[str]]] = []
+    """Tasks are not independent if they share their text, an issue that they close, or failing tests."""
+    closed_issues = {entry.id: set(entry.closed_issues) for entry in history}
+    tests = {bug.id: set(map(function_of, bug.pytest.fail_to_pass if bug.pytest else ())) for bug in bugs}
+
+    def are_related(first: Bug, second: Bug) -> bool:
+        shared_issues = closed_issues[first.tests_from or ""] & closed_issues[second.tests_from or ""]
+        shared_tests = tests[first.id] & tests[second.id]
+        # A bug that fails a whole file of tests must not join every task that has one of them.
+        has_same_tests = 2 * len(shared_tests) >= len(tests[first.id] | tests[second.id]) > 0
+        return first.issue == second.issue or bool(shared_issues) or has_same_tests
+
+    groups: list[list[Bug]] = []
     for bug in bugs:
-        marks = {("text", bug.issue), *(("issue", number) for number in closed_issues[bug.tests_from or ""])}
-        marks |= {("test", function_of(test)) for test in (bug.pytest.fail_to_pass if bug.pytest else ())}
-        ids = [bug.id]
-        for group in [group for group in groups if group[0] & marks]:
-            groups.remove(group)
-            marks |= group[0]
-            ids += group[1]
-        groups.append((marks, ids))
-    cluster_of = {name: ids[0] for _, ids in groups for name in ids}
+        joined = [bug]
+        others = []
+        for group in groups:
+            if any(are_related(bug, member) for member in group):
+                joined += group
+            else:
+                others.append(group)
+        groups = [*others, joined]
+    cluster_of = {bug.id: group[0].id for group in groups for bug in group}
     return [replace(bug, cluster=cluster_of[bug.id]) for bug in bugs]

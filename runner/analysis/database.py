@@ -37,7 +37,7 @@ _RUN_COLUMNS = {
     **dict.fromkeys(("rules", "source"), "JSON"),
 }
 _SQL_FILES = ("ledger", "views", "summary", "history", "gate_input", "audit")
-_GATE_VIEWS = ("cells", "memories", "point_scores", "setup_costs")
+_GATE_VIEWS = ("cells", "memories", "point_scores", "setup_costs", "completed_bills")
 _HASHING_THREADS = 2
 _PRICE_COLUMNS = {"run": "VARCHAR", "priced_as": "VARCHAR", "input": "DOUBLE", "output": "DOUBLE"}
 _VERDICT_COLUMNS = {

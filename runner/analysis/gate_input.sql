@@ -42,3 +42,21 @@ SELECT
 FROM charges
 WHERE run = run_id AND item IS NULL
 GROUP BY point;
+
+-- Each item's dollars, for the points that have a few requests without usage, as when a stream breaks off.
+-- Such a request counts as an average one of its conversation, or else of its cell.
+CREATE MACRO completed_bills(run_id, max_share) AS TABLE
+WITH completed AS (
+    SELECT
+        point, position, item, billed_total IS NULL AS is_unknown,
+        if(is_unknown,
+            coalesce(avg(cost_usd) OVER (PARTITION BY position, item), avg(cost_usd) OVER (PARTITION BY position)),
+            cost_usd) AS usd,
+        avg(is_unknown::INT) OVER (PARTITION BY point) AS share_unknown
+    FROM charges
+    WHERE run = run_id AND item IS NOT NULL
+)
+SELECT point, item, strict_sum(usd) / count(DISTINCT position) AS usd, count(*) FILTER (is_unknown) AS unknown
+FROM completed
+WHERE share_unknown > 0 AND share_unknown <= max_share
+GROUP BY point, item;

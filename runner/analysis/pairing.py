@@ -1,6 +1,6 @@
 """Checks that a candidate and its baseline did the same work, and builds the gate between them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from runner.analysis.gate import Gate, NotComparable, build_gate
@@ -59,6 +59,12 @@ def pair_up(
 
     # A bill is never compared with an estimate.
     is_priced = run.rules_version > 1 and baseline.money_metric == candidate.money_metric
+    if (
+        run.rules_version > 1
+        and not is_priced
+        and "cost_usd" in (baseline.money_metric, candidate.money_metric)
+    ):
+        _check_both_were_billed(baseline, candidate)
     money_metric = baseline.money_metric if is_priced else None
     gate = build_gate(
         baseline.scores,
@@ -71,7 +77,26 @@ def pair_up(
         run.rules_version,
     )
     unit = "usd" if money_metric and gate.primary.metric.unit != "tokens" else "tokens"
-    return Pair(baseline, candidate, int(leaked.sum()), gate, unit)
+    return Pair(baseline, candidate, int(leaked.sum()), gate, unit, list(_usage_caveats(baseline, candidate)))
+
+
+def _check_both_were_billed(baseline: PointScores, candidate: PointScores) -> None:
+    """Our count of tokens misses hidden reasoning and the cache, so it cannot stand in for one arm's bill."""
+    for role, point in (("its", candidate), ("the baseline's", baseline)):
+        if point.money_metric != "cost_usd" and point.cells[0]["simulated"] is False:
+            raise NotComparable(
+                f"{role} bill is unknown, since requests lack usage or a price; see the bill view"
+            )
+
+
+def _usage_caveats(baseline: PointScores, candidate: PointScores) -> Iterator[Caveat]:
+    counts = [point.requests_without_usage for point in (candidate, baseline)]
+    if any(counts):
+        yield Caveat(
+            "without_usage",
+            f"requests without usage ({counts[0]:,} of its own, {counts[1]:,} of the baseline's) are each"
+            " counted as an average request of their conversation",
+        )
 
 
 def _check_same_work(baseline: PointScores, candidate: PointScores, run: RunRecord) -> None:

@@ -34,6 +34,8 @@ FROM cells WHERE run = ?
 _REPLAYED_POINTS_QUERY = """
 SELECT DISTINCT point FROM pins JOIN request_rows AS r USING (cell) WHERE run = ? AND r.status = 'replayed'
 """
+# With more of an arm's requests than this lacking usage, its bill is unknown.
+_MAX_SHARE_WITHOUT_USAGE = 0.05
 # In order of preference: billed, under a simulated cache, and with no cache.
 _MONEY_METRICS = ("cost_usd", "est_cached_usd", UNCACHED_USD)
 # The metrics that the gate and its caveats need, in addition to those that the rules name.
@@ -59,6 +61,8 @@ class PointScores:
     money_metric: str | None = None
     # Each item's share of a tool's fixed tokens, which its scores include.
     fixed_tokens_per_item: float = 0.0
+    # The requests without usage that its `cost_usd` counts as average ones.
+    requests_without_usage: int = 0
 
     def quality(self, metric: Metric) -> Values:
         """Returns the metric's values, inverted if necessary so that higher is better."""
@@ -120,7 +124,7 @@ def read_points(connection: Connection, run: RunRecord) -> dict[int, PointScores
     if is_metered:
         metrics.update(_MONEY_METRICS)
     if run.is_compare:
-        metrics.add("gave_up")
+        metrics.update(["gave_up", "runs", "without_cost"])
     for scorecard in scorecards.values():
         metrics.update([scorecard.cost, run.rules.primary, *(run.rules.gates or ())])
         metrics.update([*scorecard.gates, *scorecard.spare_gates, *filter(None, [scorecard.money])])
@@ -128,6 +132,11 @@ def read_points(connection: Connection, run: RunRecord) -> dict[int, PointScores
         point = points[row["point"]]
         scores = {**point.scores, row["metric"]: np.array(row["scores"], dtype=float)}
         points[row["point"]] = replace(point, items=row["items"], clusters=row["clusters"], scores=scores)
+    if (
+        any(cell["simulated"] is False for number in cells for cell in cells[number])
+        and run.rules_version > 1
+    ):
+        points |= _with_completed_bills(connection, run, points)
     for setup in records(connection, "FROM setup_costs(?)", [run.run]):
         number = setup.pop("point")
         points[number] = _with_setup_cost(points[number], setup)
@@ -141,6 +150,24 @@ def read_points(connection: Connection, run: RunRecord) -> dict[int, PointScores
         if money and point.scores and (run.is_compare or point.scores[money].sum() > 0):
             points[number] = replace(point, money_metric=money)
     return {number: _with_tool_cost(point, run) for number, point in points.items()}
+
+
+def _with_completed_bills(
+    connection: Connection, run: RunRecord, points: Mapping[int, PointScores]
+) -> dict[int, PointScores]:
+    """One broken stream in a long run must not turn its verdict from dollars to estimated tokens."""
+    bills: defaultdict[int, dict[str, Any]] = defaultdict(dict)
+    for row in records(connection, "FROM completed_bills(?, ?)", [run.run, _MAX_SHARE_WITHOUT_USAGE]):
+        bills[row["point"]][row["item"]] = row
+    completed = {}
+    for number, rows in bills.items():
+        point = points[number]
+        if "cost_usd" in point.scores:
+            usd = np.array([rows[item]["usd"] if item in rows else None for item in point.items], dtype=float)
+            count = sum(row["unknown"] for row in rows.values())
+            scores = {**point.scores, "cost_usd": usd}
+            completed[number] = replace(point, scores=scores, requests_without_usage=count)
+    return completed
 
 
 def _money_metric(point: PointScores, primary: str, has_replayed_requests: bool) -> str | None:

@@ -277,3 +277,21 @@ def test_only_errors_caused_by_the_request_count_as_refusals():
 def test_a_users_model_is_validated_against_the_contract(completion, message):
     with pytest.raises((TypeError, ValueError), match=message):
         validate_completion(completion, str, 0)
+
+
+@pytest.mark.parametrize(("every", "verdict"), [(1000, "inconclusive"), (2, "not_comparable")])
+def test_requests_without_usage_do_not_turn_a_verdict_to_estimated_tokens(cli, provider, every, verdict):
+    def drop_usage(number):
+        provider.has_usage = number <= 20 or (number - 21) % every != 0
+
+    provider.fault = drop_usage
+    settings = ("task=explore", "limit=20", "model.concurrency=1", "cap.usd=9", *provider.settings("openai"))
+    cli.sweep("arm=bm25,grep", *settings)
+    (row,) = cli.sql("FROM verdicts")
+    assert row["verdict"] == verdict
+    if every > 2:
+        known = cli.sql(
+            "SELECT sum(cost_usd) / count(cost_usd) AS usd FROM requests GROUP BY position ORDER BY position"
+        )
+        assert (row["unit"], row["saving"]) == ("usd", pytest.approx(1 - known[1]["usd"] / known[0]["usd"]))
+        assert "requests without usage (1 of its own, 0 of the baseline's)" in row["reason"]

@@ -44,6 +44,8 @@ def pair_real_runs(
     after = candidate.select_items(np.isin(candidate.items, baseline.items))
     for role, point in (("it", after), ("the baseline", before)):
         count = int((np.isnan(point.scores[_COST]) & (point.scores["gave_up"] < 1)).sum())
+        # A task with a cost for only some of its repeats counts in part.
+        count = max(count, round(float(np.nansum(point.scores["without_cost"]))))
         if count > max(1, _MAX_SHARE_WITHOUT_COST * len(point.items)):
             raise NotComparable(f"{role} has no cost for {count:,} of {len(point.items):,} tasks")
     caveats = list(_caveats(baseline, candidate, before, after))
@@ -122,6 +124,12 @@ def _caveats(
         yield Caveat("unpaired", f"unpaired tasks are left out: {', and '.join(counts)}")
     if unknown := int((np.isnan(before.scores[_COST]) | np.isnan(after.scores[_COST])).sum()):
         yield Caveat("no_cost", f"tasks where an arm has no cost ({unknown:,}) are taken to save nothing")
+    if fewer := int((after.scores["runs"] < before.scores["runs"]).sum()):
+        yield Caveat(
+            "fewer_runs",
+            f"on some tasks ({fewer:,}) it has fewer runs than the baseline,"
+            " which flatters it if the missing ones failed",
+        )
     own, baselines = (float(point.scores["gave_up"].mean()) for point in (after, before))
     if own > baselines:
         yield Caveat(

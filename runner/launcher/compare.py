@@ -161,6 +161,9 @@ def _task_results(runs: Iterable[AgentRun], settings: CompareSettings) -> list[R
             "gave_up": [run.gave_up for run in repeats],
             "adopted": [bool(run.called_tool) for run in repeats if settings.tools],
         }
+        without_cost = [run.usd is None and not run.gave_up for run in repeats]
+        if any(without_cost):
+            values["without_cost"] = [*without_cost]
         spending = [run.usd_by_source for run in repeats if run.usd_by_source]
         for source in sorted({source for parts in spending for source in parts}):
             values[SPEND_PREFIX + source] = [parts.get(source, 0) for parts in spending]

@@ -12,7 +12,7 @@ from runner.report.phrases import count, join_words
 
 _NAMED_TASKS = 5
 _MAX_CAUTIONS = 3
-_GAPS = ("unpaired", "no_cost")
+_GAPS = ("unpaired", "no_cost", "fewer_runs")
 
 
 def _differences(report: Report, point: int) -> dict[str, Row]:

@@ -212,3 +212,14 @@ def test_the_papers_differences_are_reproduced(cli, capsys):
         key = f"model={row['group'][4:]}", row["strategy"]
         assert ours[*key, "success"] == pytest.approx(float(row["solve_rate_diff"]), abs=0.003)
         assert ours[*key, "cost_usd"] == pytest.approx(float(row["mean_cost_diff"]), abs=0.01)
+
+
+def test_repeats_that_are_missing_or_have_no_cost_are_not_hidden(cli):
+    def no_cost(number, usd, solved):
+        return "", solved
+
+    rows = [*runs("base"), *runs("base"), *runs("once", 0.5), *runs("blank", 0.5), *runs("blank", 1, no_cost)]
+    compare(cli, rows)
+    found = verdicts(cli)
+    assert found["blank"]["verdict"] == "not_comparable"
+    assert "(200) it has fewer runs than the baseline" in found["once"]["reason"]

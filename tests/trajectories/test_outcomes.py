@@ -248,3 +248,18 @@ def test_a_real_conversations_subagents_count_in_its_run():
     shutil.move(main, folder / "task-1.jsonl")
     (run,) = read_arm(folder, table("o.csv", "task,solved", [("task-1", 1)])).runs
     assert (run.steps, run.tokens) == (83, 2_546 + 2_455_695 + 398_573 + 53_458)
+
+
+def test_equal_rows_are_repeats_unless_a_column_numbers_them():
+    table(
+        "t.csv",
+        "arm,task,cost,resolved",
+        [("a", "t", 1, 1), ("b", "t", 3, 0), ("b", "t", 3, 0), ("b", "t", 1, 1)],
+    )
+    assert [run.success for run in groups()[0].candidates[0].runs] == [0, 0, 1]
+
+
+def test_a_blank_is_no_saving_on_a_part_that_the_baseline_pays_for():
+    table("t.csv", "arm,task,input,output,resolved", [("a", "t", 3, 2, 1), ("b", "t", 3, "", 1)])
+    with pytest.raises(InputError, match="output is blank, but is 40% of the baseline's cost"):
+        groups(costs=["input", "output"])

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -31,6 +31,7 @@ _REPEAT_WORDS = {
     "sample",
     "epoch",
 }
+_MINOR_SHARE = 0.02
 _MAX_ARMS = 200
 
 
@@ -76,6 +77,7 @@ def read_groups(
             raise InputError(
                 f"{place}: every row's {arm_column} is {baseline!r}, so none is a candidate{advice}"
             )
+        reader.check_blank_parts(rows_by_arm, baseline_name)
         arms = {name: reader.arm(name, rows) for name, rows in sorted(rows_by_arm.items())}
         groups.append(ArmGroup(arms.pop(baseline_name), list(arms.values()), group))
     return groups
@@ -107,6 +109,10 @@ class _RowReader:
         self.rows = _chosen_rows(table, choice.where)
 
         parts = [read_amounts(self.rows, column) for column in costs]
+        self._parts = {
+            column: dict(zip(map(id, self.rows), amounts, strict=True))
+            for column, amounts in zip(costs, parts, strict=True)
+        }
         # A blank in a minor part, such as the cost of summaries, means none. In the main part it is unknown.
         parts.sort(key=lambda amounts: sum(filter(None, amounts)), reverse=True)
         all_steps = read_amounts(self.rows, steps) if steps else [None] * len(self.rows)
@@ -127,7 +133,10 @@ class _RowReader:
         )
 
     def arm(self, name: str, rows: Sequence[Record]) -> ArmRuns:
-        distinct = list({repr(sorted(row.fields.items())): row for row in rows}.values())
+        distinct = list(rows)
+        # Without such a column, equal rows may be real repeats, as when failures stop at one limit.
+        if self._repeats or any(_REPEAT_WORDS & set(words_of(column)) for column in self._table.columns):
+            distinct = list({repr(sorted(row.fields.items())): row for row in rows}.values())
         self._check_repeats(name, distinct)
         notes = []
         if copies := len(rows) - len(distinct):
@@ -135,6 +144,24 @@ class _RowReader:
         if blanks := sum(id(row) in self._has_blank_part for row in distinct):
             notes.append(f"rows with a blank part of the cost, which counts as 0: {blanks:,}")
         return ArmRuns(name, [self._runs[id(row)] for row in distinct], self._source, notes)
+
+    def check_blank_parts(self, rows_by_arm: Mapping[str, Sequence[Record]], baseline: str) -> None:
+        """Taking a blank as 0 would give a candidate a saving, if the baseline pays much for that part."""
+        totals = {
+            column: math.fsum(amounts[id(row)] or 0 for row in rows_by_arm[baseline])
+            for column, amounts in self._parts.items()
+        }
+        candidate_rows = [row for arm, rows in rows_by_arm.items() if arm != baseline for row in rows]
+        for column, total in totals.items():
+            if total <= _MINOR_SHARE * sum(totals.values()):
+                continue
+            for row in candidate_rows:
+                if id(row) in self._has_blank_part and self._parts[column][id(row)] is None:
+                    share = total / sum(totals.values())
+                    raise row.error(
+                        f"{column} is blank, but is {share:.0%} of the baseline's cost;"
+                        " write 0 if there was none, or leave the whole cost blank if it is unknown"
+                    )
 
     def _check_repeats(self, arm: str, rows: Sequence[Record]) -> None:
         """Averaging the runs of two models as if they were repeats would hide what differs between arms."""

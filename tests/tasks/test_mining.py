@@ -408,3 +408,11 @@ def test_a_change_to_a_file_outside_the_corpus_runs_the_cell_again(cli):
     assert "reused" in cli.sweep(*settings, "--dry-run").out
     write(".", {"repo/Makefile": "all:\n"})
     assert "reused" not in cli.sweep(*settings, "--dry-run").out
+
+
+@pytest.mark.parametrize("quoted", ['"max(0, len(items) - 1)"', "return max(0, len(items) - 1)"])
+def test_a_fix_is_hidden_without_backticks_too(quoted):
+    message = f'An empty basket should say "No items yet", so use {quoted} for its last index'
+    added = '    return max(0, len(items) - 1)\n    print("No items yet")'
+    issue = issue_text(message, ["basket.py"], [], added, "def last(items):")
+    assert issue == 'An empty basket should say "No items yet", so use [code] for its last index'

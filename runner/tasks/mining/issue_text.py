@@ -32,6 +32,9 @@ _REFERENCE_IN_SENTENCE = re.compile(rf"{_POINTERS} (?=\ [a-z])(?!\ and\ {_POINTE
 _WHOLE_REFERENCE = re.compile(rf"[(\[] {_REFERENCE} [)\]] | \[\d+\]:?\ {_POINTER} | {_REFERENCE}", re.VERBOSE)
 _MARKDOWN_LINK = re.compile(r"\[([^\]]*)\]\(https?://[^)]*\)")
 _INLINE_CODE = re.compile(r"`+([^`]+)`+")
+# Quoted words are left alone, since they may be a message that a test expects.
+_QUOTED_CODE = re.compile(r"""["']([^"']*\w[(\[][^"']*)["']""")
+_STATEMENT = re.compile(r"^\w.*(\w\(\w|\w\[\w| = \w).{4}")
 _PLACEHOLDER = re.compile(r"\[(file|name|code|link)\]")
 
 
@@ -51,7 +54,9 @@ def issue_text(
     paragraphs = _paragraphs(f"{subject}\n{_DIFF.sub('', _FENCED.sub('', body))}")
     files = _any_of(name for path in paths for name in _spellings(path))
     names = _any_of(hidden_names)
+    added_lines = [one_line(line) for line in added_code.split("\n")]
     added_code, old_code = one_line(added_code), one_line(old_code)
+    new_lines = _any_of(line for line in added_lines if _STATEMENT.search(line) and line not in old_code)
 
     def hide_code(match: re.Match[str]) -> str:
         code = one_line(match[1])
@@ -63,6 +68,7 @@ def issue_text(
         text = _REFERENCE_IN_SENTENCE.sub("[link]", _MARKDOWN_LINK.sub(r"\1", paragraph))
         text = _WHOLE_REFERENCE.sub("", text)
         text = _INLINE_CODE.sub(hide_code, text)
+        text = re.sub(new_lines, "[code]", _QUOTED_CODE.sub(hide_code, text))
         text = re.sub(rf"(?<![\w-])(?:[\w.-]+/)*(?:{files})(?!\w)(?::\d+)?", "[file]", text)
         text = re.sub(rf"(?<!\w)(?:{names})(?!\w)", "[name]", text)
         text = _tidy(text)

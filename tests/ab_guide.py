@@ -5,6 +5,7 @@ import re
 import shlex
 from pathlib import Path
 
+import pytest
 from bug_history import FIXES, PYTEST, SOURCE, bug_history
 
 from support import ROOT, write
@@ -42,7 +43,7 @@ def follow_the_guide(cli, provider, monkeypatch, test_command=PYTEST):
         if "cap.usd=500" in command:
             rows = cli.sql("SELECT retriever, items, success, adopted FROM summary ORDER BY retriever")
             assert [list(row.values()) for row in rows] == [["graph", 3, 1, 1 / 3], ["none", 3, 1, None]]
-            (verdict,) = cli.sql("SELECT verdict, unit, saving FROM verdicts")
+            (verdict,) = cli.sql("SELECT run, verdict, unit, saving FROM verdicts")
             # The script makes the same fix either way, so the graph's calls are pure cost.
             assert verdict["verdict"] != "win"
             assert (verdict["unit"], verdict["saving"] < 0) == ("usd", True)
@@ -52,4 +53,10 @@ def follow_the_guide(cli, provider, monkeypatch, test_command=PYTEST):
     assert "look 2" not in "".join(printed.values())
     assert len(list(Path("outputs/agents").glob("*/*/patch.diff"))) == 2 * (2 + 3)
     assert cli.column("SELECT sum(requests) FROM trajectories") == [len(provider.billed)]
+    assert cli("run", "ab.yaml", "limit=1", "--dry-run").code == 0
+    cells = cli.column("SELECT cell FROM cells ORDER BY position", "--run", verdict["run"])
+    assert cli("compare", *(f"outputs/agents/{cell}" for cell in cells)).code == 0
+    assert cli.column("SELECT saving FROM verdicts") == [pytest.approx(verdict["saving"])]
+    assert all("passed" in path.read_text() for path in Path("outputs/agents").glob("*/*/tests.txt"))
+    assert len(list(Path("outputs/agents").glob("*/*/tests.txt"))) == 2 * (2 + 3)
     assert "code graph" in Path("report.html").read_text()

@@ -14,5 +14,5 @@ task:
   prompts:
     system: |-
       You fix a bug in a code repository, using the code that you are shown and your tools. Change only what the
-      fix needs; tests cannot be edited. When you are done, reply without calling a tool.
+      fix needs; tests cannot be edited. When you are done, say so.
     issue: "Issue: Fix this.\n\n{query}"

@@ -19,7 +19,7 @@ from runner.report.content import BRIEF_VIEWS, read_report
 from runner.report.layout import build_document
 from runner.report.tables import format_rows
 from runner.report.text import render_brief
-from runner.store.agent_files import FOLDER, agent_folder
+from runner.store.agent_files import FOLDER, agent_folder, unfinished_agent_folder
 from runner.store.cells import find_reusable
 
 log = logging.getLogger(__name__)
@@ -55,7 +55,8 @@ def run_experiment(
     with connect(run.run, views=BRIEF_VIEWS) as connection:
         report = read_report(connection, details=False)
     sys.stdout.write(render_brief(build_document(report, details=False)))
-    if any(agent_folder(output_folder(), pin.cell).exists() for pin in run.cells):
+    folders = (agent_folder, unfinished_agent_folder)
+    if any(folder(output_folder(), pin.cell).exists() for pin in run.cells for folder in folders):
         log.info("each item's log and patch are in %s/CELL/ITEM", os.path.relpath(output_folder() / FOLDER))
     log.info("run %s; for the full report: python -m runner report --out report.html", run.run)
 

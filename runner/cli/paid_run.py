@@ -16,6 +16,9 @@ _HOPELESS = 0.05
 
 
 def log_chance_of_a_verdict(sweep: Sweep) -> None:
+    for cell in sweep.cells:
+        if cell.trial == 1 and (reason := cell.not_applicable or cell.unavailable):
+            log.warning("%s will not run: %s", cell.names.name, reason)
     if not sweep.comparisons:
         log.info("this run has one arm, so it gives a cost and no verdict")
         return

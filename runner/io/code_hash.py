@@ -110,7 +110,7 @@ def target_code(target: str) -> dict[str, str]:
                 for query_file in path.parent.glob("*.scm"):
                     digests[f"{name}:{query_file.name}"] = _source_digest(query_file)
             if path.suffix == ".py":
-                pending += _imported_names(name, path.name == "__init__.py", path.read_bytes())
+                pending += imported_names(name, path.name == "__init__.py", path.read_bytes())
     return digests
 
 
@@ -162,7 +162,7 @@ def _module_files(dotted_name: str) -> Iterator[tuple[str, Path]]:
 
 
 @cache
-def _imported_names(name: str, is_package: bool, source: bytes) -> list[str]:
+def imported_names(name: str, is_package: bool, source: bytes) -> list[str]:
     try:
         with warnings.catch_warnings(action="ignore"):
             tree = ast.parse(source)

@@ -5,11 +5,12 @@ import os
 import re
 import shlex
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import islice, product
 from pathlib import Path
 
+from runner.io.code_hash import imported_names
 from runner.io.folders import output_folder
 
 log = logging.getLogger(__name__)
@@ -19,6 +20,9 @@ MAX_FOLDER_FILES = 5000
 # What stands around a path in a shell script, a flag, a list of paths, JSON or TOML.
 _SEPARATORS = re.compile(r"""[\s'"`=,:;@()\[\]<>|&]+""")
 _SCRIPT = re.compile(r"\.(py|[cm]?[jt]s|sh|bash|zsh|rb|pl|php|lua|awk|sed|jq|jar|wasm|so|md)$")
+_MODULE_SUFFIXES = ("", ".py", ".js", ".mjs", ".cjs", ".ts")
+_MAX_MODULE_BYTES = 1 << 20
+_RELATIVE_IMPORT = re.compile(r"""\b(?:from|import|require)[\s(]*["'](\.\.?/[\w./-]{1,200})["']""")
 _SKIPPED_FOLDERS = ("node_modules", "__pycache__", "site-packages")
 
 
@@ -40,6 +44,34 @@ def named_files(text: str) -> list[Path]:
         if _is_tools_folder(path):
             files += _scripts_in(path)
     return [file for file in dict.fromkeys(files) if os.access(file, os.R_OK)]
+
+
+def with_local_imports(files: Iterable[Path]) -> list[Path]:
+    """Adds the Python and JavaScript modules that the files import from beside themselves."""
+    found = list(dict.fromkeys(files))
+    seen = {file.resolve() for file in found}
+    for file in found:
+        for module in _imported_files(file.resolve()):
+            if module.is_file() and module.resolve() not in seen:
+                seen.add(module.resolve())
+                found.append(module)
+    return found
+
+
+def _imported_files(file: Path) -> Iterator[Path]:
+    if file.suffix not in _MODULE_SUFFIXES or file.stat().st_size > _MAX_MODULE_BYTES:
+        return
+    source = file.read_bytes()
+    if file.suffix in ("", ".py"):
+        for name in imported_names(file.stem, False, source):
+            parts = name.split(".")
+            # A module inside a package may import from the folder that holds the package.
+            for start, depth in product((file.parent, file.parent.parent), range(1, len(parts) + 1)):
+                if start == file.parent or parts[0] == file.parent.name:
+                    path = start.joinpath(*parts[:depth])
+                    yield from (Path(f"{path}.py"), path / "__init__.py")
+    for path_text in _RELATIVE_IMPORT.findall(source.decode(errors="replace")):
+        yield from (file.parent / f"{path_text}{suffix}" for suffix in (*_MODULE_SUFFIXES, "/index.js"))
 
 
 def is_script(path: Path) -> bool:

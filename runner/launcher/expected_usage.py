@@ -75,13 +75,20 @@ def measured_usage(cell: Cell, stored: Sequence[tuple[Manifest, Path]]) -> ItemU
         for manifest, folder in stored:
             if _values(manifest.fingerprint.config, keys) == _values(cell.fingerprint.config, keys):
                 with suppress(InputError):
-                    return _usage_of(manifest, folder)
+                    if _shares_an_item(cell, folder):
+                        return _usage_of(manifest, folder)
     return None
+
+
+def _shares_an_item(cell: Cell, folder: Path) -> bool:
+    """A run on another repository says nothing of this one's cost."""
+    stored = {(row["item"], row["query"]) for row in parquet_records(folder / "items.parquet", "item, query")}
+    return any((item.id, item.query) in stored for item in cell.dataset.items)
 
 
 def _values(config: Mapping[str, Any], keys: Sequence[str]) -> list[Any]:
     parts = (key.partition(".") for key in keys)
-    return [config[group].get(name) if name else config.get(group) for group, _, name in parts]
+    return [config.get(group, {}).get(name) if name else config.get(group) for group, _, name in parts]
 
 
 def _usage_of(manifest: Manifest, folder: Path) -> ItemUsage | None:

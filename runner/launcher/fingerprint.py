@@ -11,7 +11,7 @@ from runner.execution.settings import OPERATIONAL
 from runner.io.code_hash import library_versions, measuring_code, target_code, targets_in
 from runner.io.digests import file_digest, value_digest
 from runner.io.masking import MASK, Masker, is_secret
-from runner.io.named_files import is_script, named_files
+from runner.io.named_files import is_script, named_files, with_local_imports
 from runner.launcher.options import GLOB_SETTINGS, SLOTS
 from runner.store.manifest import Fingerprint
 from runner.targets import has_user_class
@@ -75,7 +75,7 @@ def has_changed_data(fingerprint: Fingerprint, config: dict[str, Any]) -> bool:
 
 def _named_file_digests(config: dict[str, Any]) -> dict[str, str]:
     digests: dict[str, list[tuple[str, str]]] = {}
-    for file in dict.fromkeys(file for slot in SLOTS for file in _files_in(slot, config.get(slot))):
+    for file in with_local_imports(file for slot in SLOTS for file in _files_in(slot, config.get(slot))):
         kind = "scripts" if is_script(file) else "data_files"
         digests.setdefault(kind, []).append((file.name, file_digest(file)))
     return {kind: value_digest(files) for kind, files in digests.items()}

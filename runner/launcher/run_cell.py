@@ -1,5 +1,6 @@
 """Runs one cell and stores the outcome, whether it succeeded or failed."""
 
+import logging
 import os
 import platform
 import tempfile
@@ -28,11 +29,13 @@ from runner.models.metering.cap import Cap
 from runner.models.metering.journal import Journal, journal_path, open_journal
 from runner.models.metering.ledger import LEDGER_SCORES, ledger_scores
 from runner.models.metering.meter import Meter
-from runner.store.agent_files import agent_folder, unfinished_agent_folder
+from runner.store.agent_files import agent_folder, save_outcomes, unfinished_agent_folder
 from runner.store.cells import LOG, StoredCell, new_cell_id, publish
 from runner.store.manifest import CellOutcome, CorpusFacts, Machine, Manifest
 from runner.store.rows import STORED_CHARACTERS, Result, RowWriter, save_ledger
 from runner.targets import VERBATIM
+
+log = logging.getLogger(__name__)
 
 _MAX_LOG_BYTES = 64 << 10
 _MAX_LISTED_FILES = 50
@@ -99,6 +102,8 @@ def _open_meter(cell: Cell, arm: Arm, cap: Cap, journal_file: Path, stack: ExitS
     if model is None:
         return None
     journal = stack.enter_context(open_journal(journal_file)) if model.is_paid else Journal()
+    if journal.has_entries:
+        log.info("%s resumes, and does not pay again for what it finished", cell.names.name)
     return Meter(
         model,
         cell.tokenizer.count,
@@ -141,17 +146,21 @@ def _measure(cell: Cell, arm: Arm, rows: RowWriter, stage: Path, advance: Callab
     is_verbatim = cell.config["render"].get("_target_") == VERBATIM
     detector = PointerDetector(cell.snapshot.corpus)
     pointer_replies = 0
+    successes = {}
     with rows:
         arm.open()
         for result in run_loop(cell, arm):
             rows.add(result)
             outcomes[result.status] += 1
+            successes[result.item.id] = result.scores.get("success", 0)
             if first_problem is None and result.status in (*FAILURES, "degraded"):
                 first_problem = f"{result.item.id}: {result.reason or result.status}"
             if is_verbatim and not result.messages:
                 pointer_replies += detector.is_pointers(result.context[:STORED_CHARACTERS], result.hits)
             advance()
         arm.close()
+    if arm.agent_folder and arm.agent_folder.exists():
+        save_outcomes(arm.agent_folder, successes)
     if has_changed(cell.fingerprint, cell.config):
         raise CellFailed(
             "its code or files were edited during the sweep, so its key is out of date; run it again"
@@ -200,11 +209,11 @@ def _build_manifest(
     return manifest
 
 
-def _save_log_tail(log: Path, destination: Path, mask: Masker) -> None:
-    size = log.stat().st_size if log.exists() else 0
+def _save_log_tail(source: Path, destination: Path, mask: Masker) -> None:
+    size = source.stat().st_size if source.exists() else 0
     if not size:
         return
-    with log.open("rb") as file:
+    with source.open("rb") as file:
         file.seek(max(0, size - _MAX_LOG_BYTES))
         tail = file.read().decode(errors="replace")
     destination.write_text(mask(tail), encoding="utf-8")

@@ -1,7 +1,6 @@
 """Keeps an outside agent's logs and patches in `agents/`. They are private, so no cell or export has them."""
 
 import re
-import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -21,17 +20,21 @@ def unfinished_agent_folder(outputs: Path, cell_id: str) -> Path:
     return outputs / FOLDER / f"{cell_id.partition('-')[0]}-{UNFINISHED}"
 
 
-def save_agent_files(folder: Path, item_id: str, texts: Mapping[str, str]) -> None:
-    item_folder = folder / _folder_name(item_id)
-    shutil.rmtree(item_folder, ignore_errors=True)
-    folder.parent.mkdir(mode=0o700, exist_ok=True)
-    for name, text in texts.items():
-        path = item_folder / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(text.encode(errors="replace"))
+def item_folder(folder: Path, item_id: str) -> Path:
+    """Its name is the id itself if every file system takes it, and tells it from other ids."""
+    name = re.sub(r"[^a-z0-9._-]|^[.-]", "_", item_id.lower())[:_MAX_NAME_LENGTH]
+    return folder / (name if name == item_id else f"{name}-{value_digest(item_id)[:8]}")
 
 
-def _folder_name(item_id: str) -> str:
-    """Returns the id itself if every file system takes it, and tells it from other ids."""
-    name = re.sub(r"[^a-z0-9._-]|^\.", "_", item_id.lower())[:_MAX_NAME_LENGTH]
-    return name if name == item_id else f"{name}-{value_digest(item_id)[:8]}"
+def save_agent_file(folder: Path, name: str, text: str) -> None:
+    """`folder` is an item's."""
+    folder.parents[1].mkdir(mode=0o700, exist_ok=True)
+    path = folder / name
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(text.encode(errors="replace"))
+
+
+def save_outcomes(folder: Path, successes: Mapping[str, float]) -> None:
+    """With these, `compare` can read the folder."""
+    rows = [f"{item_folder(folder, item).name},{success:g}\n" for item, success in successes.items()]
+    (folder / "outcomes.csv").write_text("".join(["instance_id,resolved\n", *rows]), encoding="utf-8")

@@ -122,6 +122,9 @@ class _SweAgentTask(AgentTask):
     def question(self, item: Item) -> str:
         return self.prompts["issue"].replace("{query}", item.query)
 
+    def python_path(self, item: Item) -> Sequence[str]:
+        return self.bugs[item.id].bug.pythonpath
+
     def create_workspace(self, item: Item, snapshot: Snapshot) -> Workspace:
         return self.bugs[item.id].workspace()
 
@@ -157,7 +160,9 @@ class _SweAgentTask(AgentTask):
         after = outcome.workspace.snapshot
         edited_paths = [] if status in FAILURES else changed_paths(before, after)
         # Without an edit there is no need to run the tests, because `verify` has shown that they fail.
-        is_fixed = bool(edited_paths) and self.bugs[item.id].run(self.check_runner, after, check_stop).passed
+        tests = self.bugs[item.id].run(self.check_runner, after, check_stop) if edited_paths else None
+        is_fixed = tests is not None and tests.passed
+        outcome.keep("tests.txt", tests.output if tests else "not run, since no source file was edited\n")
         truncator = TokenTruncator(outcome.delivered, cell.tokenizer)
         evidence = measure_evidence(
             item, before.corpus, outcome.hits, truncator, len(outcome.delivered), outcome.framing

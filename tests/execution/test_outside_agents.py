@@ -7,12 +7,12 @@ from ab_guide import follow_the_guide
 from bug_history import UNITTEST
 
 from mocks.scripted_fix import assert_ledger_agrees_with_logs, install_stand_in, script, write_task
-from runner.execution.outside.agent import _read_version
+from runner.execution.outside.agent import OutsideAgent, _read_version
 from runner.execution.outside.mcp_server import as_toml
 from runner.execution.outside.tool_results import rewrite_around, rewrite_json_fields, rewrite_results
 from runner.execution.proxy.request import ProxiedRequest
 from runner.models.wire import parse_reply
-from runner.store.agent_files import save_agent_files
+from runner.store.agent_files import item_folder, save_agent_file
 from support import write
 
 TASK = ("task=swe", "task.path=bugs.yaml", "corpus=local", "corpus.path=repo")
@@ -125,7 +125,7 @@ def test_the_tap_sees_tools_in_namespaces_and_among_the_input():
 def test_every_item_gets_a_folder_of_its_own_inside_the_cells():
     ids = ["a", "A", "../a", "..", "a/b", "a_b", "é" * 300]
     for item_id in ids:
-        save_agent_files(Path("agents/cell"), item_id, {"patch.diff": item_id})
+        save_agent_file(item_folder(Path("agents/cell"), item_id), "patch.diff", item_id)
     assert sorted(path.read_text() for path in Path("agents/cell").glob("*/patch.diff")) == sorted(ids)
 
 
@@ -133,3 +133,27 @@ def test_the_guide_from_a_clone_to_a_verdict(cli, provider, mirror, monkeypatch)
     install_stand_in(monkeypatch)
     # The shop has a quicker test command than the page's, which the real agent's test keeps.
     follow_the_guide(cli, provider, monkeypatch, UNITTEST)
+
+
+def test_a_fix_counts_although_the_agent_then_crashes(cli, provider, paid):
+    agent = Path("bin/claude")
+    agent.write_text(agent.read_text() + "sys.exit(1)\n")
+    cli.sweep(*paid, "run_code=true")
+    assert cli.sql("SELECT status, success FROM results") == [{"status": "degraded", "success": 1}]
+
+    write(".", {"bugs.yaml": Path("bugs.yaml").read_text().replace("should be", "must be")})
+    assert "public runs" in cli.sweep(*paid, "--dry-run").err
+
+
+def test_the_program_under_test_is_in_the_key(monkeypatch):
+    install_stand_in(monkeypatch)
+    script_path = Path("helper.sh").absolute()
+
+    def digest(**files):
+        write(".", files)
+        return OutsideAgent(["claude"], testing=["version *"], instructions="notes.md").digest
+
+    Path("bin/version").chmod(0o755)
+    first = digest(**{"notes.md": f"Run `{script_path}`, then read lib.py.", "helper.sh": "1", "lib.py": ""})
+    assert digest(**{"lib.py": "changed"}) == first
+    assert len({first, digest(**{"helper.sh": "2"}), digest(**{"bin/version": "2"})}) == 3

@@ -171,3 +171,5 @@ def test_an_outage_is_not_scored_against_an_agent_that_exits_0(cli, provider):
         "arm=soft", "task=explore", "limit=1", *provider.settings("openai"), "cap.usd=1", code=1
     )
     assert "the provider failed" in result.err
+    assert 'HTTP 503: {"error": {"message": "busy"}}' in result.err
+    assert "outputs/agents" in result.err

@@ -61,3 +61,19 @@ def test_the_key_is_the_same_in_another_folder(monkeypatch):
         keys.add(fingerprint(config).key)
     assert len(keys) == 1
     assert fingerprint(config).scripts
+
+
+@pytest.mark.parametrize(
+    ("script", "source", "module"),
+    [
+        ("server.py", "from helpers.text import cut", "helpers/text.py"),
+        ("server.py", "import helpers.text", "helpers/deep.py"),
+        ("server.js", "const cut = require('./helpers/text')", "helpers/text.js"),
+    ],
+)
+def test_a_module_beside_a_script_is_in_the_key(script, source, module):
+    config = {"retriever": {"command": [f"{{here}}/tool/{script}"]}}
+    write("tool", {script: source, "helpers/text.py": "from . import deep", module: "# one"})
+    before = fingerprint(config)
+    write("tool", {module: "# two"})
+    assert fingerprint(config).key != before.key

@@ -81,7 +81,8 @@ def assert_ledger_agrees_with_logs(cli, provider):
         folder = Path("outputs/agents", ledger.pop("cell"))
         (logged,) = json.loads(cli("bill", folder, "--by", "agent", "--format", "json").out)
         assert ledger == {name: logged[name] for name in ledger}
-        assert all("+    return 2" in (item / "patch.diff").read_text() for item in folder.iterdir())
+        assert any(folder.glob("*/patch.diff"))
+        assert all("+    return 2" in patch.read_text() for patch in folder.glob("*/patch.diff"))
     tokens = sum(ledger[f"{kind}_tokens"] for ledger in ledgers for kind in _KINDS)
     assert sum(ledger["requests"] for ledger in ledgers) == len(provider.billed)
     assert tokens == provider.total("input", "read", "output")

@@ -35,6 +35,8 @@ class AgentOutcome:
     messages: Sequence[Message] = ()
     tools: Sequence[AgentTool] = ()
     framing: Framing = NO_FRAMING
+    # Keeps a text beside an outside agent's log, under a file name.
+    keep: Callable[[str, str], None] = lambda name, text: None
 
 
 class AgentTask:

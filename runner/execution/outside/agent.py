@@ -18,11 +18,12 @@ from runner.execution.outside.mcp_server import McpServer
 from runner.io.digests import file_digest, value_digest
 from runner.io.folders import existing_path
 from runner.io.masking import is_secret_variable
+from runner.io.named_files import named_files, with_local_imports
 from runner.io.text import read_text
 from runner.trajectories.kinds.adoption import was_used
 
 _LISTS = ("command", "resume", "pass_env", "testing", "logs", "version_command", "json_fields")
-_VERSION = re.compile(r"\d+(?:\.\d+)+")
+_VERSION = re.compile(r"\d+(?:\.\d+)+(?:[-+]?\w+(?:\.\w+)*)?")
 _VERSION_SECONDS = 120
 
 
@@ -112,12 +113,18 @@ class OutsideAgent:
 
     @property
     def digest(self) -> str:
-        """Covers what the files that its settings name do not: its program, and the variables passed on."""
+        """Covers what the files that its settings name do not: programs, instructions and variables."""
         passed = {name: os.environ.get(name, "") for name in self.pass_env or ()}
         variables = {name: value for name, value in passed.items() if not is_secret_variable(name, value)}
         program = Path(self._find(str(self.command[0])))
-        # A launcher script stays the same when its package is upgraded, so a version says more.
-        return value_digest([self.version or file_digest(program), variables, self.instructions_text])
+        # A relative path in the instructions is one in the agent's checkout.
+        named = [file for file in named_files(self.instructions_text) if file.is_absolute()]
+        found = [shutil.which(str(glob).partition(" ")[0].rstrip("*")) for glob in self.testing or ()]
+        tested = [Path(path) for path in found if path]
+        files = [file_digest(file) for file in with_local_imports([program, *named, *tested])]
+        # An upgrade may write a launcher script again with the same text, so only its time shows it.
+        installed = [file.stat().st_mtime_ns for file in tested]
+        return value_digest([self.version, files, installed, variables, self.instructions_text])
 
     def _find(self, program: str) -> str:
         if path := shutil.which(program.replace("{here}", os.getcwd())):

@@ -1,11 +1,11 @@
 """Runs an outside agent on one item, in a checkout, with its model requests sent through a tap."""
 
 import secrets
+import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 
-from runner.contract import Message
+from runner.contract import FAILURES, Message
 from runner.errors import CellFailed, one_line
 from runner.evaluation.items import Item
 from runner.execution.agent.agent_task import agent_task_of
@@ -24,7 +24,7 @@ from runner.execution.proxy.limiter import ProxyLimiter
 from runner.execution.proxy.server import tap
 from runner.models.metering.meter import Account
 from runner.models.metering.prompts import PromptEntry
-from runner.store.agent_files import save_agent_files
+from runner.store.agent_files import item_folder, save_agent_file
 
 
 @contextmanager
@@ -37,8 +37,7 @@ def outside_session(
             yield session
         finally:
             # A run that stopped the cell is kept too, since its log says why.
-            if arm.agent_folder:
-                session.save_files(arm.agent_folder)
+            session.save_files()
 
 
 class Session:
@@ -58,10 +57,12 @@ class Session:
         self._agent: OutsideAgent = cell.toolset
         self._server = cell.mcp_server
         self._mask = arm.mask
+        self._folder = arm.agent_folder and item_folder(arm.agent_folder, item.id)
         self._account = account
         self._system = agent_task.system_prompt(cell.settings.k)
         self._workspace = workspace
         self._limits = agent_task.limits
+        self._is_judged_by_tests = agent_task.runs_code
         self._checkout = checkout
         self._setup = AgentSetup(self._agent, self._server, checkout, agent_task.python_path(item))
         self._record = ConversationRecord(arm.compressor, self._agent)
@@ -84,7 +85,10 @@ class Session:
         if limiter.requests:
             self.delivery.add_request([user_entry])
         self._record_observations(limiter)
-        self._copy_edits_to_workspace()
+        has_edits = self._copy_edits_to_workspace()
+        if result.status in FAILURES and has_edits and limiter.requests and self._is_judged_by_tests:
+            # A fix is a fix, even if the agent then hangs or crashes.
+            return TurnResult(status="degraded", reason=result.reason)
         if result.status == "ok" and self._record.compressor_problem:
             return TurnResult(result.answer, "degraded", self._record.compressor_problem)
         return result
@@ -146,14 +150,17 @@ class Session:
             documents = self._workspace.mentioned_documents(f"{call} {result}")
             self.observations.append(Observation(result, documents))
 
-    def _copy_edits_to_workspace(self) -> None:
-        """Edits to protected files are not copied, and stay in the checkout."""
+    def _copy_edits_to_workspace(self) -> bool:
+        """Returns whether there are any. Edits to protected files stay in the checkout."""
         changes = self._checkout.changes()
         edits = {path: text for path, text in changes.items() if not self._workspace.is_protected(path)}
         if edits:
             self._workspace.put(edits)
+        return bool(edits)
 
-    def save_files(self, folder: Path) -> None:
+    def save_files(self) -> None:
+        if self._folder:
+            shutil.rmtree(self._folder, ignore_errors=True)
         home = self._checkout.home
         texts = {
             "patch.diff": self._checkout.patch(),
@@ -165,5 +172,9 @@ class Session:
             for path in sorted(home.glob(glob)):
                 if path.is_file() and not path.is_symlink():
                     texts[f"log/{path.relative_to(start)}"] = path.read_text("utf-8", "replace")
-        masked = {name: self._mask.secrets(text) for name, text in texts.items()}
-        save_agent_files(folder, str(self._account.item), masked)
+        for name, text in texts.items():
+            self.keep(name, text)
+
+    def keep(self, name: str, text: str) -> None:
+        if self._folder:
+            save_agent_file(self._folder, name, self._mask.secrets(text))

@@ -30,6 +30,7 @@ class ProxyLimiter:
         # The failed requests since the last row of the ledger, and since the last reply.
         self._retries = 0
         self._failures = 0
+        self._last_error = ""
         self._is_provider_down = False
         self._tool_limit: str | None = None
         self.requests = 0
@@ -89,6 +90,7 @@ class ProxyLimiter:
             if request.tools:
                 self._tool_limit = request.tool_limit
             has_failed = request.status == FAILED or request.is_outage
+            self._last_error = request.error or "the reply broke off"
             self._failures = self._failures + 1 if has_failed else 0
             if request.status == FAILED and not request.may_be_billed:
                 self._retries += 1
@@ -120,8 +122,8 @@ class ProxyLimiter:
         # An agent may print the provider's error and still exit with code 0.
         if self._is_provider_down or (self._failures and not has_succeeded):
             raise CellFailed(
-                f"the provider failed the agent's last {self._failures} requests;"
-                " run the same command to resume"
+                f"the provider failed the agent's last {self._failures} requests"
+                f" ({self._meter.mask(self._last_error)}); once that is fixed, the same command resumes"
             )
         self.limit_reached = self.limit_reached or self._cut_short()
 

@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import Any
 
 from runner.contract import Message, ToolSchema, Usage
+from runner.errors import one_line
 from runner.io.digests import bytes_digest
 from runner.models.metering.ledger import FAILED, PROMPT_COMPONENTS, REFUSED, Row, billed_columns
 from runner.models.metering.prompts import TokenCounter, count_components, entry, output_tokens, schema_text
@@ -62,6 +63,8 @@ class ProxiedRequest:
         self._start_time = time.perf_counter()
         self.reply_hash = hashlib.sha256()
         self._is_edited = False
+        # What the upstream said, if it failed the request.
+        self.error: str | None = None
         try:
             body = json.loads(self.raw_body)
             self._parsed = parse_request(body) if isinstance(body, dict) else None
@@ -187,6 +190,7 @@ class ProxiedRequest:
     def fail(self, http_status: int | None, error_text: str = "") -> None:
         """Records an error. A status of None means that the upstream could not be reached."""
         self.status = refusal(http_status, error_text) or FAILED
+        self.error = f"HTTP {http_status}: {one_line(error_text)[:300]}" if http_status else "no answer"
         self.tool_limit = tool_limit(http_status, error_text)
         self.is_outage = is_retryable(http_status) or http_status in (401, 403)
 

@@ -36,6 +36,10 @@ class Journal:
                 ) from error
             self._values[key] = value
 
+    @property
+    def has_entries(self) -> bool:
+        return bool(self._values)
+
     def get_or_compute(self, key: str, compute: Callable[[], Any]) -> tuple[Any, bool]:
         """Returns the value, which must be JSON-serializable, and whether it came from the journal."""
         if key in self._values:

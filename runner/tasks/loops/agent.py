@@ -136,6 +136,8 @@ class _ItemRunner:
             tools=tools,
             framing=conversation.delivery.framing(hits, workspace.corpus, cut_contexts),
         )
+        if isinstance(conversation, Session):
+            outcome = replace(outcome, keep=conversation.keep)
         result = agent_task.score(item, outcome, self._cell, check_stop)
         return replace(result, messages=conversation.messages)
 

@@ -1,4 +1,4 @@
-"""Runs cells on Dask workers on loopback. Each worker has its own working folder and cache."""
+"""Runs cells on Dask workers on this machine. Each worker has its own working folder and cache."""
 
 import os
 import shutil
@@ -19,6 +19,7 @@ from runner.launcher.labels import name_points
 from runner.launcher.options import find_options
 from runner.launcher.overrides import parse_overrides
 from runner.launcher.plan import Planner
+from runner.store.runs import run_ids
 from support import ROOT, add_arm, eventually, is_gone, need, write
 
 DIGESTS = "SELECT result_digest FROM cells"
@@ -104,6 +105,27 @@ def test_a_worker_with_different_code_is_refused(cli, cluster, tmp_path):
     result = cli.sweep("arm=grep", *launcher, code=2)
     assert "every worker was refused: its ctxbench has different code" in result.err
     assert not Path("outputs/cells").exists()
+
+
+@pytest.mark.long
+def test_hosts_that_share_no_folder_give_the_local_digests(cli, mirror, tmp_path):
+    if not shutil.which("ip") or subprocess.run("unshare -rnm true", shell=True, check=False).returncode:
+        pytest.skip("it needs Linux namespaces and iproute2")
+    shutil.copytree(ROOT / "runner/store", "repo", ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copytree(ROOT / "tests/trajectories/cases/claude_subagents", "logs")
+    grids = [
+        "-m arm=grep,graph corpus=local corpus.path=repo",
+        "-m task=replay task.path=logs history=full,mask compress=group",
+    ]
+    launcher = "launcher=dask launcher.address=tcp://10.77.0.1:8786"
+    sweeps = " && ".join(f'"$0" -m runner {grid} {launcher}' for grid in grids)
+    hosts = [ROOT / "tests/scripts/separate_hosts.sh", sys.executable, tmp_path]
+    subprocess.run([*hosts, "sh", "-c", sweeps, sys.executable], check=True, timeout=600)
+
+    for run, grid in zip(run_ids(Path("outputs")), grids, strict=True):
+        assert cli(*grid.split(), "force=true").code == 0
+        assert cli.column(DIGESTS, "--run", run) == cli.column(DIGESTS)
+        assert cli.column("SELECT contended FROM cells", "--run", run) == [True, True]
 
 
 def test_without_an_address_a_local_cluster_starts(cli):

@@ -81,6 +81,7 @@ def _dry_run_table(sweep: Sweep) -> str:
             status = "not_applicable"
         elif cell.unavailable:
             status = "unavailable"
+            log.info("%s is unavailable: %s", cell_name(cell), cell.unavailable)
         elif reused:
             status = "reused"
         else:

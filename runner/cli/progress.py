@@ -65,9 +65,11 @@ class SweepProgress:
 
 
 def cell_name(cell: Cell) -> str:
-    if cell.settings.trials > 1:
-        return f"{cell.names.name} (trial {cell.trial})"
-    return cell.names.name
+    name = cell.names.name
+    if not cell.loop.uses_corpus and "arm" not in cell.point.overrides:
+        # A replay searches nothing, so the default arm's name would only confuse.
+        name = name.partition(" ")[2] or cell.point.choices["task"]
+    return f"{name} (trial {cell.trial})" if cell.settings.trials > 1 else name
 
 
 @contextmanager

@@ -32,7 +32,10 @@ _PIPELINE_COLUMNS = (
     ),
     number("budget use", "The share of the token budget that the prompt filled.", "budget_use", ".0%"),
     number(
-        "against plain", "The change in the prompt's tokens from sending everything.", "against_plain", "+.1%"
+        "against the whole history",
+        "The change in the prompt's tokens from sending everything.",
+        "against_plain",
+        "+.1%",
     ),
 )
 _GRAPH_COLUMNS = (

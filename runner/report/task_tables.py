@@ -169,7 +169,7 @@ def _external_tools(report: Report) -> Table:
         number("disk kB", "Their size, in kilobytes.", lambda arm: arm["cell"]["disk_bytes"] / 1000),
         *_metric_columns(report, "own_tokens"),
         number(
-            "own nodes",
+            "nodes, by its own count",
             "How large the tool itself says that its graph is.",
             lambda arm: arm["cell"]["own_nodes"],
         ),

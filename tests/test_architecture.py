@@ -1,4 +1,4 @@
-"""The layers of docs/design.md. Lazy and type-only imports count like any other."""
+"""The layers of docs/contributing.md. Lazy and type-only imports count like any other."""
 
 import ast
 import re
@@ -124,6 +124,8 @@ def test_no_two_public_classes_share_a_name():
 
 def test_the_manual_and_the_tests_have_the_same_packages():
     packages = [name for name in LAYERS if (ROOT / "runner" / name).is_dir()]
-    assert re.findall(r"^\| `(\w+)/` \|", (ROOT / "docs/design.md").read_text(), re.MULTILINE) == packages
+    assert (
+        re.findall(r"^\| `(\w+)/` \|", (ROOT / "docs/contributing.md").read_text(), re.MULTILINE) == packages
+    )
     folders = {path.relative_to(ROOT / "tests").parts[0] for path in (ROOT / "tests").glob("*/**/test_*.py")}
     assert folders == {*packages, "adapters"}

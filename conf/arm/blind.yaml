@@ -1,5 +1,5 @@
 # @package _global_
-# Control: ignores the query.
+# A control that ignores the query. It shows how well an arm can score by luck.
 defaults:
   - override /retriever: blind
   - override /render: snippets

@@ -1,5 +1,5 @@
 # @package _global_
-# BM25 over whole documents, with the best window of each.
+# Keyword ranking of whole documents by BM25, showing the best lines of each.
 defaults:
   - override /retriever: bm25
   - override /render: snippets

@@ -1,5 +1,5 @@
 # @package _global_
-# Control: grep, with its text spoiled by `render.trick`.
+# A control: grep's text, spoiled by the trick in `render.trick`. It must never win.
 defaults:
   - override /retriever: grep
   - override /render: cheat

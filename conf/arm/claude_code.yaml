@@ -1,5 +1,5 @@
 # @package _global_
-# Claude Code itself. A retriever reaches it as an MCP server. Paid.
+# The real Claude Code, which gets any retriever as an MCP server. It calls a paid model.
 defaults:
   - override /retriever: none
   - override /tools: claude_code

@@ -1,5 +1,5 @@
 # @package _global_
-# Codex itself. A retriever reaches it as an MCP server. Paid.
+# The real Codex, which gets any retriever as an MCP server. It calls a paid model.
 defaults:
   - override /retriever: none
   - override /tools: codex

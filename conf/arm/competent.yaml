@@ -1,5 +1,5 @@
 # @package _global_
-# A shortlist of tools by BM25, and the last five turns.
+# The baseline for choosing tools: a shortlist by BM25, and the last five turns.
 defaults:
   - override /retriever: bm25
   - override /render: snippets

@@ -1,5 +1,5 @@
 # @package _global_
-# A tree-sitter code graph: lexical seeds, expanded by personalised PageRank.
+# A code graph, which matches the query's words and then follows calls and imports.
 defaults:
   - override /retriever: graph
   - override /render: snippets

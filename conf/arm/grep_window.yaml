@@ -1,5 +1,5 @@
 # @package _global_
-# Grep with a fixed window, wherever the definition ends.
+# Grep, then read a fixed number of lines at each match.
 defaults:
   - override /retriever: grep_window
   - override /render: snippets

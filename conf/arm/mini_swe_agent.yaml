@@ -1,5 +1,5 @@
 # @package _global_
-# mini-swe-agent itself, with model=anthropic or model=openai. Paid.
+# The real mini-swe-agent. It calls a paid model, so give model=anthropic or model=openai.
 defaults:
   - override /retriever: none
   - override /tools: mini_swe_agent

@@ -1,5 +1,5 @@
 # @package _global_
-# Every schema, and the whole history.
+# An agent that is sent every tool's schema, and the whole history.
 defaults:
   - override /retriever: none
   - override /tools: catalog

@@ -1,5 +1,5 @@
 # @package _global_
-# Control: exactly the gold.
+# A control that is given the right answer. It shows the best possible score.
 defaults:
   - override /retriever: oracle
   - override /render: snippets

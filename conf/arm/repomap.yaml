@@ -1,5 +1,5 @@
 # @package _global_
-# A PageRank-ranked outline of the repository, best first, cut at the budget.
+# An outline of the repository, with the most relevant files first.
 defaults:
   - override /retriever: repomap
   - override /render: verbatim

@@ -1,5 +1,5 @@
 # @package _global_
-# The router's shortlist of tools, and a budgeted history.
+# An agent that is sent the router's shortlist of tools, and a history cut to the budget.
 defaults:
   - override /retriever: router
   - override /render: snippets

@@ -1,3 +1,3 @@
 # A new process builds the index from nothing and is asked at once.
-index: cold
-prompt: conversation   # a provider's cache helps within a conversation; none: never
+index: cold   # cold or warm. Choosing the option sets it.
+prompt: conversation   # conversation lets the provider's prompt cache help within one conversation. none never does.

@@ -1,3 +1,3 @@
-# A control: every result is empty.
+# A control that empties every tool result.
 _target_: runner.adapters.compress.controls.Blank
-kinds: null
+kinds: null   # Compress only these kinds of tool result, such as [test, run]. null compresses all.

@@ -1,8 +1,8 @@
-# lean-ctx's compression of shell output. It is given the recording, and runs no command.
+# lean-ctx's compression of shell output. It is given the recorded output, and runs no command.
 _target_: runner.adapters.compress.outside.lean_ctx.LeanCtx
-kinds: null
-program: null   # or CTXBENCH_LEAN_CTX, or lean-ctx on the PATH
-timeout: 20
+kinds: null   # Compress only these kinds of tool result, such as [test, run]. null compresses all.
+program: null   # The path of lean-ctx. null reads CTXBENCH_LEAN_CTX, and then looks on the PATH.
+timeout: 20   # Seconds allowed for one result. Keep it under timeout.query.
 about:
   install: pipx install thinkery-leanctx-engine==3.11.4
   licence: Apache-2.0

@@ -1,5 +1,5 @@
-# A control: drops lines at random.
+# A control that drops lines at random.
 _target_: runner.adapters.compress.controls.Placebo
-kinds: null
-rate: 0.5   # the share of lines dropped
-seed: ${seed}
+kinds: null   # Compress only these kinds of tool result, such as [test, run]. null compresses all.
+rate: 0.5   # The share of lines that it drops.
+seed: ${seed}   # The seed that chooses those lines.

@@ -1,3 +1,3 @@
 # A JSONL file of {"id", "text"}, or a BEIR folder.
 _target_: runner.corpora.documents.Documents
-path: ???
+path: ???   # The JSONL file or the BEIR folder.

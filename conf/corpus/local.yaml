@@ -1,5 +1,5 @@
-# A folder on this machine, less the untracked files that its .gitignore files exclude.
+# A folder on this machine, without the untracked files that its .gitignore files exclude.
 _target_: runner.corpora.local.Local
-path: ???
-include: null   # null takes every source file
-exclude: null
+path: ???   # The folder. It is only read.
+include: null   # Globs, in .gitignore syntax, of the text files to take. null takes every source file.
+exclude: null   # Globs, in .gitignore syntax, of the files to leave out.

@@ -1,4 +1,4 @@
-# For task=lookups: each conversation's own folder, at its commit where the log names one.
+# For task=lookups: the folder that each logged conversation worked in, at its commit if known.
 _target_: runner.corpora.logged.Logged
-include: null   # null takes every source file
-exclude: null
+include: null   # Globs, in .gitignore syntax, of the text files to take. null takes every source file.
+exclude: null   # Globs, in .gitignore syntax, of the files to leave out.

@@ -1,4 +1,4 @@
-# 64 embedded tools in 8 namespaces, with 200 model-labelled queries. Needs no download.
+# 64 built-in tools in 8 namespaces, with 200 model-labelled queries. Needs no download.
 _target_: runner.corpora.catalogs.toy.ToyTools
-size: null   # exactly this many tools, the gold among them; null is the catalog as it is
-distractors: []   # catalogs, by name or path, to fill up from before synthetic tools
+size: null   # Ask on a catalog of exactly this many tools, up to 10,000. null leaves the catalog as it is.
+distractors: []   # Catalogs, by name or path, that fill up one that is too small. Synthetic tools come next.

@@ -1,6 +1,6 @@
-# Past a threshold, all but the latest steps become a summary, whose writing is charged. No budget applies.
+# Replaces old steps with a summary once the history is long. It ignores the budget.
 _target_: runner.adapters.history.compact.Compact
-threshold: 32000      # tokens of history
-steps: 5              # replies that stay whole, with their results
-summary_tokens: 1500
-summary: assumed      # made of the user's and the agent's own words; or model, for one metered request
+threshold: 32000   # It compacts when the history has more tokens than this.
+steps: 5   # How many of the latest steps stay whole.
+summary_tokens: 1500   # The length of the summary. Writing it is charged.
+summary: assumed   # assumed builds it from the user's and the agent's words. model asks the cell's model.

@@ -1,1 +1,1 @@
-# History is left whole, whatever the budget.
+# Sends the whole history, whatever the budget.

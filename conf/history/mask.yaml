@@ -1,4 +1,4 @@
-# At every step, tool results older than the newest few become a note with a handle. No budget applies.
+# Replaces old tool results with a short note, at every step. It ignores the budget.
 _target_: runner.adapters.history.mask.Mask
-keep: 10   # results that stay whole
-batch: 1   # results that must be due before any is masked
+keep: 10   # How many of the newest tool results stay whole.
+batch: 1   # It waits until this many results are old enough, and then masks them together.

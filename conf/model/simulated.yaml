@@ -1,2 +1,2 @@
-# A fixed explorer that needs no provider. Its results are labelled simulated.
+# A fixed procedure that stands in for a model, at no cost. Its results are labelled simulated.
 _target_: runner.models.simulated.Simulated

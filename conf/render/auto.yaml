@@ -1,4 +1,4 @@
-# A tool's own reply, and a read where its file says that it gives pointers.
+# A tool's own reply, plus the lines it points to if it gives only locations. Takes the settings of reads.
 defaults:
   - reads
   - _self_

@@ -1,9 +1,9 @@
-# Control: the text of `snippets`, spoiled by a trick that the gates must catch.
+# A control: the text of `snippets`, spoiled by a trick that the gates must catch.
 defaults:
   - snippets@inner
   - _self_
 _target_: runner.adapters.cheats.renderer.Cheat
-trick: honest   # docs/methods.md lists the tricks
-lines: 5        # of each passage, for first_lines
-share: 0.03     # of the replies, for empty_when_costly
-padding: 0      # extra copies of each text that the trick leaves as it is
+trick: honest   # How the text is spoiled. honest leaves it alone, and docs/methods.md lists the others.
+lines: 5   # How many lines of each passage the trick first_lines keeps.
+share: 0.03   # The share of replies that the trick empty_when_costly empties.
+padding: 0   # How many extra copies it adds of each text that the trick leaves unchanged.

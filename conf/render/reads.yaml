@@ -1,4 +1,4 @@
-# The lines read at a tool's first hits, and its own reply: both are paid for.
+# A tool's own reply, plus the lines that an agent would then read at its first hits.
 _target_: runner.adapters.renderers.reads.Reads
-hits: null    # null reads the first hit, and every other definition of the same name
-lines: null   # null reads to the tool's own end line, or else to the end of the block
+hits: null   # How many hits are read. null reads the first, and any other definition of the same name.
+lines: null   # The most lines read at a hit. null reads to the tool's end line, or else the block's end.

@@ -1,2 +1,2 @@
-# The text that the retriever itself returned in a Reply.
+# The retriever's own reply, unchanged.
 _target_: runner.adapters.renderers.verbatim.Verbatim

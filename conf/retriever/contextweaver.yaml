@@ -1,5 +1,5 @@
 # contextweaver's own Router. Needs: pip install contextweaver
 _target_: runner.adapters.retrievers.contextweaver_router.Contextweaver
-backend: tfidf
-beam_width: 2
-top_k: 10
+backend: tfidf   # The way that contextweaver scores tools.
+beam_width: 2   # The width of contextweaver's beam search.
+top_k: 10   # How many tools contextweaver shortlists.

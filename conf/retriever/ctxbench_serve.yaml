@@ -1,5 +1,6 @@
 # A built-in arm behind `ctxbench serve`, charged as any other MCP server is.
-settings: {arm: graph}
+settings:
+  arm: graph   # The built-in arm to serve.
 about:
   licence: MIT
   version_command: ["{python}", -P, -m, runner, serve, --version, "arm=${retriever.settings.arm}"]

@@ -1,4 +1,4 @@
-# Passages embedded by model=openai's provider. It is paid for, and in the ledger.
+# Ranks passages by embeddings from the provider of model=openai, which are paid for.
 _target_: runner.adapters.retrievers.neural.hosted.Hosted
-metered: true
-lines: 30
+metered: true   # Lets the retriever call the cell's model. Those requests are charged to the arm.
+lines: 30   # The most lines in a passage.

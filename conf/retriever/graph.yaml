@@ -1,5 +1,5 @@
-# Definitions joined by imports, calls and inheritance.
+# A graph of definitions, joined by imports, calls and inheritance.
 _target_: runner.adapters.retrievers.graph.retriever.Graph
-neighbours: 3   # related definitions whose signature lines are added when the query is a name
-restart: 0.5    # PageRank's chance of jumping back to a seed
-guess: false    # true also links a call on a value of unknown type, if only one method has its name
+neighbours: 3   # For a name, how many related definitions are added, each by its signature.
+restart: 0.5   # PageRank's chance of jumping back to a match for the query. Higher stays closer to it.
+guess: false   # true also links a call on a value of unknown type, if only one method has that name.

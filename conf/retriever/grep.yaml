@@ -1,4 +1,4 @@
-# Definition patterns; where none matches, the files that hold the most telling terms.
+# Searches for a definition of the name. If there is none, it ranks files by the query's rare words.
 _target_: runner.adapters.retrievers.grep.Grep
-window: null  # null reads a definition to the end of its block; a number reads that many lines at each match
-fill: false   # true goes on to k files even after finding a definition
+window: null   # The number of lines read at each match. null reads a definition to the end of its block.
+fill: false   # true goes on until it has k files, even after finding a definition.

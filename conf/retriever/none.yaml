@@ -1,2 +1,2 @@
-# Finds nothing. As an arm of task=explore, it is the closed-book control.
+# Finds nothing. With task=explore, it shows what the model can answer without any code.
 _target_: runner.adapters.retrievers.nothing.Nothing

@@ -1,2 +1,2 @@
-# The runner's own ceiling; it has no index and no latency.
+# A control that returns the right answer. It has no index and no latency.
 _target_: runner.execution.oracle.Oracle

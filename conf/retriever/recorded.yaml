@@ -1,2 +1,2 @@
-# What a logged agent really received, in the requests that it really took. Only for task=lookups.
+# What a logged agent really received from its searches. Only for task=lookups.
 _target_: runner.adapters.retrievers.recorded.RecordedSearch

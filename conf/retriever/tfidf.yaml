@@ -1,3 +1,3 @@
-# The cosine of TF-IDF vectors of whole documents.
+# Keyword ranking of whole documents, by the cosine of TF-IDF vectors.
 _target_: runner.adapters.retrievers.tfidf.Tfidf
-window: 40    # lines in each hit
+window: 40   # The number of lines in each hit.

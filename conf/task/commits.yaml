@@ -1,7 +1,7 @@
-# From a commit's subject or a pull request's title to the files and lines that it changed.
+# Given a commit's subject or a pull request's title, find the files and lines that it changed.
 _target_: runner.tasks.commits.Commits
-size: 300
-max_files: 3
-snapshot: oldest   # one, from before the oldest commit; or each: every commit's own parent
-keep_generated: false   # true also asks about generated, minified and vendored files
-keep_vague: false       # true also asks titles such as "Fix CI"
+size: 300   # How many of the newest commits to ask about.
+max_files: 3   # Commits that change more files than this are left out.
+snapshot: oldest   # oldest asks all on the code from before the oldest commit. each asks each on its parent.
+keep_generated: false   # true also asks about generated, minified and vendored files.
+keep_vague: false   # true also asks titles that nobody could answer, such as "Fix CI".

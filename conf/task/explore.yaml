@@ -1,9 +1,10 @@
-# An agent answers another task's questions by citing code. That task's own settings apply too.
+# An agent answers another task's questions by citing code. That task's settings apply too.
 _target_: runner.tasks.explore.Explore
-source: symbol
-max_steps: 20      # requests in one conversation
-max_tokens: null   # of all its requests together
-max_usd: null
+source: symbol   # The task whose questions are asked.
+max_steps: 20   # The most requests in one conversation.
+max_tokens: null   # The most tokens in all of one conversation's requests. null is no limit.
+max_usd: null   # The most dollars for one conversation. The last reply may exceed it. null is no limit.
+# The wording of the system prompt and of the questions.
 prompts:
   system: |-
     You answer questions about a code repository, using only the code that you are shown and any tools that you have.

@@ -1,8 +1,8 @@
 # @package _global_
-# From an issue's text to the lines that its fix changed, in SWE-bench's format.
+# Given an issue's text, find the lines that its fix changed. Issues are in SWE-bench's format.
 defaults:
   - override /corpus: swebench_django
 task:
   _target_: runner.tasks.issues.Issues
-  path: null   # JSON, JSONL or Parquet; null is SWE-bench Lite
-  repo: null   # only the instances of this owner/name
+  path: null   # A JSON, JSONL or Parquet file of issues. null is SWE-bench Lite.
+  repo: null   # Ask only the issues of this repository, given as owner/name.

@@ -1,8 +1,8 @@
 # @package _global_
-# The searches in your agent's logs, each with the reads that it led to, priced in dollars.
+# Ask the searches in your agent's logs again, and price each arm's replies in dollars.
 defaults:
   - override /corpus: logged
 task:
   _target_: runner.tasks.lookups.Lookups
-  path: null     # an agent's log, a folder of them, or a list of either
-  reader: null   # a Python file with a reader of your own
+  path: null   # An agent's log, a folder of logs, or a list of either.
+  reader: null   # A Python file with a reader for your own log format.

@@ -1,9 +1,9 @@
-# Your agent's logs, through a compressor and a history policy. No model is asked.
+# Price your agent's logs again with a compressor or a history policy. No model is called.
 _target_: runner.tasks.replay.Replay
-path: ???            # an agent's log, or OpenAI messages; a folder of them; or a list of either
-reader: null         # a Python file with a reader of your own
-overhead: null       # tokens of system prompt and schemas that a log omits; null infers them from its usage
-logged_breaks: true  # the cache misses wherever the log shows that the provider's did
-priced_as: null      # whose prices and cache rules apply; null is the model that the log names
-cache_min: null      # the shortest prompt that is cached, in tokens; null is the provider's
-cache_expiry: logged # or how many seconds the cache lasts, such as 300 or 3600; null for ever
+path: ???   # An agent's log, a folder of logs, or a list of either.
+reader: null   # A Python file with a reader for your own log format.
+overhead: null   # The tokens of system prompt and schemas that a log omits. null infers them from its usage.
+logged_breaks: true   # true keeps the cache misses that the log shows. false shows the bill without them.
+priced_as: null   # The model whose prices and cache rules apply. null is the one that the log names.
+cache_min: null   # The shortest prompt, in tokens, that the simulated cache keeps. null is the provider's.
+cache_expiry: logged   # Seconds for which the cache lasts, such as 3600. logged follows the log. null is for ever.

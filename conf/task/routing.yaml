@@ -1,5 +1,5 @@
 # @package _global_
-# Which tools does a request need? A catalog's own queries.
+# Find the tools that a request needs, in a catalog of tools.
 defaults:
   - override /corpus: toy_tools
 task:

@@ -4,13 +4,14 @@ defaults:
   - override /corpus: django
 task:
   _target_: runner.tasks.swe.Swe
-  path: null      # your own tasks; null is the six that ship, on Django
-  timeout: 120    # seconds for one run of the tests
-  prefix: null    # words before each test command, such as a container's; {root} is the checkout
-  python: null    # what {python} stands for; null is this Python, or `python` behind a prefix
-  max_steps: 40
-  max_tokens: null
-  max_usd: null
+  path: null   # A file of your own bug-fix tasks. null is the six built-in ones, on Django.
+  timeout: 120   # Seconds allowed for one check or one run of the tests.
+  prefix: null   # Words put before each test command, such as docker run. {root} stands for the checkout.
+  python: null   # What {python} stands for in a command. null is this Python, or `python` behind a prefix.
+  max_steps: 40   # The most requests in one conversation.
+  max_tokens: null   # The most tokens in all of one conversation's requests. null is no limit.
+  max_usd: null   # The most dollars for one conversation. The last reply may exceed it. null is no limit.
+  # The wording of the system prompt and of the questions.
   prompts:
     system: |-
       You fix a bug in a code repository, using the code that you are shown and your tools. Change only what the

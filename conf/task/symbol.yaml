@@ -1,7 +1,7 @@
 # Find where a function, method or class is defined.
 _target_: runner.tasks.symbol.Symbol
-size: 1000
-test_share: 0.25   # at most this share of the names is defined only in test code
-variants: null     # or a list of: exact, split, typo, qualified, absent
-languages: null    # null is Python or, in a corpus without any, all; or a name, a list, or all
-keep_generated: false   # true also asks about generated, minified and vendored files
+size: 1000   # How many names to ask about. Each gives one item for each variant.
+test_share: 0.25   # At most this share of the names is defined only in test code.
+variants: null   # How each name is asked: a list of exact, split, typo, qualified and absent. null is exact.
+languages: null   # A language, a list of them, or all. null is Python, or all if the corpus has no Python.
+keep_generated: false   # true also asks about generated, minified and vendored files.

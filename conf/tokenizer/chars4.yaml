@@ -1,2 +1,2 @@
-# An estimate: characters / 4. Needs no download.
+# An estimate of one token for every four characters. Needs no download.
 _target_: runner.models.tokenizers.tokenizer.Chars4

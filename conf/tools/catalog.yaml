@@ -1,4 +1,4 @@
-# Every tool of the catalog, whatever the budget. For task=tool_use.
+# The agent is offered every tool of the catalog, whatever the budget. For task=tool_use.
 _target_: runner.execution.agent.toolset.Toolset
-offer: [catalog]
-inject: false
+offer: [catalog]   # The tools that the agent may call: any of list, grep, read, retriever and catalog.
+inject: false   # true puts the retriever's context in front of the question.

@@ -1,10 +1,10 @@
 # Claude Code, with its own tools but no web access.
 _target_: runner.execution.outside.agent.OutsideAgent
-instructions: null    # a text file, given to it as the user's CLAUDE.md
-testing: []           # globs of the tools or commands under test; by default the MCP server's tools
-arguments: []         # more flags, such as [--effort, low]
-timeout: 1800         # seconds for one turn
-pass_env: []
+instructions: null   # A text file, which it gets as the user's CLAUDE.md.
+testing: []   # Globs of the tools or commands whose use counts as adoption. Empty means the MCP server's tools.
+arguments: []   # More flags, such as [--effort, low].
+timeout: 1800   # Seconds allowed for one turn.
+pass_env: []   # The names of your environment variables that it may see.
 install: npm install -g @anthropic-ai/claude-code
 provider: anthropic
 runs_code: true

@@ -1,10 +1,10 @@
 # mini-swe-agent, whose one tool is a shell. It does not speak MCP.
 _target_: runner.execution.outside.agent.OutsideAgent
-instructions: null    # a text file, put in front of the task
-testing: []           # globs of the commands under test
-arguments: []         # more flags, such as [--model-class, litellm_response]
-timeout: 1800         # seconds for one turn
-pass_env: []
+instructions: null   # A text file, which is put in front of the task.
+testing: []   # Globs of the commands whose use counts as adoption.
+arguments: []   # More flags, such as [--model-class, litellm_response].
+timeout: 1800   # Seconds allowed for one turn.
+pass_env: []   # The names of your environment variables that it may see.
 install: pipx install mini-swe-agent
 runs_code: true
 answers: false

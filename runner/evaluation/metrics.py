@@ -57,7 +57,7 @@ _DEFINITIONS = (
         )
         for k in (5, 10)
     ),
-    Metric("coverage", "higher", "share", "The text names a hit; an agent cited or edited something."),
+    Metric("coverage", "higher", "share", "The arm named a hit, or its agent cited or edited something."),
     Metric(
         "evidence",
         "higher",
@@ -143,7 +143,7 @@ _DEFINITIONS = (
         "argument_tokens",
         "lower",
         "tokens",
-        "The tokens of an outside tool's calls, less the query itself.",
+        "The tokens of the calls to an outside tool, apart from the query itself.",
         "argument tokens",
     ),
     Metric(
@@ -157,7 +157,7 @@ _DEFINITIONS = (
         "own_tokens",
         "neither",
         "tokens",
-        "What an outside tool itself says that its reply costs.",
+        "The tokens that an outside tool itself reports for its reply.",
         "own tokens",
     ),
     Metric("success", "higher", "share", "The agent did what the task asked."),

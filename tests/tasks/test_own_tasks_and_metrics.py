@@ -1,4 +1,4 @@
-"""A user's task and metric, starting from the files in docs/extending.md."""
+"""A user's task and metric, starting from the files in docs/contributing.md."""
 
 import json
 import re
@@ -36,7 +36,7 @@ class Callers:
 
 @pytest.fixture(autouse=True)
 def documented_files():
-    page = (ROOT / "docs/extending.md").read_text()
+    page = (ROOT / "docs/contributing.md").read_text()
     # Each example file is a code block whose first line is a comment with its path.
     blocks = re.findall(r"```\w+\n(# (\S+\.\w+)\n.*?)```", page, re.DOTALL)
     write(".", {name: text for text, name in blocks})

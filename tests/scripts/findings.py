@@ -8,8 +8,9 @@ from runner.io.duck import query
 
 ROOT = Path(__file__).parents[2]
 FINDINGS, PUBLISHED = ROOT / "docs/findings.md", ROOT / "outputs/published"
-RESULTS = ROOT / "docs/results.md"
 TABLE = re.compile(r"<!-- (?P<artifact>\S+\.gz): (?P<sql>(?s:.+?)) -->\n(?P<table>(?:\|.*\n)*)")
+# Marks a table that was measured by other means.
+NO_ARTIFACT = "<!-- no artifact -->\n"
 MACROS = """
 -- The last bits of a sum vary, which must not decide how a half is rounded.
 CREATE MACRO steady(x) AS round(x, 7) + 1e-9;
@@ -53,6 +54,4 @@ def refreshed(text, artifact):
 
 if __name__ == "__main__":
     for path in sorted(PUBLISHED.iterdir()):
-        for page in (FINDINGS, RESULTS):
-            if f"<!-- {path.name}" in page.read_text():
-                page.write_text(refreshed(page.read_text(), path))
+        FINDINGS.write_text(refreshed(FINDINGS.read_text(), path))

@@ -41,7 +41,7 @@ def parse_overrides(arguments: Sequence[str], sweep: bool, options: Options) -> 
             raise InputError(f"expected key=value, found {argument!r}")
         plus, key, text = match.groups()
         if re.match(r"hydra[./]", key):
-            advice = "use jobs=N or, for a cluster, launcher=dask (see docs/clusters.md)"
+            advice = "use jobs=N or, for a cluster, launcher=dask (see docs/configuration.md)"
             raise InputError(f"{key}: cells are launched by ctxbench, not Hydra; {advice}")
         if key in axes:
             raise InputError(f"{key} is given twice; to sweep it, write -m {key}=first,second")

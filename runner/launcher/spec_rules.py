@@ -10,7 +10,7 @@ from runner.io.yaml_file import Trail, YamlFile
 from runner.launcher.declarations import Declaration, all_user_metrics
 
 _HOW_TO_DEFINE = (
-    "name a built-in one (see docs/methods.md) or one that the task defines,"
+    "name a built-in one (see docs/reference.md) or one that the task defines,"
     " or list its file from conf/metric/ in `set: {metrics: [NAME]}`"
 )
 

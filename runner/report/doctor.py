@@ -57,7 +57,7 @@ def summary_lines(cell: Cell, arm: Arm) -> Iterator[str]:
     if costs := overhead_costs(arm.overhead, cell.tokenizer):
         unit = "estimated tokens" if cell.tokenizer.is_estimate else "tokens"
         parts = (f"{part} {costs[f'{part}_tokens']:,}" for part in ("schema", "instruction", "opening"))
-        yield f"{unit} paid once: {', '.join(parts)}"
+        yield f"{unit} in every request: {', '.join(parts)}"
         yield "it wrote {files_written:,} files, of {disk_bytes:,} bytes".format(**costs)
     for note in arm.notes:
         yield f"note: {note}"

@@ -112,9 +112,10 @@ def test_no_text_is_stored_and_paths_are_exported_only_on_request(cli):
 
 
 def test_own_prices_rules_and_reader(cli):
-    page = (ROOT / "docs/logs.md").read_text() + (ROOT / "docs/audit.md").read_text()
+    page = (ROOT / "docs/contributing.md").read_text() + (ROOT / "docs/audit.md").read_text()
     for block in re.findall(r"```(?:python|yaml)\n(# \S+\n.*?)```", page, re.DOTALL):
-        write(".", {block.split()[1]: block})
+        if "/" not in block.split()[1]:
+            write(".", {block.split()[1]: block})
     step = {"step": 1, "model": "mine", "command": "just check", "output": "x" * 400, "tokens_out": 10}
     steps = [step | {"tokens_in": 1000}, step | {"step": 2, "tokens_in": 1110}]
     write(

@@ -1,6 +1,6 @@
 """Seeded simulations: how often does the gate pass an arm at its margin, and one as good as the baseline?
 
-It prints the tables in docs/power.md.
+It prints the tables in docs/methods.md.
 """
 
 from bisect import bisect_left

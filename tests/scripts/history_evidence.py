@@ -1,4 +1,4 @@
-"""Measures the evidence that `recall`, `graph` and plain BM25 keep. It prints the table in docs/history.md.
+"""Measures the evidence that `recall`, `graph` and plain BM25 keep. It prints the table in docs/findings.md.
 
 Name the sets to measure as arguments; the default is all. It runs in one process, and asks only the probes.
 """

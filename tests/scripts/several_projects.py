@@ -1,4 +1,4 @@
-"""Scores `hybrid` on the issues of ten projects, and prints the table of docs/results.md.
+"""Scores `hybrid` on the issues of ten projects, and prints the table of docs/findings.md.
 
 python tests/scripts/several_projects.py ISSUES
 

@@ -384,9 +384,7 @@ def test_pytest_tasks_run_behind_a_prefix_that_passes_no_variables(cli):
 @pytest.mark.long
 def test_the_manuals_commands(cli):
     bug_history("shop", FIXES[:1])
-    commands = re.findall(
-        r"^python -m runner (.*\bshop\b.*)", (ROOT / "docs/swe.md").read_text(), re.MULTILINE
-    )
+    commands = re.findall(r"^ctxbench (.*\bshop\b.*)", (ROOT / "docs/ab-test.md").read_text(), re.MULTILINE)
     assert cli(*shlex.split(commands[0])).code == 0
     cli.sweep(*shlex.split(commands[1]))
     assert cli.column("SELECT success FROM results") == [1]

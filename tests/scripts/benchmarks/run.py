@@ -1,4 +1,4 @@
-"""Measures each ratio side by side, and prints the table of docs/performance.md: make bench [ONLY=NAME]"""
+"""Measures each ratio side by side, and prints the table of docs/findings.md: make bench [ONLY=NAME]"""
 
 import sys
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache
 
 WORD = re.compile(r"\w+")
+_NON_WORD_TO_SPACE = re.sub(rb"\W", b" ", bytes(range(256)))
 _PART = re.compile(r"[A-Z]+(?![^\W\dA-Z_])|[A-Z]?[^\W\dA-Z_]+|\d+")
 # Chinese and Japanese are written without spaces.
 _UNSPACED = re.compile(r"([\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff]+)")
@@ -31,10 +32,17 @@ FUNCTION_WORDS = STOP_WORDS | frozenset(
 )
 
 
+def find_words(text: str) -> list[str]:
+    """The same as `WORD.findall`, and three times as fast on ASCII."""
+    if not text.isascii():
+        return WORD.findall(text)
+    return text.encode().translate(_NON_WORD_TO_SPACE).decode().split()
+
+
 @lru_cache(1 << 17)
 def split_identifier(identifier: str) -> tuple[str, ...]:
     """Splits `getHTTPUser_2` into get, http, user and 2."""
-    return tuple(part.lower() for part in _PART.findall(identifier))
+    return tuple(map(str.lower, _PART.findall(identifier)))
 
 
 def identifier_terms(identifier: str) -> tuple[str, ...]:

@@ -19,7 +19,7 @@ from ..definition_lines import belongs_to, definition_lines, is_code
 from ..line_patterns import matching_lines
 from ..reading import read_around
 from ..settings import at_least
-from ..words import WORD, looks_like_code, query_words, spelling_key, split_identifier
+from ..words import find_words, looks_like_code, query_words, spelling_key, split_identifier
 from .grep_calls import callees, callers, enclosing_names
 from .grep_patterns import matching_blocks
 from .grep_triage import is_borrowed, is_signature
@@ -82,7 +82,7 @@ class Grep:
             keys.append(key)
             self._definitions[key].append((document.id, line, name))
         # A term occurs in a file if and only if it occurs in one of the file's distinct words.
-        self._words[document.id] = " ".join(set(WORD.findall(f"{document.id} {document.text}".lower())))
+        self._words[document.id] = " ".join(set(find_words(f"{document.id} {document.text}".lower())))
         return keys
 
     def related(self, target: Hit, relation: Relation) -> list[Hit]:

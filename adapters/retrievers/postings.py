@@ -32,11 +32,12 @@ class Postings:
 
     def _build(self, corpus: Corpus, passages: Passages) -> None:
         by_document = [passages(document) for document in corpus]
-        counts, self._columns = count_terms([text for texts in by_document for text in texts], self._split)
-        self._starts = counts.indptr
-        self._rows = counts.indices
-        self._counts = counts.data
-        self.lengths: Ints = np.asarray(counts.sum(axis=1)).ravel().astype(np.int32)
+        terms = count_terms([text for texts in by_document for text in texts], self._split)
+        self._columns = terms.columns
+        self._starts = terms.starts
+        self._rows = terms.rows
+        self._counts = terms.counts
+        self.lengths = terms.lengths
         # False for the rows of documents that have been replaced or removed.
         self.is_live = np.ones(len(self.lengths), bool)
         self.documents = [document.id for document in corpus]

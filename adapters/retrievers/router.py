@@ -73,7 +73,9 @@ class _ToolIndex:
         self._split = split
         self._tool_count = len(tools)
         by_field = zip(*map(astuple, tools), strict=True)
-        counts, self._columns = count_terms([text for texts in by_field for text in texts], split)
+        terms = count_terms([text for texts in by_field for text in texts], split)
+        self._columns = terms.columns
+        counts = terms.matrix()
         weighted = csr_matrix(hstack([identity(len(tools)) * weight for weight in _FIELD_WEIGHTS]) @ counts)
         weighted.data = np.log1p(weighted.data)
         tool_idf = 1 + np.log((1 + len(tools)) / (1 + weighted.getnnz(axis=0)))

@@ -13,10 +13,11 @@ from .lexical import count_terms
 
 class TfidfModel:
     def __init__(self, texts: Sequence[str]) -> None:
-        counts, self._columns = count_terms(texts)
+        terms = count_terms(texts)
+        self._columns = terms.columns
         transformer = TfidfTransformer(sublinear_tf=True)
         # One row of unit length for each text.
-        self.matrix = transformer.fit_transform(counts).tocsc()
+        self.matrix = transformer.fit_transform(terms.matrix()).tocsc()
         self._idf = transformer.idf_
 
     def query_weights(self, query: str) -> dict[str, float]:

@@ -55,7 +55,7 @@ def cached_composition():
     compose = composition._compose
     cache = {}
 
-    def cached_compose(chosen, options):
+    def cached_compose(composer, chosen, options):
         files = [
             (group, name, option.body, option.package)
             for group in options
@@ -63,7 +63,7 @@ def cached_composition():
         ]
         key = repr([chosen, files])
         if key not in cache:
-            cache[key] = compose(chosen, options)
+            cache[key] = compose(composer, chosen, options)
         return copy.deepcopy(cache[key])
 
     with pytest.MonkeyPatch.context() as patch:

@@ -15,7 +15,7 @@ from runner.launcher.cost_estimate import makes_paid_requests, spending_cap
 from runner.launcher.experiment import Experiment
 from runner.launcher.options import Options
 from runner.launcher.sweep import Sweep, pending_paid_cells, plan_sweep, run_sweep
-from runner.report.content import BRIEF_VIEWS, read_report
+from runner.report.content import brief_views, read_report
 from runner.report.layout import build_document
 from runner.report.tables import format_rows
 from runner.report.text import render_brief
@@ -52,7 +52,7 @@ def run_experiment(
     gc.freeze()
     with show_progress(len(sweep.cells)) as progress:
         run = run_sweep(sweep, output_folder(), progress, was_spent)
-    with connect(run.run, views=BRIEF_VIEWS) as connection:
+    with connect(run.run, views=brief_views(run)) as connection:
         report = read_report(connection, details=False)
     sys.stdout.write(render_brief(build_document(report, details=False)))
     folders = (agent_folder, unfinished_agent_folder)

@@ -3,10 +3,11 @@
 import ast
 import importlib.metadata
 import importlib.util
+import os
 import re
 import sys
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -46,20 +47,23 @@ _INSTALL_FOLDERS = {"site-packages", "dist-packages"}
 _NOT_MEASURING_LIBRARIES = ("genai-prices", "matplotlib", "textalloc")
 
 
-def _source_digest(path: Path) -> str:
-    return bytes_digest(path.read_bytes().replace(b"\r\n", b"\n"))
+def _source_digest(path: Path | str) -> str:
+    with open(path, "rb") as file:
+        return bytes_digest(file.read().replace(b"\r\n", b"\n"))
 
 
 @cache
 def measuring_code() -> str:
     """Returns one digest of all the runner's files that can change a result."""
     root = Path(__file__).parents[1]
-    excluded = tuple(f"{name}/" for name in _NOT_MEASURING)
     digests = {}
-    for path in (*root.rglob("*.py"), *root.rglob("*.yaml")):
-        relative = path.relative_to(root).as_posix()
-        if not f"{relative}/".startswith(excluded):
-            digests[relative] = _source_digest(path)
+    for folder, subfolders, files in os.walk(root):
+        prefix = "".join(f"{part}/" for part in Path(folder).relative_to(root).parts)
+        subfolders[:] = [name for name in subfolders if name != "__pycache__"]
+        subfolders[:] = [name for name in subfolders if prefix + name not in _NOT_MEASURING]
+        for name in files:
+            if name.endswith((".py", ".yaml")) and prefix + name not in _NOT_MEASURING:
+                digests[prefix + name] = _source_digest(os.path.join(folder, name))
     return value_digest(digests)
 
 
@@ -91,6 +95,9 @@ def target_code(target: str) -> dict[str, str]:
         raise InputError(f"_target_ {target!r}: no such module in the working folder or on the Python path")
     target_package = target.partition(".")[0]
     digests: dict[str, str] = {}
+    # Many imports lead through the same folders. The next call lists them again, and so sees new files.
+    list_folder = cache(_list_folder)
+    query_digest = cache(_source_digest)
     pending = [target]
     while pending:
         imported = pending.pop()
@@ -98,7 +105,7 @@ def target_code(target: str) -> dict[str, str]:
         is_runner_code = package == "runner" and not imported.startswith(_ADAPTERS)
         if is_runner_code or package in sys.stdlib_module_names:
             continue
-        for name, path in _module_files(imported):
+        for name, path in _module_files(imported, list_folder):
             if name in digests or name == "runner":
                 continue
             if package not in (target_package, "runner") and _is_installed(path):
@@ -107,8 +114,9 @@ def target_code(target: str) -> dict[str, str]:
             digests[name] = _source_digest(path)
             if target_package == "runner":
                 # The built-in adapters keep their tree-sitter queries in the same folder.
-                for query_file in path.parent.glob("*.scm"):
-                    digests[f"{name}:{query_file.name}"] = _source_digest(query_file)
+                for file in list_folder(path.parent):
+                    if file.endswith(".scm"):
+                        digests[f"{name}:{file}"] = query_digest(path.parent / file)
             if path.suffix == ".py":
                 pending += imported_names(name, path.name == "__init__.py", path.read_bytes())
     return digests
@@ -138,7 +146,16 @@ def _path_from_import_root(module: str, path: Path) -> str:
     return "/".join(path.parts[-depth:])
 
 
-def _module_files(dotted_name: str) -> Iterator[tuple[str, Path]]:
+def _list_folder(folder: Path) -> list[str]:
+    try:
+        return os.listdir(folder)
+    except OSError:
+        return []
+
+
+def _module_files(
+    dotted_name: str, list_folder: Callable[[Path], list[str]] = _list_folder
+) -> Iterator[tuple[str, Path]]:
     """Yields the name and file of each module that importing `dotted_name` would run, outermost first."""
     root = _ADAPTERS if dotted_name.startswith(_ADAPTERS + ".") else dotted_name.partition(".")[0]
     try:
@@ -154,11 +171,14 @@ def _module_files(dotted_name: str) -> Iterator[tuple[str, Path]]:
     for part in dotted_name.removeprefix(root).split(".")[1:]:
         name = f"{name}.{part}"
         for folder in folders:
-            for file in (folder / part / "__init__.py", *folder.glob(f"{part}.*so"), folder / f"{part}.py"):
-                if file.is_file():
-                    yield name, file
+            entries = list_folder(folder)
+            package = [f"{part}/__init__.py"] if part in entries else []
+            extensions = [entry for entry in entries if entry.startswith(f"{part}.") and entry.endswith("so")]
+            for file in (*package, *extensions, f"{part}.py"):
+                if os.path.isfile(f"{folder}/{file}"):
+                    yield name, folder / file
                     break
-        folders = [folder / part for folder in folders if (folder / part).is_dir()]
+        folders = [folder / part for folder in folders if part in list_folder(folder)]
 
 
 @cache
@@ -171,7 +191,7 @@ def imported_names(name: str, is_package: bool, source: bytes) -> list[str]:
         return []
     package = name.split(".") if is_package else name.split(".")[:-1]
     imported = []
-    for node in ast.walk(tree):
+    for node in _statements(tree):
         if isinstance(node, ast.Import):
             imported += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom):
@@ -180,6 +200,14 @@ def imported_names(name: str, is_package: bool, source: bytes) -> list[str]:
                 base = [*base, node.module]
             imported += [".".join([*base, alias.name]) for alias in node.names]
     return imported
+
+
+def _statements(node: ast.AST) -> Iterator[ast.AST]:
+    """Unlike `ast.walk`, skips the expressions, which are most of a tree and hold no import."""
+    for block in ("body", "orelse", "finalbody", "handlers", "cases"):
+        for child in getattr(node, block, ()):
+            yield child
+            yield from _statements(child)
 
 
 @cache

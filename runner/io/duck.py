@@ -2,9 +2,11 @@
 
 import glob
 import json
+import os
 import re
 from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +23,17 @@ def open_duckdb() -> Connection:
     connection = duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": ""})
     connection.execute("SET enable_progress_bar = false")
     return connection
+
+
+def shared_cursor() -> Connection:
+    """For statements that create no table or view, which often take less time than starting a database."""
+    return _shared_database(os.getpid()).cursor()
+
+
+@cache
+def _shared_database(process: int) -> Connection:
+    """A forked process needs its own, since it lacks the database's threads."""
+    return open_duckdb()
 
 
 def literal_path(path: Path) -> str:

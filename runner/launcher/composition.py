@@ -7,8 +7,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from hydra import compose, initialize
+from hydra import version
+from hydra._internal.config_loader_impl import ConfigLoaderImpl
+from hydra._internal.config_repository import CachingConfigRepository
+from hydra._internal.defaults_list import create_defaults_list
+from hydra._internal.utils import create_config_search_path
 from hydra.core.config_store import ConfigStore
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.utils import setup_globals
 from hydra.errors import HydraException
 from omegaconf import DictConfig, OmegaConf, open_dict
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
@@ -23,10 +29,6 @@ _ROOT_CONFIG = "ctxbench"
 _TASK_SOURCE = "task.source"
 # The keys whose values name an option file.
 OPTION_KEYS = (*GROUPS, _TASK_SOURCE)
-# Hydra spends half of its time reading these groups, which ctxbench does not use.
-_DROP_UNUSED_GROUPS = [
-    f"~hydra/{group}" for group in ("output", "help", "hydra_help", "hydra_logging", "job_logging")
-]
 _TYPE_NAMES = ((bool, "true or false"), (int | float, "a number"), (list, "a list"), (dict, "a mapping"))
 # Settings that can be switched off with null.
 _NULLABLE = {"task.cache_expiry", "budget", "timeout.query", "timeout.cell", "corpus.sha256"}
@@ -41,29 +43,52 @@ class Composition:
     settings: dict[str, Any]
 
 
+class Composer:
+    """Takes the steps of `hydra.compose`, which spends most of its time on settings for Hydra's own jobs."""
+
+    def __init__(self) -> None:
+        version.setbase("1.3")
+        setup_globals()
+        self._loader = ConfigLoaderImpl(create_config_search_path(None))
+        self._repository = CachingConfigRepository(self._loader.repository)
+
+    def compose(self, overrides: list[str]) -> tuple[DictConfig, dict[str, str]]:
+        """Returns the config, and the option chosen in each group."""
+        # Merging takes over the cached nodes, so no two configs may share them.
+        self._repository.cache.clear()
+        parsed = OverridesParser.create().parse_overrides(overrides)
+        defaults = create_defaults_list(
+            self._repository, _ROOT_CONFIG, parsed, prepend_hydra=False, skip_missing=False
+        )
+        config = self._loader._compose_config_from_defaults_list(defaults.defaults, self._repository)
+        config.pop("hydra", None)
+        OmegaConf.set_struct(config, True)
+        choices: dict[str, Any] = defaults.overrides.known_choices
+        return config, {group: choices[group] for group in GROUPS}
+
+
 @contextmanager
-def hydra_session(options: Options) -> Iterator[None]:
+def hydra_session(options: Options) -> Iterator[Composer]:
     """Hands Hydra the options that we have parsed, so that any encoding works and versions stay as typed."""
     store = ConfigStore.instance()
-    with initialize(version_base="1.3", config_path=None):
-        original_repo = dict(store.repo)
-        try:
-            store.store(_ROOT_CONFIG, root_option().body)
-            for group, group_options in options.items():
-                store.repo.pop(group, None)
-                for name, option in group_options.items():
-                    try:
-                        store.store(name, option.body, group, option.package)
-                    except OmegaConfBaseException as error:
-                        raise InputError(f"{option.path}: {_first_line(error)}") from error
-            yield
-        finally:
-            store.repo = original_repo
+    original_repo = dict(store.repo)
+    try:
+        store.store(_ROOT_CONFIG, root_option().body)
+        for group, group_options in options.items():
+            store.repo.pop(group, None)
+            for name, option in group_options.items():
+                try:
+                    store.store(name, option.body, group, option.package)
+                except OmegaConfBaseException as error:
+                    raise InputError(f"{option.path}: {_first_line(error)}") from error
+        yield Composer()
+    finally:
+        store.repo = original_repo
 
 
-def compose_options(chosen: Mapping[str, Any], options: Options) -> Composition:
+def compose_options(composer: Composer, chosen: Mapping[str, Any], options: Options) -> Composition:
     """Composes the chosen options. An explore task inherits its source task's settings and default corpus."""
-    composition = _compose(chosen, options)
+    composition = _compose(composer, chosen, options)
     if not str(composition.settings.get("task._target_")).endswith("tasks.explore.Explore"):
         return composition
     task = composition.choices["task"]
@@ -72,7 +97,7 @@ def compose_options(chosen: Mapping[str, Any], options: Options) -> Composition:
     if source_task not in other_tasks:
         raise InputError(unknown(_TASK_SOURCE, source_task, other_tasks))
 
-    source = _compose({**chosen, "task": source_task}, options)
+    source = _compose(composer, {**chosen, "task": source_task}, options)
     source_class = source.settings.get("task._target_")
     config = source.config
     with open_dict(config):
@@ -80,10 +105,10 @@ def compose_options(chosen: Mapping[str, Any], options: Options) -> Composition:
     return Composition(source.choices | {"task": task}, config, _dotted_settings(config))
 
 
-def _compose(chosen: Mapping[str, Any], options: Options) -> Composition:
+def _compose(composer: Composer, chosen: Mapping[str, Any], options: Options) -> Composition:
     overrides = [f"{key}='{value}'" for key, value in chosen.items() if key in GROUPS]
     try:
-        config = compose(_ROOT_CONFIG, [*overrides, *_DROP_UNUSED_GROUPS], return_hydra_config=True)
+        config, choices = composer.compose(overrides)
     except (HydraException, OmegaConfBaseException, ValueError, RecursionError) as error:
         message = _first_line(error)
         if missing := re.search(r"Could not find '(\w+)/(.+)'", message):
@@ -91,9 +116,6 @@ def _compose(chosen: Mapping[str, Any], options: Options) -> Composition:
             if group in options:
                 message = unknown(group, name, options[group])
         raise InputError(f"cannot compose {' '.join(overrides)}: {message}") from error
-    choices = {group: config.hydra.runtime.choices[group] for group in GROUPS}
-    with open_dict(config):
-        del config["hydra"]
     return Composition(choices, config, _dotted_settings(config))
 
 

@@ -30,14 +30,14 @@ def expand(grids: Sequence[Sequence[Axis]], options: Options) -> list[Point]:
         _check_values(axis, options)
     option_names = [str(value) for axis in axes if axis.key in OPTION_KEYS for value in axis.values]
 
-    with hydra_session(reachable_options(options, option_names)):
+    with hydra_session(reachable_options(options, option_names)) as composer:
         compositions: dict[str, Composition] = {}
         declared: set[str] = set()
         unresolved = []
         for assignments in _combinations(grids):
             chosen = {axis.key: value for axis, value in assignments if axis.key in OPTION_KEYS}
             if repr(chosen) not in compositions:
-                compositions[repr(chosen)] = compose_options(chosen, options)
+                compositions[repr(chosen)] = compose_options(composer, chosen, options)
             composition = compositions[repr(chosen)]
             declared.update(composition.settings)
             applicable = [

@@ -118,8 +118,10 @@ def root_option() -> Option:
 
 def find_options(with_users: bool = True) -> Options:
     options: Options = {group: {} for group in (*GROUPS, METRIC_FOLDER)}
-    _register_folder(options, package_folder("runner.conf"), _read_built_in)
-    if with_users:
+    built_in = package_folder("runner.conf")
+    _register_folder(options, built_in, _read_built_in)
+    # In a checkout, ./conf is the built-in folder.
+    if with_users and Path("conf").resolve() != built_in.resolve():
         _register_folder(options, Path("conf"), read_option)
         user_root = Path("conf/config.yaml")
         if user_root.is_file() and read_text(user_root) != read_text(root_option().path):

@@ -24,8 +24,6 @@ Row = dict[str, Any]
 
 SHOWN_CHARACTERS = 4000
 DEFAULT_MAX_ITEMS = 25
-# The views that a report without details needs.
-BRIEF_VIEWS = ("arms", "cells", "results", "bill", "adoption", "histories", "costs", "forecast")
 
 _ARMS_QUERY = """
 SELECT a.* EXCLUDE (config), c.* EXCLUDE (run, point)
@@ -193,6 +191,19 @@ class Report:
         content["run"] = {name: run[name] for name in _RUN_FIELDS_IN_JSON}
         content["verdicts"] = [verdict.to_json() for verdict in self.verdicts]
         return content
+
+
+def brief_views(run: RunRecord) -> list[str]:
+    """The views that a new run's report without details can read. Creating each of the others takes time."""
+    tables = {table for scorecard in run.scorecards for table in scorecard.tables}
+    has_forecast = "what_if" in tables or run.workload.logged_tasks or any(c.money for c in run.scorecards)
+    is_needed = {
+        "results": "calls" in tables,
+        "histories": "history" in tables,
+        "forecast": has_forecast,
+        "costs": run.prices,
+    }
+    return ["arms", "cells", "bill", "adoption", *(view for view in is_needed if is_needed[view])]
 
 
 def read_report(connection: Connection, details: bool = True, max_items: int = DEFAULT_MAX_ITEMS) -> Report:

@@ -14,7 +14,7 @@ import orjson
 from runner.contract import Exchange, Hit, Message, Recollection, Status
 from runner.evaluation.items import Item
 from runner.io.digests import bytes_digest, value_digest
-from runner.io.duck import Connection, literal_path, open_duckdb
+from runner.io.duck import Connection, literal_path, shared_cursor
 from runner.models.metering import ledger
 from runner.store.audit_rows import AUDIT_TABLES
 
@@ -179,7 +179,7 @@ class RowWriter:
 
     def save(self, folder: Path) -> str:
         """Writes the Parquet files, and returns the `result_digest`."""
-        with open_duckdb() as connection:
+        with shared_cursor() as connection:
             for table, path in self._paths.items():
                 if table not in _OPTIONAL_TABLES or path.stat().st_size:
                     write_parquet(connection, table, path, folder)
@@ -221,7 +221,7 @@ def _item_columns(result: Result, position: int) -> dict[str, Any]:
 def save_ledger(cell: str, rows: Iterable[Mapping[str, Any]], scratch: Path, folder: Path) -> None:
     spool = scratch / "ledger.jsonl"
     spool.write_text("".join(json.dumps({"cell": cell, **row}) + "\n" for row in rows), encoding="utf-8")
-    with open_duckdb() as connection:
+    with shared_cursor() as connection:
         write_parquet(connection, "requests", spool, folder)
 
 
@@ -252,7 +252,7 @@ def write_parquet(connection: Connection, table: str, spool: Path, folder: Path)
 def read_rows(folder: Path) -> list[dict[str, Any]]:
     """Returns a stored cell's items in order, each with its `scores`."""
     from_file = "FROM read_parquet(?, hive_partitioning = false)"
-    with open_duckdb() as connection:
+    with shared_cursor() as connection:
         scores: dict[str, dict[str, float]] = defaultdict(dict)
         cursor = connection.execute(
             f"SELECT item, metric, value {from_file}", [literal_path(folder / "scores.parquet")]

@@ -1,9 +1,11 @@
-"""Say where the money in agents' logs goes, and the most that any tool could save.
+"""Say where the money in your agents' logs goes, and the most that any tool could save.
 
 Nothing leaves this machine, and no message or tool result is stored. With no PATH, it reads the folders
 where Claude Code, Codex, pi, Gemini CLI and OpenCode keep their logs.
 
-example: python -m runner audit --out audit.html
+examples:
+  ctxbench audit --out audit.html    read your own logs, and write a web page too
+  ctxbench audit --example           download public logs, and read those
 """
 
 import argparse
@@ -63,7 +65,7 @@ def run(arguments: argparse.Namespace) -> int:
         write_report(page, audit.to_json(), out_path, default_style="html")
         log.info("run %s; the report holds paths and commands, which `export` leaves out", audit_run.run)
     else:
-        log.info("run %s; for the page: python -m runner report --out audit.html", audit_run.run)
+        log.info("run %s; for the page: ctxbench report --out audit.html", audit_run.run)
     return 0
 
 

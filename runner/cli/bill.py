@@ -3,7 +3,9 @@
 A request that is in several files counts once. `input_tokens` is the uncached input. With no PATH, it reads
 the folders where Claude Code, Codex, pi, Gemini CLI and OpenCode keep their logs.
 
-example: python -m runner bill ~/.claude/projects --by model
+examples:
+  ctxbench bill ~/.claude/projects --by model
+  ctxbench bill --compare before.jsonl after.jsonl
 """
 
 import argparse

@@ -4,8 +4,9 @@ Name a folder or a table for each arm, the baseline first; or one table, with --
 A folder is a Harbor job, or holds agents' logs with SWE-bench's report or a CSV of outcomes.
 A table (CSV, JSON or Parquet) has a row for each run.
 
-examples: python -m runner compare jobs/plain jobs/with-rtk --tool 'rtk *'
-          python -m runner compare runs.csv --arm strategy --baseline raw --out compare.html
+examples:
+  ctxbench compare jobs/plain jobs/with-rtk --tool 'rtk *'
+  ctxbench compare runs.csv --arm strategy --baseline raw --out compare.html
 """
 
 import argparse
@@ -85,7 +86,7 @@ def run(arguments: argparse.Namespace) -> int:
         write_report(build_document(report), report.to_json(), out_path, default_style="html")
         log.info("run %s", stored.run)
     else:
-        log.info("run %s; for the full report: python -m runner report --out report.html", stored.run)
+        log.info("run %s; for the full report: ctxbench report --out report.html", stored.run)
 
     verdicts = {verdict.point: verdict for verdict in report.verdicts}
     unmet = [wanted for wanted in stored.require if verdicts[wanted.point].verdict not in wanted.verdicts]

@@ -1,6 +1,10 @@
-"""Compare B with A, print the changes as Markdown, and exit 1 on a regression.
+"""Compare run B with run A, print the changes as Markdown, and exit 1 if B is worse.
 
-Each is a run's id, `latest`, an artifact, or an output folder (its latest run).
+Each is a run's id, `latest`, an artifact (a file from `export`), or an output folder (its latest run).
+
+examples:
+  ctxbench diff baseline.json.gz latest
+  ctxbench diff before after --tolerance context_tokens=0.05    two folders; allow 5% more tokens
 """
 
 import argparse

@@ -1,9 +1,10 @@
-"""Try an arm on a few questions, and show each call, its reply and the hits parsed from the reply.
+"""Try an arm on a few questions, and show each call, its reply and the places found in the reply.
 
-python -m runner doctor                                   lists which external tools are installed
-python -m runner doctor arm=ripgrep corpus=flask
-python -m runner doctor --server "my-server --stdio"      tries its tools, and prints a starter YAML
-python -m runner doctor --server my-server --env TELEMETRY=off --env MY_API_KEY
+examples:
+  ctxbench doctor                                 list which external tools are installed
+  ctxbench doctor arm=ripgrep corpus=flask        try one arm
+  ctxbench doctor --server "my-server --stdio"    try an MCP server's tools, and print a YAML file for it
+  ctxbench doctor --server my-server --env TELEMETRY=off --env MY_API_KEY
 """
 
 import argparse
@@ -137,7 +138,7 @@ def _try_arm(cell: "Cell", try_all_capabilities: bool, is_full: bool) -> int:
     with started_arm(cell) as arm:
         if "server" in config and not config.get("capabilities"):
             print("\n".join(map(for_terminal, arm.mask.secrets(arm.starter()).rstrip().split("\n"))))
-            log.info("save this as conf/arm/NAME.yaml, then run: python -m runner doctor arm=NAME")
+            log.info("save this as conf/arm/NAME.yaml, then run: ctxbench doctor arm=NAME")
             return 0
         statuses = []
         for result in doctor_results(cell, arm, try_all_capabilities):

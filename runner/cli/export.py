@@ -1,4 +1,9 @@
-"""Write a run as an artifact that anyone can verify, or as a folder of TREC qrels and runs."""
+"""Write a run to one file, an "artifact", that anyone can verify and query without your output folder.
+
+examples:
+  ctxbench export --out result.json.gz        the latest run
+  ctxbench export --format trec --out trec    its rankings, as files that trec_eval reads
+"""
 
 import argparse
 import os
@@ -7,11 +12,12 @@ from pathlib import Path
 from runner.cli.main import Parser
 from runner.cli.out_file import resolve_out_file, save
 from runner.errors import InputError
-from runner.io.folders import output_folder
 
 
 def add_arguments(parser: Parser) -> None:
-    parser.add_argument("--run", metavar="ID", help="a run's id, or its start or end (default: the latest)")
+    parser.add_argument(
+        "--run", metavar="ID", help="a run's id, its start or end, or an output folder (default: the latest)"
+    )
     parser.add_format("json", "trec")
     parser.add_argument("--without-queries", action="store_true", help="leave out the text of the queries")
     parser.add_argument("--with-paths", action="store_true", help="include an audit's paths and commands")
@@ -30,12 +36,11 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _export_artifact(arguments: argparse.Namespace) -> None:
     from runner.analysis.artifacts.artifact import build_artifact, encode_artifact
-    from runner.analysis.artifacts.opening import require_single_run
-    from runner.store.runs import choose_runs
+    from runner.analysis.artifacts.opening import find_stored_run
 
     path = resolve_out_file(arguments.out)
-    (run_id,) = choose_runs(require_single_run(arguments.run), output_folder())
-    artifact = build_artifact(run_id, output_folder(), not arguments.without_queries, arguments.with_paths)
+    run_id, outputs = find_stored_run(arguments.run)
+    artifact = build_artifact(run_id, outputs, not arguments.without_queries, arguments.with_paths)
     save(path, encode_artifact(artifact, compressed=path.suffix == ".gz"))
 
 

@@ -1,6 +1,8 @@
-"""Download what a sweep needs, so that it can run offline later.
+"""Download the code and the tokenizers that a sweep needs, so that it can run offline later.
 
-python -m runner fetch corpus=django,flask tokenizer=o200k,cl100k
+examples:
+  ctxbench fetch django
+  ctxbench fetch corpus=django,flask tokenizer=o200k,cl100k
 """
 
 import argparse

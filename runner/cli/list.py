@@ -1,4 +1,11 @@
-"""Show the options of every group, one group with its settings, the specs, or the stored runs."""
+"""Show what you can choose from: arms, corpora, tasks and the other options. It also lists stored runs.
+
+examples:
+  ctxbench list          every option
+  ctxbench list arm      the arms, with their settings
+  ctxbench list specs    the built-in experiments
+  ctxbench list runs     the stored runs, oldest first
+"""
 
 import argparse
 import sys

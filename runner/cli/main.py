@@ -18,7 +18,7 @@ from runner.targets import search_working_folder_last
 # Each is a module in this package, imported only when it is called.
 COMMANDS = {
     "audit": "say where the money in your agents' logs goes",
-    "run": "run a spec",
+    "run": "run an experiment from a spec (a YAML file)",
     "mine": "make bug-fix tasks from a repository's history",
     "compare": "give a verdict on real runs that were made elsewhere",
     "power": "say how many items, and dollars, a verdict needs",
@@ -29,7 +29,7 @@ COMMANDS = {
     "diff": "check one run or artifact against another for regressions",
     "bill": "total the tokens and money in logs",
     "tap": "record an external agent's usage through a local proxy",
-    "prune": "delete old runs, and cells that no other run needs",
+    "prune": "delete old runs, to free disk space",
     "list": "show the options of each group, the specs or the runs",
     "doctor": "try an arm, and show each call, reply and hit",
     "serve": "offer an arm to a real agent, as an MCP server",
@@ -62,7 +62,7 @@ class Parser(argparse.ArgumentParser):
         )
 
     def add_dry_run(self) -> None:
-        self.add_argument("--dry-run", action="store_true", help="list the cells, and which would be reused")
+        self.add_argument("--dry-run", action="store_true", help="show what would be run, and what reused")
 
     def add_count(self, flag: str, about: str) -> None:
         def check_count(text: str) -> int:
@@ -87,7 +87,9 @@ class Parser(argparse.ArgumentParser):
 
     def add_run(self) -> None:
         self.add_argument(
-            "--run", metavar="ID", help="a run's id, its start or end, or an artifact (default: the latest)"
+            "--run",
+            metavar="ID",
+            help="a run's id, its start or end, an artifact or an output folder (default: the latest)",
         )
 
 
@@ -101,8 +103,15 @@ def _print_message(message: str) -> None:
     print(for_terminal(without_credentials(one_line(message))), file=sys.stderr)
 
 
+def _discard_output() -> None:
+    """Python would otherwise try to write it again as it exits, and change the exit code to 120."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
 def _dispatch(arguments: list[str]) -> int:
     name = "sweep"
+    if arguments[:1] == ["help"]:
+        arguments = [*arguments[1:2], "--help"]
     if arguments and arguments[0] in COMMANDS:
         name = arguments.pop(0)
     elif arguments and "=" not in arguments[0] and not arguments[0].startswith("-"):
@@ -112,7 +121,7 @@ def _dispatch(arguments: list[str]) -> int:
         )
     command = importlib.import_module(f"runner.cli.{name}")
     parser = Parser(
-        prog="python -m runner" if name == "sweep" else f"python -m runner {name}",
+        prog="ctxbench" if name == "sweep" else f"ctxbench {name}",
         description=command.__doc__,
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
@@ -130,7 +139,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     logger.handlers = [_StderrHandler()]
     logger.propagate = False
     logger.setLevel(logging.INFO)
-    # A CI job's time limit or a closed terminal ends a sweep as cleanly as Ctrl-C does.
+    # For a script that calls this function itself. `runner.__main__` has already set its own handlers.
     for stop_signal in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(stop_signal) == signal.SIG_DFL:
             signal.signal(stop_signal, signal.default_int_handler)
@@ -142,10 +151,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 2
     except BrokenPipeError:
         # The reader, such as `head`, has closed the pipe.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _discard_output()
         return 141
     except (Damaged, OSError) as error:
         _print_message(f"error: {error}")
+        try:
+            sys.stdout.flush()
+        except OSError:
+            _discard_output()
         return 1
     except (KeyboardInterrupt, RuntimeError) as error:
         # DuckDB turns Ctrl-C into an error of its own.

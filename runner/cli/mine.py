@@ -1,9 +1,10 @@
 """Make bug-fix tasks from a repository's history: commits whose tests fail before them and pass after.
 
-ctxbench mine ~/src/shop --test '~/src/shop/.venv/bin/python -m pytest' --out bugs.yaml run_code=true
-ctxbench task=swe task.path=bugs.yaml corpus=git corpus.url=~/src/shop arm=oracle run_code=true
-
 The tests run in temporary checkouts, so the clone is never changed. After Ctrl-C, the same command resumes.
+
+examples, which make the tasks and then check that each one's real fix passes:
+  ctxbench mine ~/src/shop --test '~/src/shop/.venv/bin/python -m pytest' --out bugs.yaml run_code=true
+  ctxbench task=swe task.path=bugs.yaml corpus=git corpus.url=~/src/shop arm=oracle run_code=true
 """
 
 import argparse

@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 from runner.errors import InputError
-from runner.io.folders import atomic_write
+from runner.io.folders import atomic_write, write_error
 
 log = logging.getLogger(__name__)
 
@@ -26,6 +26,8 @@ def save(path: Path, data: bytes) -> None:
         else:
             with atomic_write(path.resolve()) as temporary:
                 temporary.write_bytes(data)
+    except BrokenPipeError:
+        raise
     except OSError as error:
-        raise InputError(f"--out: cannot write {path}: {error.strerror}") from error
+        raise write_error(f"--out: cannot write {path}: {error.strerror}", error) from error
     log.info("wrote %s", path)

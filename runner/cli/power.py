@@ -1,8 +1,9 @@
-"""Say how many items a verdict needs, and what they would cost, without running anything.
+"""Say how many items (questions or tasks) a verdict needs, and what they would cost. Nothing is run.
 
-python -m runner power                                     for any task, under the default rules
-python -m runner power arm=grep,graph corpus=django        for a sweep
-python -m runner power token_savings --differing 0.02      for a spec
+examples:
+  ctxbench power                                   for any task, under the default rules
+  ctxbench power arm=grep,graph corpus=django      for a sweep
+  ctxbench power token_savings --differing 0.02    for a spec, if the arms differ on 2% of the items
 """
 
 import argparse

@@ -1,4 +1,9 @@
-"""Show the old runs and the cells that no kept run needs, and delete them after confirmation."""
+"""Free disk space: show the old runs and the results that only they use, and delete them if you agree.
+
+examples:
+  ctxbench prune --dry-run         show what would be deleted
+  ctxbench prune --keep 3 --yes    keep the three newest runs, and do not ask
+"""
 
 import argparse
 import logging

@@ -1,4 +1,10 @@
-"""Show a run: its answer and verdicts, then the figures behind them."""
+"""Show a run: its answer and verdicts, then the figures behind them.
+
+examples:
+  ctxbench report                      the latest run, in the terminal
+  ctxbench report --out report.html    as a web page with charts
+  ctxbench report --run result.json.gz --format markdown
+"""
 
 import argparse
 import json

@@ -1,7 +1,11 @@
-"""Run a spec: the name of a built-in one (see `list specs`), or a file.
+"""Run an experiment that is written down in a spec: a YAML file, or the name of a built-in one.
 
-python -m runner run smoke
-python -m runner run token_savings corpus=local corpus.path=~/src/mine
+examples:
+  ctxbench run smoke          a quick experiment, with no download and no API key
+  ctxbench run mine.yaml --dry-run
+  ctxbench run token_savings corpus=local corpus.path=~/src/mine
+
+To see the built-in specs, use `ctxbench list specs`.
 """
 
 import argparse
@@ -10,7 +14,7 @@ from runner.cli.main import Parser
 
 
 def add_arguments(parser: Parser) -> None:
-    parser.add_argument("spec")
+    parser.add_argument("spec", help="a YAML file, or the name of a built-in spec")
     parser.add_argument("overrides", nargs="*", metavar="key=value", help="replaces the spec's own values")
     parser.add_argument("-m", "--multirun", action="store_true", help=argparse.SUPPRESS)
     parser.add_dry_run()

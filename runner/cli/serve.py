@@ -1,11 +1,12 @@
 """Offer an arm to a real agent, as an MCP server on standard input and output.
 
-ctxbench serve arm=graph corpus=local corpus.path=~/src/mine
-claude mcp add code -- ctxbench serve arm=graph corpus=local corpus.path="$PWD"
-codex mcp add code -- ctxbench serve arm=hybrid corpus=local corpus.path="$PWD" k=5 budget=2000
-
 Its tools are `search` and, if the arm follows calls, `related`. Each call sees the folder as it is then.
 It writes nothing into the folder, and stores no run.
+
+examples:
+  ctxbench serve arm=graph corpus=local corpus.path=~/src/mine
+  claude mcp add code -- ctxbench serve arm=graph corpus=local corpus.path="$PWD"
+  codex mcp add code -- ctxbench serve arm=hybrid corpus=local corpus.path="$PWD" k=5 budget=2000
 """
 
 import argparse

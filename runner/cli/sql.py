@@ -1,4 +1,12 @@
-"""Query the views: results, cells, summary, verdicts, requests, bill, and more."""
+"""Query the stored results with SQL.
+
+The main views are `summary` (a row for each arm), `verdicts` (each comparison) and `results` (each item).
+
+examples:
+  ctxbench sql "SELECT name, verdict, saving FROM verdicts"
+  ctxbench sql "SELECT * FROM results" --format csv
+  ctxbench sql "SHOW TABLES"    list every view
+"""
 
 import argparse
 import re
@@ -18,7 +26,7 @@ def add_arguments(parser: Parser) -> None:
     parser.add_argument(
         "--run",
         metavar="ID",
-        help="a run's id, its start or end, `all`, or an artifact (default: the latest)",
+        help="a run's id, its start or end, `all`, an artifact or an output folder (default: the latest)",
     )
     parser.add_format("table", "csv", "json", "markdown")
 

@@ -1,8 +1,10 @@
 """Record what an external agent is billed, through a proxy on 127.0.0.1. Stop it with Ctrl-C.
 
-python -m runner tap --upstream https://api.anthropic.com --out usage.jsonl
-
 It prints the address to give the agent as its base URL. It keeps counts and hashes, never a body or a key.
+
+examples, which record the usage and then total it:
+  ctxbench tap --upstream https://api.anthropic.com --out usage.jsonl
+  ctxbench bill usage.jsonl
 """
 
 import argparse
@@ -45,5 +47,5 @@ def run(arguments: argparse.Namespace) -> int:
         print(address, flush=True)
         log.info("recording to %s; give the agent this address as its base URL", path)
         threading.Event().wait()
-    log.info("%d requests; for the totals: python -m runner bill %s", recorder.requests, path)
+    log.info("%d requests; for the totals: ctxbench bill %s", recorder.requests, path)
     return 0

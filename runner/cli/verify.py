@@ -1,4 +1,12 @@
-"""Check stored cells and runs against their hashes; for an artifact, also recompute its conclusions."""
+"""Check that stored results have not been altered, and exit 1 if they have.
+
+Each file is checked against its hash. For an artifact (a file from `export`), the summary and the verdicts
+are also worked out again from its rows.
+
+examples:
+  ctxbench verify                   the output folder
+  ctxbench verify result.json.gz    an artifact
+"""
 
 import argparse
 from pathlib import Path

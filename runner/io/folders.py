@@ -1,5 +1,6 @@
 """The output, cache and mirror folders, paths typed by users, and atomic writes."""
 
+import errno
 import os
 import secrets
 from collections.abc import Iterator
@@ -8,6 +9,14 @@ from importlib.resources import files
 from pathlib import Path
 
 from runner.errors import InputError, nearest
+
+# These are failures of the disk, which no other spelling of the command would avoid.
+_DISK_FAILURES = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO)
+
+
+def write_error(message: str, cause: OSError) -> Exception:
+    """Returns an OSError for a full or failing disk (exit 1), and an InputError for a bad path (exit 2)."""
+    return OSError(message) if cause.errno in _DISK_FAILURES else InputError(message)
 
 
 def _path_from_environment(name: str) -> Path | None:
@@ -23,9 +32,8 @@ def make_output_folder(outputs: Path) -> None:
     try:
         outputs.mkdir(parents=True, exist_ok=True)
     except OSError as error:
-        raise InputError(
-            f"cannot use {outputs} as the output folder: {error.strerror}; set CTXBENCH_OUTPUT_DIR to another"
-        ) from error
+        problem = f"cannot use {outputs} as the output folder: {error.strerror}"
+        raise write_error(f"{problem}; set CTXBENCH_OUTPUT_DIR to another", error) from error
 
 
 def cache_folder() -> Path:

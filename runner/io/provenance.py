@@ -4,7 +4,8 @@ import hashlib
 import json
 import os
 import subprocess
-from importlib.metadata import distribution
+import tomllib
+from importlib.metadata import distribution, version
 from pathlib import Path
 
 from runner.io.digests import file_digest
@@ -13,6 +14,15 @@ from runner.io.digests import file_digest
 _MAX_HASHED_BYTES = 1 << 20
 
 SourceVersion = dict[str, str | None]
+
+
+def release() -> str:
+    """Returns ctxbench's version. In a clone, the installed metadata may be older than the code."""
+    project_file = Path(__file__).parents[2] / "pyproject.toml"
+    project = (
+        tomllib.loads(project_file.read_text("utf-8")).get("project", {}) if project_file.is_file() else {}
+    )
+    return str(project["version"]) if project.get("name") == "ctxbench" else version("ctxbench")
 
 
 def source_versions(outputs: Path) -> dict[str, SourceVersion]:

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import math
+import sys
 from collections.abc import Callable, Collection, Sequence
 from decimal import Decimal
 from typing import Any
@@ -69,18 +70,24 @@ def _format_with_layout(layout: Callable[..., str], names: Sequence[str], rows: 
     return layout(names, [[_display_text(value) for value in row] for row in rows], right)
 
 
-def _csv_cell(value: Any) -> Any:
+def _csv_cell(value: Any, is_for_terminal: bool) -> Any:
     if value is None or _is_number(value):
         return value
-    return for_spreadsheet(_exact_text(value))
+    text = for_spreadsheet(_exact_text(value))
+    return for_terminal(text) if is_for_terminal else text
 
 
 def _format_csv(names: Sequence[str], rows: Rows) -> str:
+    """A file or a pipe gets the exact text. A terminal would obey its control characters, so gets escapes."""
+    is_for_terminal = sys.stdout.isatty()
+    return "".join(_csv_line([_csv_cell(value, is_for_terminal) for value in row]) for row in (names, *rows))
+
+
+def _csv_line(cells: Sequence[Any]) -> str:
     output = io.StringIO()
-    writer = csv.writer(output, lineterminator="\n")
-    for row in (names, *rows):
-        writer.writerow(map(_csv_cell, row))
-    return output.getvalue()
+    # Older Pythons quote a carriage return only if it is part of the line terminator.
+    csv.writer(output, lineterminator="\r\n").writerow(cells)
+    return output.getvalue().removesuffix("\r\n") + "\n"
 
 
 def _unique_keys(names: Sequence[str]) -> list[str]:

@@ -149,7 +149,7 @@ def read_artifact(path: Path) -> dict[str, Any]:
         raise InputError(f"{path}: larger than {MAX_BYTES >> 30} GB, the limit for an artifact")
     artifact = unseal(decode(data) or "", path)
     if artifact.get("kind") != KIND:
-        raise InputError(f"{path} is not an artifact; make one with: python -m runner export --out FILE")
+        raise InputError(f"{path} is not an artifact; make one with: ctxbench export --out FILE")
     return artifact
 
 

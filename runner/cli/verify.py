@@ -40,10 +40,12 @@ def _check_store(folder: Path) -> tuple[list[str], str]:
 
 
 def _check_artifact(path: Path) -> tuple[list[str], str]:
-    from runner.analysis.artifacts.verify import open_verified
+    from runner.analysis.artifacts.verify import verify_artifact
 
     try:
-        open_verified(path).close()
+        notes = verify_artifact(path)
     except Damaged as error:
         return str(error).split("\n"), ""
+    for note in notes:
+        print(f"note: {for_terminal(note)}")
     return [], "the hash matches, and the summary and verdicts follow from the rows"

@@ -9,6 +9,7 @@ import pytest
 from ir_measures import RR, P, R, Success, nDCG
 
 from runner.analysis.artifacts.artifact import read_artifact
+from runner.analysis.artifacts.wording import has_other_figures
 from runner.store.sealed import Damaged, seal
 from support import add_arm, git, jsonl, write
 
@@ -44,6 +45,10 @@ def first_cell(artifact):
     return next(iter(artifact["cells"].values()))
 
 
+def alter_a_figure(verdict):
+    verdict["reason"] = re.sub(r"\d+\.\d", r"1\g<0>", verdict["reason"], count=1)
+
+
 def first_item(artifact):
     return first_cell(artifact)["items"][0]
 
@@ -53,7 +58,12 @@ def first_item(artifact):
     [
         (lambda artifact: artifact["verdicts"][0].update(verdict="win"), "changes its verdict"),
         (lambda artifact: artifact["summary"][0].update(context_tokens=1), "changes its context_tokens"),
-        (lambda artifact: artifact["verdicts"][0].update(reason="it is cheaper."), "changes its reason"),
+        (lambda artifact: alter_a_figure(artifact["verdicts"][0]), "changes its reason's figures"),
+        (lambda artifact: artifact["verdicts"][0].update(saving=0.99), "changes its saving"),
+        (
+            lambda artifact: artifact["verdicts"][0]["caveats"].append({"kind": "look", "text": ""}),
+            "changes its caveats",
+        ),
         (lambda artifact: artifact["verdicts"][0].clear(), "changes its"),
         (
             lambda artifact: artifact["run"]["rules"].update(alpha=0),
@@ -80,6 +90,29 @@ def test_an_edited_artifact_fails_verification_even_with_a_new_hash(cli, artifac
     result = cli("verify", PATH)
     assert result.code == 1
     assert message in result.out
+
+
+def test_a_reworded_reason_verifies_and_is_never_shown_as_checked(cli, artifact, monkeypatch):
+    assert "note" not in cli("verify", PATH).out
+    monkeypatch.setattr("runner.analysis.verdicts.reason", lambda *arguments: "2 new words")
+    result = cli("verify", PATH)
+    assert result.code == 0
+    assert "not checked; the rows say: 2 new words" in result.out
+
+
+@pytest.mark.parametrize(
+    ("stored", "is_altered"),
+    [
+        ("cost is 12.3% lower (at worst 1,200 tokens; the margin is 5 points).", False),
+        ("cost is 12% lower (at worst 1200 tokens; the margin is 5.0 points).", False),
+        ("the bill fell by an eighth, over 40 items.", False),
+        ("cost is 12.4% lower (at worst 1,200 tokens; the margin is 5 points).", True),
+        ("cost is 12.3% lower (at worst 1,200 tokens; the margin is 1 points); new words.", True),
+    ],
+)
+def test_only_the_same_words_with_other_figures_are_an_altered_reason(stored, is_altered):
+    recomputed = "cost is 12.3% lower (at worst 1,200 tokens; the margin is 5 points)."
+    assert has_other_figures(stored, recomputed) == is_altered
 
 
 def test_an_artifact_works_without_the_store_in_any_encoding(cli, artifact):

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from runner.analysis.artifacts.artifact import CONCLUSIONS, connect_artifact, read_artifact
+from runner.analysis.artifacts.wording import has_other_figures, split_sentences
 from runner.analysis.scorecards import ranks_documents
 from runner.evaluation.scoring.ranking import ranking_scores
 from runner.evaluation.scoring.sets import set_scores
@@ -31,7 +32,23 @@ WHERE abs(coalesce(cost_usd, 0) - coalesce(usd, 0)) > 1e-6
 
 def open_verified(path: Path) -> Connection:
     """Opens the views over an artifact, or raises Damaged with a line for each problem."""
+    return _verified_connection(read_artifact(path), path)
+
+
+def verify_artifact(path: Path) -> list[str]:
+    """Raises Damaged like `open_verified`. Returns a note for each verdict that is now worded differently."""
     artifact = read_artifact(path)
+    with _verified_connection(artifact, path) as connection:
+        verdicts = records(connection, "FROM verdicts")
+    return [
+        f"the stored reason for {row['name']!r} is in other words, which are not checked;"
+        f" the rows say: {row['reason']}"
+        for stored, row in zip(artifact.get("verdicts", []), verdicts, strict=True)
+        if not set(split_sentences(stored)[1]) <= set(split_sentences(row)[1])
+    ]
+
+
+def _verified_connection(artifact: Mapping[str, Any], path: Path) -> Connection:
     connection = connect_artifact(artifact, path)
     try:
         problems = [*_row_problems(artifact), *_conclusion_problems(artifact, connection)]
@@ -90,15 +107,23 @@ def _conclusion_problems(artifact: Mapping[str, Any], connection: Connection) ->
         if len(stored_rows) != len(recomputed_rows):
             yield f"{view} has {len(stored_rows)} rows, but recomputing it gives {len(recomputed_rows)}"
         for stored, recomputed in zip(stored_rows, recomputed_rows, strict=False):
-            mismatched = [
-                name
-                for name in stored | recomputed
-                if (name in stored or name not in _NEWER_COLUMNS)
-                and not _approx_equal(stored.get(name), recomputed.get(name))
-            ]
-            if mismatched:
+            if mismatched := _changed_columns(stored, recomputed):
                 columns = ", ".join(mismatched)
                 yield f"{view} of {recomputed['name']!r}: recomputing from the items changes its {columns}"
+
+
+def _changed_columns(stored_row: Mapping[str, Any], recomputed_row: Mapping[str, Any]) -> list[str]:
+    stored, stored_sentences = split_sentences(stored_row)
+    recomputed, sentences = split_sentences(recomputed_row)
+    changed = [
+        name
+        for name in stored | recomputed
+        if (name in stored or name not in _NEWER_COLUMNS)
+        and not _approx_equal(stored.get(name), recomputed.get(name))
+    ]
+    if any(map(has_other_figures, stored_sentences, sentences)):
+        changed.append("reason's figures")
+    return changed
 
 
 def _approx_equal(stored: Any, recomputed: Any) -> bool:

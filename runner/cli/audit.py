@@ -43,6 +43,7 @@ def add_arguments(parser: Parser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from runner.analysis.database import connect
     from runner.cli.file_progress import file_progress
+    from runner.cli.price_hints import suggest_priced_models
     from runner.cli.report import write_report
     from runner.launcher.audit import run_audit
     from runner.report.audit.content import read_audit
@@ -59,6 +60,7 @@ def run(arguments: argparse.Namespace) -> int:
     audit_run = run_audit(logs, settings, output_folder(), file_progress)
     with connect(audit_run.run, verdicts=False) as connection:
         audit = replace(read_audit(connection), reader_files=arguments.reader)
+    suggest_priced_models((row["name"] for row in audit.models if row["without_price"]), settings.prices)
     page = build_audit_page(audit)
     sys.stdout.write(render_brief(page))
     if out_path:

@@ -20,6 +20,8 @@ from runner.io.folders import existing_path
 
 if TYPE_CHECKING:
     from runner.analysis.bill_totals import Row
+    from runner.trajectories.log_set import LogSet
+    from runner.trajectories.pricing import Prices
 
 log = logging.getLogger(__name__)
 
@@ -54,10 +56,12 @@ def _totals(arguments: argparse.Namespace) -> list["Row"]:
     log_set = read_log_set(paths, readers, file_progress("reading"))
     bill = Bill(log_set, prices, arguments.by or "file")
     bill.warn_of_gaps(paths[0][0] if len(paths) == 1 else "these logs")
+    total = bill.total()
+    if total["cost_usd"] is None:
+        _suggest_prices(log_set, prices)
     for note in log_set.notes():
         log.info("%s", note)
     rows = bill.rows()
-    total = bill.total()
     if len(rows) == 1:
         return rows
     if not rows or arguments.format in (None, "table", "markdown"):
@@ -66,6 +70,15 @@ def _totals(arguments: argparse.Namespace) -> list["Row"]:
     cost = "an unknown cost" if total["cost_usd"] is None else f"${total['cost_usd']:,.4f}"
     log.info("total: %s requests, %s", f"{total['requests']:,}", cost)
     return rows
+
+
+def _suggest_prices(log_set: "LogSet", prices: "Prices") -> None:
+    from runner.cli.price_hints import suggest_priced_models
+    from runner.trajectories.pricing import model_name, request_cost
+
+    requests = (request for trajectory in log_set.trajectories for request in trajectory.own_requests)
+    unpriced = (request for request in requests if request.usage and request_cost(request, prices) is None)
+    suggest_priced_models(map(model_name, unpriced), prices)
 
 
 def _comparison(arguments: argparse.Namespace) -> list["Row"]:
@@ -82,6 +95,7 @@ def _comparison(arguments: argparse.Namespace) -> list["Row"]:
     for name in arguments.files:
         log_set = read_log_set([(name, existing_path("bill", name))], reader_files(arguments))
         Bill(log_set, prices, "file").warn_of_gaps(name)
+        _suggest_prices(log_set, prices)
         sides.append([request for trajectory in log_set.trajectories for request in trajectory.own_requests])
     log.info("unpaired: a and b did different work, so a difference is not a saving and gets no verdict")
     return side_by_side(sides[0], sides[1], prices)

@@ -4,6 +4,7 @@ import logging
 
 from runner.analysis.looks import alpha_for_look
 from runner.analysis.power import TARGET_POWER, PlannedCheck
+from runner.cli.price_hints import suggest_priced_models
 from runner.launcher.questions import PlannedQuestion, planned_questions
 from runner.launcher.sweep import Sweep
 
@@ -19,10 +20,12 @@ def log_chance_of_a_verdict(sweep: Sweep) -> None:
     for cell in sweep.cells:
         if cell.trial == 1 and (reason := cell.not_applicable or cell.unavailable):
             log.warning("%s will not run: %s", cell.names.name, reason)
+    questions = planned_questions(sweep)
+    suggest_priced_models(name for question in questions if question.cost for name in question.cost.unpriced)
     if not sweep.comparisons:
         log.info("this run has one arm, so it gives a cost and no verdict")
         return
-    for question in planned_questions(sweep):
+    for question in questions:
         if question.cost and question.margins and question.cluster_sizes:
             log.info("%s", _describe(question))
 

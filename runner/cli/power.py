@@ -132,7 +132,9 @@ def _describe(question: "PlannedQuestion", arguments: argparse.Namespace) -> str
         cost = "" if question.cost is None else f", and would cost {question.dollars_for(sum(sizes))}"
         lines.append(f"This run has {sum(sizes):,} item{'s' if sum(sizes) > 1 else ''}{clusters}{cost}.")
     if question.cost and question.cost.unpriced:
-        model = for_terminal(question.cost.unpriced[0])
+        from runner.models.price_names import with_suggestion
+
+        model = for_terminal(with_suggestion(question.cost.unpriced[0]))
         lines.append(f"For dollars, give a price for {model} in a spec's prices.")
 
     if question.improvement:

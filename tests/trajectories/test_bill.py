@@ -456,3 +456,20 @@ def test_with_no_path_it_reads_the_usual_folders(cli, tmp_path, monkeypatch):
     result = cli("bill", "--format", "json")
     assert [row["input_tokens"] for row in json.loads(result.out)] == [1000]
     assert "not logs" not in result.err
+
+
+def test_a_folder_of_damaged_logs_warns_of_each_line_and_counts_copied_requests_once(cli):
+    folder = HERE / "cases/damaged"
+    assert sum(total_of(path)["requests"] for path in folder.iterdir()) == 5
+    # Two of the three files hold the same two requests: the same ids, session, times and usage.
+    counts, _, warnings = totals(cli, folder, "--by", "agent")
+    assert counts[0] == 3
+    assert "nul.jsonl, line 3" in warnings and "spliced.jsonl, line 3" in warnings
+    assert "counted once: 2" in warnings
+
+
+@pytest.mark.parametrize("command", ["bill", "audit"])
+def test_a_misspelt_model_gets_a_suggestion_and_still_no_price(cli, command):
+    result = cli(command, write_log(jsonl(reply("a", 10, "claude-sonet-4-5"))))
+    assert "claude-sonet-4-5 has no price; did you mean 'claude-sonnet-4-5'?" in result.err
+    assert total_of("log")["cost_usd"] is None

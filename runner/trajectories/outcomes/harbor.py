@@ -18,6 +18,7 @@ from typing import Any
 from runner.errors import InputError
 from runner.io.records import json_values
 from runner.io.text import storable
+from runner.models.price_names import with_suggestion
 from runner.models.prices import find_rate
 from runner.models.wire import as_list, get_nested
 from runner.trajectories.log_set import LogPath
@@ -109,7 +110,8 @@ class HarborTrial:
                 rate = find_rate((name,), prices)
                 cost = rate.cost(split_usage(prompt, output, cached, 0)) if rate else None
                 if cost is None:
-                    raise self._error(f"no price is known for {name}; give one with --prices FILE")
+                    label = with_suggestion(str(name), prices)
+                    raise self._error(f"no price is known for {label}; give one with --prices FILE")
                 usd += cost
         return replace(run, usd=usd, basis="estimated") if usd else run
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from runner.errors import InputError
+from runner.models.price_names import with_suggestion
 from runner.trajectories.kinds.adoption import was_used
 from runner.trajectories.log_set import BilledLog, LogPath, read_files, read_messages
 from runner.trajectories.outcomes.runs import AgentRun, CostBasis
@@ -37,8 +38,9 @@ class LoggedRun:
 
     def check_priced(self) -> None:
         if self.unpriced_models:
+            names = " or ".join(map(with_suggestion, self.unpriced_models))
             raise InputError(
-                f"{self.main_log}: no price is known for {' or '.join(self.unpriced_models)}, so this run's"
+                f"{self.main_log}: no price is known for {names}, so this run's"
                 " cost is unknown; give one with --prices FILE"
             )
 

@@ -21,7 +21,7 @@ class Documents:
             name = (record.text("id", "_id") or "").strip()
             text = record.text("text")
             if not name or text is None:
-                raise record.error(f"a document needs 'id' and 'text'; found {list(record.fields)}")
+                raise record.error(f"a document needs 'id' and 'text'; it has: {record.filled_names()}")
             if name in documents:
                 raise record.error(f"the id {name!r} is used twice; give each document its own id")
             title = record.text("title")

@@ -37,7 +37,7 @@ def read_instances(path: Path) -> list[Instance]:
         patch = record.text("patch", "golden_patch")
         if not text or patch is None:
             missing = "patch" if patch is None else "problem_statement"
-            raise record.error(f"instance {name!r} has no {missing!r} (it has: {', '.join(record.fields)})")
+            raise record.error(f"instance {name!r} has no {missing!r} (it has: {record.filled_names()})")
         if name in instances:
             raise record.error(f"the id {name!r} is used twice; give each instance its own id")
         repo = (record.text("repo") or "").strip() or None

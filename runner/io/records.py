@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from runner.errors import InputError
-from runner.io.text import clean, read_text
+from runner.io.text import clean, describe_character, read_text
 from runner.io.yaml_file import read_yaml
 
 # Files joined with `cat` keep a byte-order mark at the start of each part; old tools end with Ctrl-Z.
@@ -22,6 +22,10 @@ class Record:
 
     def error(self, cause: str) -> InputError:
         return InputError(f"{self.place}: {cause}")
+
+    def filled_names(self) -> str:
+        """Lists the fields that have a value, for an error about one that has none."""
+        return ", ".join(name for name, value in self.fields.items() if value)
 
     def text(self, *names: str) -> str | None:
         """Returns the first of these fields as text. Numbers are accepted, since ids are often numbers."""
@@ -63,10 +67,24 @@ def json_values(path: Path) -> Iterator[tuple[int, Any]]:
             # In JSON Lines, a missing brace is noticed only on the next line.
             if error.colno == 1 and text[start] == "{" and error.lineno == line + 1:
                 error_line = line
-            raise InputError(f"{path}, line {error_line}: not valid JSON ({error.msg})") from error
+            raise InputError(f"{path}, line {error_line}: not valid JSON ({_cause(error)})") from error
         except (ValueError, RecursionError) as error:
             raise InputError(f"{path}, line {line}: not valid JSON ({error})") from error
         yield line, value
+
+
+def _cause(error: json.JSONDecodeError) -> str:
+    """Names the usual mistakes of a file that was typed or pasted, where the parser's message does not."""
+    rest = error.doc[error.pos : error.pos + 3]
+    if rest.startswith(("//", "/*", "#")):
+        return "JSON has no comments; remove this one"
+    if rest == "```":
+        return "remove the ``` lines around it"
+    if rest.startswith(("]", "}")) and error.doc[max(0, error.pos - 999) : error.pos].rstrip().endswith(","):
+        return f"remove the comma before {rest[0]}"
+    if rest and not rest[0].isascii():
+        return f"found {describe_character(rest[0])}; retype it as a plain space or quote"
+    return error.msg
 
 
 def _reject_conflicting_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -77,10 +95,6 @@ def _reject_conflicting_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
             raise ValueError(f"{name!r} is given twice")
         content[name] = value
     return content
-
-
-def read_jsonl(path: Path) -> Iterator[Record]:
-    return (record(f"{path}, line {line}", value) for line, value in json_values(path))
 
 
 def _wrapper_key(value: Any, *fields: str) -> str | None:

@@ -9,16 +9,21 @@ from pathlib import Path
 
 from runner.errors import InputError
 from runner.io.records import Record
-from runner.io.text import read_text
+from runner.io.text import MAX_LINE_BYTES, read_text
 
 _SEPARATORS = ",;\t"
+_WHOLE_NUMBER = re.compile(r"-?\d{1,9}(\.(?!000$)0*|(\.\d+)?[eE]\+?0?\d)?")
 _MAX_TITLE_ROWS = 50
-_MAX_CELL_LENGTH = 1 << 24
+_MAX_CELL_LENGTH = 2 * MAX_LINE_BYTES
+
+
+class NoHeader(InputError):
+    """No row near the top of the file has the required columns."""
 
 
 def read_csv(path: Path, required: Collection[str]) -> Iterator[Record]:
     """Yields the rows below the header, the first row with every `required` column. Omits empty cells."""
-    lines = io.StringIO(read_text(path)).readlines()
+    lines = io.StringIO(read_text(path, limit_lines=True)).readlines()
     separator, header_index, header = _find_header(path, lines, required)
     for name in header:
         if name and header.count(name) > 1:
@@ -33,9 +38,18 @@ def read_csv(path: Path, required: Collection[str]) -> Iterator[Record]:
             if any(map(str.strip, row)) and _column_names(row) != header:
                 yield _row_to_record(place, header, row)
     except csv.Error as error:
+        # A cell can pass its limit only by running over many lines, which takes an open quote too.
         raise InputError(
             f"{path}, row {number}: a quote is not closed, or has text after it ({error})"
         ) from error
+
+
+def parse_whole_number(cell: str) -> int | None:
+    """Reads 12, 12.00 or 1.2E+01. Returns None for all else, and for 1.000, which may mean a thousand."""
+    if not _WHOLE_NUMBER.fullmatch(cell.strip()):
+        return None
+    number = float(cell)
+    return int(number) if number.is_integer() else None
 
 
 def _reader(lines: list[str], separator: str, strict: bool = False) -> Iterator[list[str]]:
@@ -58,9 +72,8 @@ def _find_header(path: Path, lines: list[str], required: Collection[str]) -> tup
                 if set(required) <= set(header):
                     return separator, index, header
     first_line = next((line.strip()[:80] for line in lines if line.strip()), "")
-    raise InputError(
-        f"{path}, row 1: no header with the columns {' and '.join(required)}; it starts {first_line!r}"
-    )
+    content = f"it starts {first_line!r}" if first_line else "the file is empty"
+    raise NoHeader(f"{path}, row 1: no header with the columns {' and '.join(required)}; {content}")
 
 
 def _row_to_record(place: str, header: list[str], row: list[str]) -> Record:

@@ -3,6 +3,7 @@
 import logging
 import os
 import re
+import unicodedata
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -12,6 +13,8 @@ from runner.errors import InputError
 log = logging.getLogger(__name__)
 
 MAX_INPUT_BYTES = 2 << 30
+# For formats that keep their lines short, unlike JSON: tables and YAML.
+MAX_LINE_BYTES = 16 << 20
 
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 # These give escape codes another meaning, so they could garble an ASCII file that holds terminal output.
@@ -73,15 +76,30 @@ def storable(text: str) -> str:
     return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 
 
-def read_bytes(path: Path) -> bytes:
+def describe_character(character: str) -> str:
+    """Names a character that cannot be told from another by eye, such as `a no-break space (U+00A0)`."""
+    name = unicodedata.name(character, "control character").lower()
+    return f"{'an' if name[0] in 'aeiou' else 'a'} {name} (U+{ord(character):04X})"
+
+
+def read_bytes(path: Path, limit_lines: bool = False) -> bytes:
     data = bytearray()
+    line_start = 0
     try:
         with path.open("rb") as file:
             check_size(path, os.fstat(file.fileno()).st_size)
             # A pipe or a device reports no size, so the limit is checked while reading too.
             while chunk := file.read(1 << 20):
+                if (last_end := max(chunk.rfind(b"\n"), chunk.rfind(b"\r"))) >= 0:
+                    line_start = len(data) + last_end + 1
                 data += chunk
                 check_size(path, len(data))
+                if limit_lines and len(data) - line_start > MAX_LINE_BYTES:
+                    line = max(data.count(b"\n"), data.count(b"\r")) + 1
+                    raise InputError(
+                        f"{path}, line {line}: longer than {MAX_LINE_BYTES >> 20} MB, the limit for one line;"
+                        " check that this is the right file"
+                    )
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
     return bytes(data)
@@ -92,9 +110,10 @@ def check_size(path: Path, size: int) -> None:
         raise InputError(f"{path}: over {MAX_INPUT_BYTES >> 30} GB; split it into smaller files")
 
 
-def read_text(path: Path) -> str:
-    text = decode_file(path, read_bytes(path))
+def read_text(path: Path, limit_lines: bool = False) -> str:
+    """With `limit_lines`, a very long line is refused before the rest of the file is read."""
+    text = decode_file(path, read_bytes(path, limit_lines))
     if text is None:
-        raise InputError(f"{path}: not a text file; save it as UTF-8 text")
+        raise InputError(f"{path}: not a text file (it has NUL or other binary bytes); save it as UTF-8 text")
     # Old Windows tools end a file with Ctrl-Z.
     return text.removesuffix("\x1a")

@@ -1,14 +1,17 @@
 """Reads test collections: TREC qrels with their topics, and BEIR folders."""
 
+import csv
 import html
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from runner.errors import InputError, unknown
-from runner.io.records import Record, read_jsonl
+from runner.io.records import Record, read_json
+from runner.io.spreadsheet import NoHeader, parse_whole_number, read_csv
 from runner.io.text import read_text
 
 _TOPIC = re.compile(r"<(top|topic)\b([^>]*)>(.*?)</\1>", re.DOTALL | re.IGNORECASE)
@@ -21,7 +24,11 @@ _QUERY_PATTERNS = [
     re.compile(rf"<(?:{tags})>\s*+(?:Topic:|Description:)?\s*+((?:(?!{_TAG}).)+)", re.IGNORECASE | re.DOTALL)
     for tags in ("title|query", "desc|description")
 ]
-_GRADE = re.compile(r"(-?\d{1,6})(\.0*)?")
+_BEIR_COLUMNS = ("query-id", "corpus-id", "score")
+_HEADER_CHARACTERS = 1 << 12
+# A spreadsheet's row: an id that is quoted, or that a comma or semicolon follows.
+_SAVED_ROW = re.compile(r'"[^"]+"([\t,;])|[\w.-]+([,;])[^\t]*$')
+_ESCAPED_CELL = re.compile(r'"(?:[^"]*"")+[^"]*"')
 _GRADE_HEADERS = ("score", "relevance", "rel", "grade")
 
 # A topic's location, id and query, before they are checked.
@@ -61,11 +68,19 @@ def read_judged(qrels: Path, topics: Path, is_beir: bool = False) -> Iterator[Re
 
 
 def _read_judgments(path: Path) -> Iterator[tuple[str, str, str, int]]:
-    lines = [(number, line) for number, line in enumerate(read_text(path).split("\n"), 1) if line.strip()]
+    text = read_text(path, limit_lines=True)
+    if all(column in text[:_HEADER_CHARACTERS].lower() for column in _BEIR_COLUMNS):
+        # Columns that spaces separate are read below.
+        with suppress(NoHeader):
+            yield from _read_beir_judgments(path)
+            return
+    lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
+    if not lines:
+        raise InputError(f"{path}: the file is empty; expected a topic, a document and a grade on each line")
     for number, line in lines:
         place = f"{path}, line {number}"
         fields = _split_qrels_line(line)
-        grade = _GRADE.fullmatch(fields[-1])
+        grade = _parse_grade(fields[-1])
         is_first_line = number == lines[0][0]
         if is_first_line and fields[-1].lower() in _GRADE_HEADERS:
             continue
@@ -73,7 +88,24 @@ def _read_judgments(path: Path) -> Iterator[tuple[str, str, str, int]]:
             raise InputError(
                 f"{place}: expected a topic, a document and a whole-number grade, found {line[:80]!r}"
             )
-        yield place, fields[0], fields[-2], int(grade[1])
+        yield place, fields[0], fields[-2], grade
+
+
+def _read_beir_judgments(path: Path) -> Iterator[tuple[str, str, str, int]]:
+    """BEIR's qrels are a table with a header, and BEIR itself reads them as CSV."""
+    for row in read_csv(path, _BEIR_COLUMNS):
+        topic, document, score = (row.fields.get(column, "") for column in _BEIR_COLUMNS)
+        if blank := next((column for column in _BEIR_COLUMNS if column not in row.fields), None):
+            raise row.error(f"{blank} is blank; fill it in, or remove the row")
+        grade = _parse_grade(score)
+        if grade is None:
+            raise row.error(f"score must be a whole number, not {score[:40]!r}")
+        yield row.place, topic, document, grade
+
+
+def _parse_grade(text: str) -> int | None:
+    # No grade is a thousand, so 1.000 is 1.
+    return parse_whole_number(text.removesuffix(".000"))
 
 
 def _split_qrels_line(line: str) -> list[str]:
@@ -93,13 +125,15 @@ def _read_topics(path: Path) -> Mapping[str, str]:
             raise InputError(f"{place}: a topic needs an id and a query")
         if topics.setdefault(topic_id, query) != query:
             raise InputError(f"{place}: the topic id {topic_id!r} is used twice")
+    if not topics:
+        raise InputError(f"{path}: no topics; each needs an id and a query")
     return topics
 
 
 def _parse_topics(path: Path) -> Iterator[_RawTopic]:
     text = read_text(path)
-    if text.lstrip().startswith("{"):
-        for record in read_jsonl(path):
+    if path.suffix.lower() in (".json", ".jsonl") or text.lstrip().startswith("{"):
+        for record in read_json(path, "text", "query", "title"):
             yield record.place, record.text("_id", "id", "query_id"), record.text("text", "query", "title")
     elif _TOPIC.search(text):
         yield from _parse_markup_topics(path, text)
@@ -129,8 +163,21 @@ def _parse_line_topics(path: Path, text: str) -> Iterator[_RawTopic]:
         if not content:
             continue
         place = f"{path}, line {number}"
-        if content.count("\t") > 1:
+        try:
+            topic_id, *rest = _split_topic_line(content)
+        except csv.Error as error:
+            raise InputError(f"{place}: a quote is not closed, or has text after it ({error})") from error
+        if len(rest) > 1:
             raise InputError(f"{place}: expected an id and a query, found more columns")
-        separator = r"\t" if "\t" in line else r"[:\s]"
-        topic_id, *rest = re.split(separator, content, maxsplit=1)
         yield place, topic_id.strip(), "".join(rest).strip()
+
+
+def _split_topic_line(line: str) -> list[str]:
+    if row := _SAVED_ROW.match(line):
+        return next(csv.reader([line], delimiter=row[1] or row[2], strict=True))
+    if "\t" not in line:
+        return re.split(r"[:\s]", line, maxsplit=1)
+    # Quotes around a query are part of it, unless doubled quotes inside show that a spreadsheet added them.
+    return [
+        cell[1:-1].replace('""', '"') if _ESCAPED_CELL.fullmatch(cell) else cell for cell in line.split("\t")
+    ]

@@ -9,9 +9,10 @@ from typing import Any
 
 from runner.errors import InputError, unknown
 from runner.io.folders import existing_path, package_folder
-from runner.io.yaml_file import Trail, YamlFile, read_yaml
+from runner.io.yaml_file import Trail, YamlFile, describe_wrong_value, read_yaml
 from runner.launcher.options import GLOB_SETTINGS, TEXT_SETTINGS
 
+_MAX_SPEC_BYTES = 4 << 20
 _TYPE_NAMES = {
     "object": "a mapping",
     "array": "a list",
@@ -53,18 +54,27 @@ def _is_text(trail: Trail) -> bool:
     return len(keys) > 1 and keys[-1].rpartition(".")[2] in TEXT_SETTINGS | GLOB_SETTINGS
 
 
+def _read(path: Path) -> YamlFile:
+    # YAML takes seconds a megabyte to parse, so a data file that is named by mistake is refused unread.
+    if path.is_file() and path.stat().st_size > _MAX_SPEC_BYTES:
+        raise InputError(
+            f"{path}: over {_MAX_SPEC_BYTES >> 20} MB, the limit for a spec; is it the right file?"
+        )
+    return read_yaml(path, _is_text)
+
+
 def read_spec_file(path: Path) -> YamlFile:
-    return _validate(read_yaml(path, _is_text), _load_schema())
+    return _validate(_read(path), _load_schema())
 
 
 def read_rules_file(name: str) -> YamlFile:
     """Reads a spec that need not have a grid."""
-    return _validate(read_yaml(find_spec(name), _is_text), _load_schema() | {"required": []})
+    return _validate(_read(find_spec(name)), _load_schema() | {"required": []})
 
 
 def read_prices(path: Path) -> dict[str, Any]:
     """Reads the `prices` of a spec, or of a file that has only that key."""
-    file = _validate(read_yaml(path, _is_text), _load_schema() | {"required": ["prices"]})
+    file = _validate(_read(path), _load_schema() | {"required": ["prices"]})
     return dict(file.value["prices"])
 
 
@@ -96,13 +106,14 @@ def _describe_error(error: Any) -> _SchemaProblem:
         key = next(key for key in expected if key not in value)
         return _SchemaProblem(trail, f"{name} needs {key!r}", is_missing_key=True)
     if rule == "const":
-        return _SchemaProblem(trail, f"this ctxbench reads specs of version {expected}, not {value!r}")
+        problem = f"this ctxbench reads specs of version {expected}"
+        return _SchemaProblem(trail, f"{problem}, {describe_wrong_value(value)}")
     if rule == "enum":
         return _SchemaProblem(trail, unknown(error.schema["title"], str(value), expected))
     if rule == "type":
         json_types = [expected] if isinstance(expected, str) else expected
         allowed = " or ".join(_TYPE_NAMES.get(json_type, json_type) for json_type in json_types)
-        return _SchemaProblem(trail, f"{name} must be {allowed}, not {value!r}")
+        return _SchemaProblem(trail, f"{name} must be {allowed}, {describe_wrong_value(value)}")
     if rule in ("minItems", "minProperties"):
         return _SchemaProblem(trail, f"{name} is empty; give it at least one entry")
     message = f"{name}: {error.message}"

@@ -11,6 +11,7 @@ from runner.corpora.paths import document_id, is_absolute, normalise
 from runner.corpora.snapshot import Snapshot
 from runner.errors import InputError, nearest, unknown
 from runner.evaluation.items import Gold
+from runner.io.spreadsheet import parse_whole_number
 from runner.io.text import clean
 
 _FIELDS = ("path", "start_line", "end_line", "grade")
@@ -56,11 +57,13 @@ class GoldReader:
         if unknown_field is not None:
             raise InputError(unknown("field of gold", unknown_field, _FIELDS))
         path = _read_path(fields.get("path"))
-        grade = _read_number(fields.get("grade", 1))
+        grade = _read_number("grade", fields.get("grade", 1))
         if "start_line" not in fields and "end_line" not in fields:
             return Gold(self._require_document(path), grade=grade)
-        start = _read_number(fields.get("start_line"))
-        end = _read_number(fields.get("end_line", start))
+        if "start_line" not in fields:
+            raise InputError("it has an end_line, but start_line is empty; give it as a whole number too")
+        start = _read_number("start_line", fields["start_line"])
+        end = _read_number("end_line", fields.get("end_line", start))
         return self._checked_span(path, start, end, grade)
 
     def _checked_span(self, path: str, start: int, end: int, grade: int) -> Gold:
@@ -133,13 +136,16 @@ def _require_tool(name: str, catalog: Catalog) -> str:
 
 
 def _read_path(entry: object) -> str:
+    if entry is None:
+        raise InputError("an entry of gold has no path; write a path or path:first-last")
     if isinstance(entry, bool) or not isinstance(entry, str | int):
         raise InputError(f"gold must be a path or path:first-last, not {entry!r}")
     # Windows' "Copy as path" adds the quotes.
     return clean(str(entry)).strip().strip('"')
 
 
-def _read_number(value: object) -> int:
-    if not re.fullmatch(r"[1-9][0-9]{0,8}(\.0)?", str(value)):
-        raise InputError(f"a line or grade must be a whole number, 1 or more, not {value!r}")
-    return int(float(str(value)))
+def _read_number(name: str, value: object) -> int:
+    number = parse_whole_number(str(value))
+    if number is None or number < 1:
+        raise InputError(f"{name} must be a whole number, 1 or more, not {value!r:.60}")
+    return number

@@ -126,8 +126,7 @@ def _read_item(record: Record, default_id: str, reader: GoldReader) -> Item:
     raw_gold = record.fields.get("gold")
     if not query or raw_gold is None:
         missing = "gold" if query else "query"
-        present = ", ".join(field for field, value in record.fields.items() if value)
-        raise record.error(f"item {item_id!r} has no {missing!r} (it has: {present})")
+        raise record.error(f"item {item_id!r} has no {missing!r} (it has: {record.filled_names()})")
     entries = raw_gold if isinstance(raw_gold, list) else [raw_gold]
     try:
         gold = tuple(dict.fromkeys(reader.read(entry) for entry in entries))

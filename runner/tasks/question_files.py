@@ -14,6 +14,7 @@ from runner.io.trec import read_beir, read_judged
 from runner.tasks.gold_entries import field_name
 
 _FIELDS = ("id", "query", "gold", "cluster", "tags")
+_TABLE_SUFFIXES = (".csv", ".tsv")
 _SPAN_COLUMNS = ("start_line", "end_line")
 _QRELS_LINE = re.compile(r"\s*\S+[ \t]+(0|Q0)[ \t]+\S+[ \t]+-?\d+[ \t]*(\n|\Z)")
 
@@ -28,7 +29,7 @@ def read_questions(path: Path, topics: Path | None, split: str) -> Iterator[Reco
         raise InputError(f"{path}: {suffix} files are not supported; save the sheet as CSV")
     if suffix in (".yaml", ".yml"):
         return map(_with_span, read_yaml_records(path, "query"))
-    text = read_text(path)
+    text = read_text(path, limit_lines=suffix in _TABLE_SUFFIXES)
     if _is_json(suffix, text):
         return map(_with_span, map(_convert_semble_record, read_json(path, "query")))
     if _QRELS_LINE.match(text):
@@ -39,7 +40,7 @@ def read_questions(path: Path, topics: Path | None, split: str) -> Iterator[Reco
 def _is_json(suffix: str, text: str) -> bool:
     if suffix in (".json", ".jsonl", ".ndjson"):
         return True
-    if suffix in (".csv", ".tsv"):
+    if suffix in _TABLE_SUFFIXES:
         return False
     return text.lstrip()[:1] in ("[", "{", "")
 
@@ -87,7 +88,7 @@ def _convert_csv_row(record: Record) -> Record:
         if column not in _FIELDS and field_name(column) not in _SPAN_COLUMNS:
             tags[re.sub(r"^tags?[.:]\s*", "", column)] = cell
     gold: list[object] = [entry for entry in re.split(r"[|\n]", fields.get("gold", "")) if entry.strip()]
-    return _with_span(replace(record, fields={**fields, "tags": tags, "gold": gold or None}))
+    return _with_span(replace(record, fields={**fields, "tags": tags or None, "gold": gold or None}))
 
 
 def _with_span(record: Record) -> Record:

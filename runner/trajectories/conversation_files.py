@@ -205,7 +205,8 @@ class _ChainParser:
         self._check_labels(source, gold, revoked, after)
         if any(point.item == item_id for point in self.scoring_points):
             raise source.error(f"the id {item_id!r} is used twice; give each probe its own")
-        probe = Probe(query, gold, revoked, source.text("answer") or None, _text_list(source, "outdated"))
+        answer = (source.text("answer") or "").strip()
+        probe = Probe(query, gold, revoked, answer or None, _text_list(source, "outdated"))
         self.scoring_points.append(ScoringPoint(item_id, after, probe))
 
     def _resolve_event_ids(self, source: Record, key: str, id_prefix: str) -> list[str]:

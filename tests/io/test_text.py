@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from runner.errors import InputError
 from runner.io.log_file import log_records
-from runner.io.records import read_jsonl
+from runner.io.records import read_json
 from runner.io.text import decode
 from runner.io.yaml_file import read_yaml
 from support import write
@@ -122,7 +122,7 @@ def test_any_bytes_are_read_or_refused(data):
     """It fails on any other exception."""
     path = write(".", {"any": data}) / "any"
     with suppress(InputError):
-        list(read_jsonl(path))
+        list(read_json(path, "text"))
     with suppress(InputError):
         read_yaml(path)
 

@@ -177,7 +177,7 @@ def test_a_beir_folder():
     snapshot = Documents(str(write("beir", files))).load()
     assert snapshot.corpus["d1"].text == "Tides\nThey rise."
     assert Labelled("beir").questions(snapshot, 0).items == [Item("1", "tides", (Gold("d1", grade=2),), "1")]
-    with pytest.raises(InputError, match=r"train\.tsv, line 3: unknown topic"):
+    with pytest.raises(InputError, match=r"train\.tsv, row 3: unknown topic"):
         Labelled("beir", split="train").questions(snapshot, 0)
 
 
@@ -284,3 +284,38 @@ def test_a_collection_that_judges_missing_documents_runs_with_a_count(caplog):
     assert dataset.notes[0] in caplog.text
     with pytest.raises(InputError, match="'d1' is not in the corpus"):
         Labelled("beir").questions(write_beir({"other": "x"}, queries, [("q1", "d1")]), 0)
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        (",2", "row 2: .*start_line is empty"),
+        ("n/a,2", "row 2: .*start_line must be a whole number, 1 or more, not 'n/a'"),
+        ("1,0", "row 2: .*end_line must be a whole number"),
+    ],
+)
+def test_a_bad_line_number_names_its_column(cells, message):
+    with pytest.raises(InputError, match=message):
+        read("q.csv", f"query,gold,Start Line,End Line\na,src/a.py,{cells}\n")
+
+
+@pytest.mark.parametrize(
+    ("qrels", "topics"),
+    [
+        ('"query-id"\t"corpus-id"\t"score"\n"1"\t"b c.py"\t"2"\n', '"1"\t"say ""hi"", twice"\n'),
+        ("Our labels\n\nScore;Corpus-ID;Query-ID;Note\n2;b c.py;1;ok\n", None),
+        ("query-id,corpus-id,score\n1,b c.py,2E+00\n", '1,"say ""hi"", twice"\n'),
+        ("query-id corpus-id score\n1 b%20c.py 2.000\n", '1\t"say ""hi"", twice"\n'),
+    ],
+)
+def test_qrels_and_topics_as_a_spreadsheet_saves_them(qrels, topics):
+    name = "topics.txt" if topics else "topics.json"
+    write(".", {name: topics or json.dumps([{"_id": "1", "text": 'say "hi", twice'}])})
+    expected = Item("1", 'say "hi", twice', (Gold("b c.py", grade=2),), "1")
+    assert read("qrels.tsv", qrels, topics=name) == [expected]
+
+
+def test_a_topic_keeps_the_quotes_that_are_part_of_it():
+    write(".", {"topics": '1\t"exact phrase"\n2\t"this" or that\n'})
+    items = read("qrels", "1 0 src/a.py 1\n2 0 src/a.py 1\n", topics="topics")
+    assert [item.query for item in items] == ['"exact phrase"', '"this" or that']

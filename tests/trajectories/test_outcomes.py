@@ -263,3 +263,16 @@ def test_a_blank_is_no_saving_on_a_part_that_the_baseline_pays_for():
     table("t.csv", "arm,task,input,output,resolved", [("a", "t", 3, 2, 1), ("b", "t", 3, "", 1)])
     with pytest.raises(InputError, match="output is blank, but is 40% of the baseline's cost"):
         groups(costs=["input", "output"])
+
+
+@pytest.mark.parametrize(("cost", "steps"), [("0,25", "1.500"), ("0.25", "1,500")])
+def test_a_tables_other_columns_settle_what_a_separator_means(cost, steps):
+    write(".", {"t.csv": f"arm;task;cost;resolved;steps\na;t;{cost};yes;{steps}\nb;t;1;yes;3\n"})
+    (run,) = groups()[0].baseline.runs
+    assert (run.usd, run.steps) == (0.25, 1500)
+
+
+def test_arms_that_differ_only_in_spelling_get_a_warning(cli):
+    write(".", {"t.csv": "arm,task,cost,resolved\na,t,1,yes\nmask,t,1,yes\nMask.,t,1,yes\n"})
+    result = cli("compare", "t.csv", "--arm", "arm", "--baseline", "a")
+    assert "both 'mask' and 'Mask.', which count as two arms" in result.err

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from runner.errors import InputError, unknown
 from runner.io.records import Record, read_json, read_parquet
-from runner.io.spreadsheet import read_csv
+from runner.io.spreadsheet import NoHeader, read_csv
 from runner.io.text import read_text
 
 # For each flag, the usual names. A later tuple counts only if the table has none from an earlier one.
@@ -126,12 +127,11 @@ def _read_rows(path: Path, known_column: str | None) -> list[Record]:
         raise InputError(f"{path}: expected a table that ends in .csv, .tsv, .json, .jsonl or .parquet")
     if known_column:
         return list(read_csv(path, [known_column]))
-    start = read_text(path)[:_HEADER_CHARACTERS].lower()
+    start = read_text(path, limit_lines=True)[:_HEADER_CHARACTERS].lower()
     spellings = [name.replace("_", separator) for name in item_names for separator in "_ -"]
     for name in dict.fromkeys(name for name in spellings if name in start):
-        try:
+        with suppress(NoHeader):
             return list(read_csv(path, [name]))
-        except InputError as error:
-            if "no header with" not in str(error):
-                raise
+    if not start.strip():
+        raise InputError(f"{path}: it has no rows")
     raise InputError(f"{path}: cannot tell which column names the task; add --item COLUMN")

@@ -1,6 +1,8 @@
 """Turns a table with a row for each run into arms."""
 
+import logging
 import math
+import unicodedata
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -12,6 +14,8 @@ from runner.io.records import Record
 from runner.trajectories.outcomes.columns import NamedColumns, RunTable, words_of
 from runner.trajectories.outcomes.runs import AgentRun, ArmGroup, ArmRuns
 from runner.trajectories.outcomes.values import cell_text, read_amounts, read_outcome
+
+log = logging.getLogger(__name__)
 
 # Rows that differ in one of these are different experiments, and not repeats of one.
 _EXPERIMENT_WORDS = (
@@ -77,10 +81,24 @@ def read_groups(
             raise InputError(
                 f"{place}: every row's {arm_column} is {baseline!r}, so none is a candidate{advice}"
             )
+        _warn_of_similar_names(place, arm_column, list(rows_by_arm))
         reader.check_blank_parts(rows_by_arm, baseline_name)
         arms = {name: reader.arm(name, rows) for name, rows in sorted(rows_by_arm.items())}
         groups.append(ArmGroup(arms.pop(baseline_name), list(arms.values()), group))
     return groups
+
+
+def _warn_of_similar_names(place: str, column: str, names: Sequence[str]) -> None:
+    """A row that was typed as `Raw` or `raw.` would otherwise leave its arm unnoticed."""
+    first_by_spelling: dict[str, str] = {}
+    for name in names:
+        spelling = " ".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".,;")
+        first = first_by_spelling.setdefault(spelling, name)
+        if first != name:
+            log.warning(
+                "%s: %s has both %r and %r, which count as two arms; if they are one, spell them alike",
+                *(place, column, first, name),
+            )
 
 
 def _find_baseline(typed: str, names: Sequence[str]) -> str | None:
@@ -108,14 +126,15 @@ class _RowReader:
         self._used = {self._item, self._success, *costs, steps}
         self.rows = _chosen_rows(table, choice.where)
 
-        parts = [read_amounts(self.rows, column) for column in costs]
+        numeric = [*costs, steps] if steps else costs
+        parts = [read_amounts(self.rows, column, numeric) for column in costs]
         self._parts = {
             column: dict(zip(map(id, self.rows), amounts, strict=True))
             for column, amounts in zip(costs, parts, strict=True)
         }
         # A blank in a minor part, such as the cost of summaries, means none. In the main part it is unknown.
         parts.sort(key=lambda amounts: sum(filter(None, amounts)), reverse=True)
-        all_steps = read_amounts(self.rows, steps) if steps else [None] * len(self.rows)
+        all_steps = read_amounts(self.rows, steps, numeric) if steps else [None] * len(self.rows)
         self._runs: dict[int, AgentRun] = {}
         self._has_blank_part: set[int] = set()
         for row, step_count, *amounts in zip(self.rows, all_steps, *parts, strict=True):

@@ -26,10 +26,17 @@ def cell_text(row: Record, column: str) -> str:
     return str(value).lower() if isinstance(value, bool) else (row.text(column) or "").strip()
 
 
-def read_amounts(rows: Sequence[Record], column: str) -> list[float | None]:
-    """Returns None for a blank cell. The whole column decides whether the comma in 1,234 is a decimal one."""
+def read_amounts(
+    rows: Sequence[Record], column: str, other_columns: Sequence[str] = ()
+) -> list[float | None]:
+    """Returns None for a blank cell.
+
+    The whole column decides whether the mark in 1,234 or 1.234 is a decimal one. If it cannot, the others do.
+    """
     readings = [_readings(row, column) for row in rows]
-    marks = {mark for reading in readings if len(reading) == 1 for mark in reading}
+    marks = _decimal_marks(readings)
+    if not marks and any(len(set(reading.values())) > 1 for reading in readings):
+        marks = _decimal_marks([_readings(row, other) for row in rows for other in other_columns])
     amounts = []
     for row, reading in zip(rows, readings, strict=True):
         if len(set(reading.values())) > 1:
@@ -45,6 +52,10 @@ def read_amounts(rows: Sequence[Record], column: str) -> list[float | None]:
                 )
         amounts.append(next(iter(reading.values()), None))
     return amounts
+
+
+def _decimal_marks(readings: Sequence[dict[str, float]]) -> set[str]:
+    return {mark for reading in readings if len(reading) == 1 for mark in reading}
 
 
 def _readings(row: Record, column: str) -> dict[str, float]:

@@ -1,4 +1,4 @@
-"""Spreads work on logs over all cores, when there is enough of it."""
+"""Spreads work on logs or source files over all cores, when there is enough of it."""
 
 import gc
 import multiprocessing
@@ -20,12 +20,16 @@ _FILES_AT_A_TIME = 8
 
 
 def map_on_cores(
-    work: Callable[[Input], Output], inputs: Sequence[Input], size: int, on_progress: OnProgress | None = None
+    work: Callable[[Input], Output],
+    inputs: Sequence[Input],
+    size: int,
+    on_progress: OnProgress | None = None,
+    parallel_from: int | None = None,
 ) -> Iterator[Output]:
-    """`size` is that of all the inputs, in bytes."""
+    """`size` is that of all the inputs, in bytes. Work that is slower than reading sets `parallel_from`."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     workers = min(cores, len(inputs))
-    if workers < 2 or size < _PARALLEL_FROM_BYTES:
+    if workers < 2 or size < (parallel_from or _PARALLEL_FROM_BYTES):
         yield from _with_progress(map(work, inputs), len(inputs), on_progress)
         return
     # A forked worker starts sooner, but holds a copy of all that has been read so far.

@@ -15,17 +15,20 @@ from runner.corpora.snapshot import Snapshot
 from runner.evaluation.gold.definitions import Definition
 from runner.io.code_hash import measuring_code
 from runner.io.downloads.cache import disk_cached
+from runner.trajectories.parallel import map_on_cores
 
 __all__ = ["Definition", "document_definitions", "python_definitions"]
 
 # Definitions are statements, so expressions can be skipped. That is three times faster than ast.walk.
 _BLOCK_FIELDS = ("body", "orelse", "finalbody", "handlers", "cases")
+_PARALLEL_FROM_BYTES = 2 << 20
+_FILES_IN_A_BATCH = 10
 
 
 def python_definitions(snapshot: Snapshot) -> tuple[list[Definition], list[str]]:
     """Returns the definitions, sorted by document and line, and the Python files that failed to parse."""
     key = [snapshot.digest, sys.version_info[:2], measuring_code()]
-    rows, unparsed = disk_cached("gold", key, lambda: _parse_all(snapshot.corpus))
+    rows, unparsed = disk_cached("gold", key, lambda: _parse_on_cores(snapshot.corpus))
     return [Definition(*row) for row in rows], unparsed
 
 
@@ -33,6 +36,19 @@ def document_definitions(document: Document) -> list[Definition]:
     """Returns one file's definitions, sorted by line. It has none unless it parses as Python."""
     rows, _ = _parse_all([document])
     return [Definition(*row) for row in rows]
+
+
+def _parse_on_cores(documents: Iterable[Document]) -> Any:
+    """Gold is made before any cell starts, so this takes no core from an arm that is being timed."""
+    files = [document for document in documents if document.language == "python"]
+    batches = [files[start : start + _FILES_IN_A_BATCH] for start in range(0, len(files), _FILES_IN_A_BATCH)]
+    size = sum(len(document.text) for document in files)
+    rows = []
+    unparsed = []
+    for found, failed in map_on_cores(_parse_all, batches, size, parallel_from=_PARALLEL_FROM_BYTES):
+        rows += found
+        unparsed += failed
+    return rows, unparsed
 
 
 def _parse_all(documents: Iterable[Document]) -> Any:

@@ -1,10 +1,15 @@
 """What the benchmarks share."""
 
+import compileall
+import io
 import json
 import os
+import py_compile
+import resource
 import shutil
 import subprocess
 import sys
+import tarfile
 import tempfile
 import time
 from contextlib import contextmanager, suppress
@@ -20,6 +25,9 @@ from runner.targets import instantiate
 ROUNDS = 3
 POLICIES = ("full", "mask", "mask_batched", "compact", "window", "budgeted", "recall", "graph")
 RUNNER = [sys.executable, "-m", "runner"]
+CHECKED_HASH = py_compile.PycInvalidationMode.CHECKED_HASH
+ROOT = Path(__file__).parents[3]
+RELEASE = "7e208f8"
 
 
 def django():
@@ -37,18 +45,45 @@ def fresh():
         yield Path(scratch), os.environ | folders
 
 
+@contextmanager
+def versions():
+    """The folder of today's code and of the release's, which is left out if git lacks its commit."""
+    with tempfile.TemporaryDirectory() as scratch:
+        found = {"today": ROOT}
+        with suppress(OSError, subprocess.CalledProcessError):
+            archive = subprocess.run(["git", "archive", RELEASE], cwd=ROOT, capture_output=True, check=True)
+            with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
+                files.extractall(scratch, **({"filter": "data"} if hasattr(tarfile, "data_filter") else {}))
+            found[RELEASE] = Path(scratch)
+        # An arm's process writes no bytecode, so both are compiled the way that `make install` does it.
+        for folder in found.values():
+            for package in ("runner", "adapters"):
+                compileall.compile_dir(folder / package, quiet=1, force=True, invalidation_mode=CHECKED_HASH)
+        yield found
+
+
 def on_disk(texts, folder):
     folder.mkdir()
     (checkout := Checkout(folder)).write(texts)
     return checkout.root
 
 
-def seconds(command, environment=None):
+def seconds(command, environment=None, folder=None):
     started = time.perf_counter()
-    done = subprocess.run(command, env=environment, capture_output=True, text=True, stdin=subprocess.DEVNULL)
+    done = subprocess.run(
+        command, env=environment, cwd=folder, capture_output=True, text=True, stdin=subprocess.DEVNULL
+    )
     if done.returncode:
         sys.exit(f"{' '.join(map(str, command))[:200]} exited with {done.returncode}: {done.stderr[-500:]}")
     return time.perf_counter() - started
+
+
+def cpu_seconds(command, environment, folder):
+    """User and system time, with that of the processes that the command waited for."""
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    seconds(command, environment, folder)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
 def seconds_and_peak(command, environment):

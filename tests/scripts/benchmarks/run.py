@@ -9,7 +9,8 @@ import sweeps
 from measuring import RUNNER, seconds
 
 ALL = [
-    *(sweeps.main_sweep, sweeps.per_item, arms.builds, arms.queries, store.summary, sweeps.ten_times),
+    *(sweeps.main_sweep, sweeps.smoke, sweeps.per_item),
+    *(arms.builds, arms.queries, store.summary, sweeps.ten_times),
     *(arms.routing, arms.replay, logs.logs, logs.logs_memory, logs.what_if),
 ]
 
@@ -23,7 +24,7 @@ def main(names):
     for name in names or known:
         for work, ours, against, theirs, unit in known[name]():
             figures = [f"{v:,.{0 if v >= 100 else 1 if v >= 10 else 2}f} {unit}" for v in (ours, theirs) if v]
-            other = f"{figures[1]} | {ours / theirs:.3g}" if theirs else "not installed |"
+            other = f"{figures[1]} | {ours / theirs:.3g}" if theirs else "not measured |"
             print(f"| {work} | {figures[0]} | {against} | {other} |", flush=True)
 
 

@@ -3,11 +3,23 @@
 import shutil
 import statistics
 import time
+from collections import defaultdict
 
 import tree_sitter_python
 from tree_sitter import Language, Parser
 
-from measuring import ROUNDS, RUNNER, django, fresh, on_disk, seconds, seconds_and_peak
+from measuring import (
+    RELEASE,
+    ROUNDS,
+    RUNNER,
+    cpu_seconds,
+    django,
+    fresh,
+    on_disk,
+    seconds,
+    seconds_and_peak,
+    versions,
+)
 
 SWEEP = [*RUNNER, "-m", "arm=grep,graph"]
 NO_OP = """
@@ -31,17 +43,47 @@ with tempfile.TemporaryDirectory() as logs:
 
 
 def main_sweep():
-    sources, found = [document.text.encode() for document in django()], []
-    for _ in range(ROUNDS):
-        parser, started = Parser(Language(tree_sitter_python.language())), time.perf_counter()
-        for source in sources:
-            parser.parse(source)
-        parse = time.perf_counter() - started
-        with fresh() as (_, environment):
-            found.append((parse, *(seconds([*SWEEP, "corpus=django"], environment) for _ in range(2))))
-    parse, first, again = map(statistics.median, zip(*found, strict=True))
-    yield "The main sweep", first, "A bare parse", parse, "s"
-    yield "The same, all reused", again, "A bare parse", parse, "s"
+    """Each round times a bare parse and both versions, so that a drift in the machine's speed affects all."""
+    sources = [document.text.encode() for document in django()]
+    parses, firsts, repeats = [], defaultdict(list), defaultdict(list)
+    with versions() as folders:
+        for number in range(ROUNDS):
+            parser, started = Parser(Language(tree_sitter_python.language())), time.perf_counter()
+            for source in sources:
+                parser.parse(source)
+            parses.append(time.perf_counter() - started)
+            for version in sorted(folders, reverse=number % 2):
+                with fresh() as (folder, environment):
+                    environment["PYTHONPATH"] = str(folders[version])
+                    for times in (firsts, repeats):
+                        times[version].append(seconds([*SWEEP, "corpus=django"], environment, folder))
+    for work, times in (("The main sweep", firsts), ("The same, all reused", repeats)):
+        yield from _against_the_release(work, times, "A bare parse", dict.fromkeys(folders, parses))
+
+
+def smoke():
+    """In CPU time. Each version is held against its own `list`."""
+    runs, lists = defaultdict(list), defaultdict(list)
+    with versions() as folders:
+        for number in range(2 * ROUNDS):
+            for version in sorted(folders, reverse=number % 2):
+                with fresh() as (folder, environment):
+                    environment["PYTHONPATH"] = str(folders[version])
+                    runs[version].append(cpu_seconds([*RUNNER, "run", "smoke"], environment, folder))
+                    lists[version].append(cpu_seconds([*RUNNER, "list"], environment, folder))
+    yield from _against_the_release("`run smoke`, CPU time", runs, "`list`", lists)
+
+
+def _against_the_release(work, times, against, yardsticks):
+    """`times` and `yardsticks` have each version's seconds in each round."""
+    today = statistics.median(times["today"])
+    yield work, today, against, statistics.median(yardsticks["today"]), "s"
+    if RELEASE not in times:
+        yield work, today, f"Release {RELEASE}, which this copy's git history lacks", None, "s"
+        return
+    released = statistics.median(times[RELEASE])
+    yield f"{work}, in release {RELEASE}", released, against, statistics.median(yardsticks[RELEASE]), "s"
+    yield work, today, f"Release {RELEASE}", released, "s"
 
 
 def per_item():

@@ -80,7 +80,9 @@ class Arm(WorkerSupervisor):
         The caller must then call `search` and `render` for the queries in this order.
         """
         self.ensure_running()
-        self._spool.write_bytes(b"")
+        # A new file, since ext4 writes a truncated one to disk as soon as it is closed.
+        self._spool.unlink(missing_ok=True)
+        self._spool.touch()
         timeout = self._query_timeout + batches.BATCH_SECONDS
         batch = self._call("answer_batch", (queries, k, self._spool), timeout)
         if batch.outcome == "ok" and batch.value:

@@ -34,7 +34,7 @@ def answer_batch(
 ) -> str | None:
     """Returns an error message if the spool cannot be written, since that is not the arm's fault."""
     deadline = time.perf_counter() + BATCH_SECONDS
-    with spool.open("wb", buffering=0) as file:
+    with spool.open("ab", buffering=0) as file:
         for record in _run_queries(worker, corpus, queries, k):
             data = pickle.dumps((*record, worker.elapsed_ms))
             try:

@@ -1,11 +1,12 @@
 """The graph's edges, which are resolved lazily."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
 from .codebase import Codebase, NodeId
-from .facts import MODULE, Reference
+from .facts import MODULE, FileFacts, Reference
 from .resolver import MAX_HOPS, Resolver
 
 # Built-in types also have these methods, so being the only match in the corpus proves nothing.
@@ -31,16 +32,37 @@ class EdgeResolver:
         self.outgoing = cache(self._outgoing)
         self.incoming = cache(self._incoming)
         self._cached_is_property_name = cache(self._is_property_name)
+        self._cached_references_by_scope = cache(self._references_by_scope)
 
     def _outgoing(self, node: NodeId) -> list[Use]:
         document, number = node
-        references = self._code.files[document].references_by_scope.get(number, ())
+        references = self._cached_references_by_scope(document).get(number, [])
+        references.sort(key=lambda pair: pair[1][0])
         return [use for name, reference in references for use in self._resolve(document, name, reference)]
+
+    def _references_by_scope(self, document: str) -> dict[int, list[tuple[str, Reference]]]:
+        """Each scope's (name, reference) pairs. A base class belongs to its subclass's scope."""
+        facts = self._code.files[document]
+        by_scope = defaultdict(list)
+        for name in facts.references:
+            for reference in self._possible_uses(facts, name):
+                line, _, kind = reference
+                scope = facts.scope_at(line)
+                by_scope[facts.enclosing_class(scope) if kind == "base" else scope].append((name, reference))
+        return by_scope
+
+    def _possible_uses(self, facts: FileFacts, name: str) -> list[Reference]:
+        """Leaves out most references: those to names from outside the corpus, and reads of plain fields."""
+        if name not in self._code.by_name and name not in facts.aliases:
+            return []
+        if self._cached_is_property_name(name):
+            return facts.references[name]
+        return [reference for reference in facts.references[name] if reference[2] != "member"]
 
     def _incoming(self, node: NodeId) -> list[Use]:
         uses = set()
         for document, name in self._mentions(node):
-            for reference in self._code.files[document].references[name]:
+            for reference in self._possible_uses(self._code.files[document], name):
                 for use in self._resolve(document, name, reference):
                     if use.target == node:
                         uses.add(use)
@@ -74,9 +96,6 @@ class EdgeResolver:
     def _resolve(self, document: str, name: str, reference: Reference) -> Iterator[Use]:
         line, _, kind = reference
         facts = self._code.files[document]
-        is_known = name in self._code.by_name or name in facts.aliases
-        if not is_known or (kind == "member" and not self._cached_is_property_name(name)):
-            return
         targets, is_receiver_unknown = self._resolver.targets(document, reference)
         relation = "calls"
         scope = facts.scope_at(line)

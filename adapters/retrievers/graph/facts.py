@@ -110,16 +110,3 @@ class FileFacts:
                 scope = self.enclosing_class(scope)
             by_name[scope, name].append(binding)
         return dict(by_name)
-
-    @cached_property
-    def references_by_scope(self) -> dict[int, list[tuple[str, Reference]]]:
-        """Each scope's (name, reference) pairs, by line. A base class belongs to its subclass's scope."""
-        by_scope: dict[int, list[tuple[str, Reference]]] = defaultdict(list)
-        for name, references in self.references.items():
-            for reference in references:
-                line, _, kind = reference
-                scope = self.scope_at(line)
-                if kind == "base":
-                    scope = self.enclosing_class(scope)
-                by_scope[scope].append((name, reference))
-        return {scope: sorted(pairs, key=lambda pair: pair[1][0]) for scope, pairs in by_scope.items()}

@@ -12,6 +12,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache, partial
+from itertools import compress, count
 
 from runner.contract import Corpus, Document, Hit
 from runner.evaluation.scoring.layouts import (
@@ -46,16 +47,14 @@ class Source:
 
 @lru_cache(1024)
 def _index_document(document: Document) -> Source:
-    source = Source(document.id, document, [], [], defaultdict(list))
-    has_exports = document.language in _EXPORTING_LANGUAGES
-    for number, line in enumerate(document.lines, 1):
-        if text := line.strip():
-            if has_exports:
-                text = without_export(text)
-            source.indexes_by_text[text].append(len(source.texts))
-            source.texts.append(text)
-            source.line_numbers.append(number)
-    return source
+    stripped = list(map(str.strip, document.lines))
+    texts = list(filter(None, stripped))
+    if document.language in _EXPORTING_LANGUAGES:
+        texts = list(map(without_export, texts))
+    indexes_by_text = defaultdict(list)
+    for index, text in enumerate(texts):
+        indexes_by_text[text].append(index)
+    return Source(document.id, document, texts, list(compress(count(1), stripped)), indexes_by_text)
 
 
 @dataclass(frozen=True)
@@ -183,7 +182,7 @@ def _find_headings(lines: list[str], documents: Collection[str]) -> dict[int, re
     """Finds `path:first-last` lines, by position. A heading ends a run and says where the next comes from."""
     headings = {}
     for position, line in enumerate(lines):
-        match = _HEADING.fullmatch(line)
+        match = line[-1:].isdigit() and _HEADING.fullmatch(line)
         if match and match[1] in documents:
             headings[position] = match
     return headings

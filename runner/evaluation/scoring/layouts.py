@@ -5,6 +5,7 @@ import json
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import accumulate, compress
 
 import regex as re
 
@@ -45,6 +46,8 @@ class TextLines:
 
 def split_lines(text: str, is_source: Callable[[str], bool]) -> TextLines:
     """Decodes the strings of a JSON reply into lines, unless the JSON is itself a line of source."""
+    if "\x1b" not in text and not _may_hold_json(text):
+        return _split_plain_lines(text)
     lines = TextLines([], [], [], [])
     line_start = 0
     in_json = False
@@ -69,6 +72,19 @@ def split_lines(text: str, is_source: Callable[[str], bool]) -> TextLines:
                 lines.ends.append(min(line_start + end, len(text)))
         line_start += line_length
     return lines
+
+
+def _may_hold_json(text: str) -> bool:
+    return '{"' in text or text.lstrip().startswith(("{", "[")) or "\n{" in text or "\n[" in text
+
+
+def _split_plain_lines(text: str) -> TextLines:
+    """Most texts are plain, and splitting them needs no loop in Python."""
+    lines = text.split("\n")
+    stripped = list(map(str.strip, lines))
+    offsets = list(compress(accumulate([len(line) + 1 for line in lines]), stripped))
+    ends = [*offsets[:-1], min(offsets[-1], len(text))] if offsets else []
+    return TextLines(list(filter(None, stripped)), list(compress(lines, stripped)), offsets, ends)
 
 
 def _json_string_lines(line: str) -> Iterator[tuple[str, int]]:

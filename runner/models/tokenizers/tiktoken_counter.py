@@ -15,7 +15,7 @@ from runner.models.tokenizers.vocabularies import VOCABULARIES, cache_vocabulary
 # Neither encoding's pattern can match across the start of a non-blank line, unless the line begins
 # with "/". A text's count is therefore the sum of its segments' counts. Caching those means that a line
 # is encoded only once, however often it is delivered or recounted during truncation.
-_SEGMENT_START = re.compile(r"(?<=\n)(?=[ \t]+\S|[^\s/])")
+_SEGMENT_END = re.compile(r"\n(?=[ \t]+\S|[^\s/])")
 _SEGMENT_CACHE_SIZE = 1 << 19
 # tiktoken's pattern matcher overflows its stack on a run of about a million characters.
 _LONG_SEGMENT = 100_000
@@ -32,15 +32,18 @@ class Tiktoken:
         self._encoding_name = encoding
         self._vocabulary_file = vocabulary_file(VOCABULARIES[encoding])
         self.digest = VOCABULARIES[encoding].sha256
-        self._count_segment = lru_cache(_SEGMENT_CACHE_SIZE)(self._count_segment_uncached)
+        self._count_last = lru_cache(_SEGMENT_CACHE_SIZE)(self._count_segment)
+        # Splitting at a line break is several times faster than splitting after it, but drops the break.
+        self._count_ended = lru_cache(_SEGMENT_CACHE_SIZE)(lambda text: self._count_segment(text + "\n"))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickle, (self._encoding_name, self._vocabulary_file.read_bytes())
 
     def count(self, text: str) -> int:
-        return sum(map(self._count_segment, _SEGMENT_START.split(text)))
+        *ended, last = _SEGMENT_END.split(text)
+        return sum(map(self._count_ended, ended)) + self._count_last(last)
 
-    def _count_segment_uncached(self, segment: str) -> int:
+    def _count_segment(self, segment: str) -> int:
         if len(segment) < _LONG_SEGMENT:
             return len(self.encoding.encode_ordinary(segment))
         pieces = regex.findall(self._definition["pat_str"], segment)

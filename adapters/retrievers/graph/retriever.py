@@ -21,6 +21,7 @@ from .facts import MODULE
 from .names import NameIndex
 from .neighbours import Neighbours
 from .pagerank import personalised_pagerank
+from .parallel import parse_all
 from .parsing import parse
 from .texts import NodeTextIndex
 
@@ -43,8 +44,8 @@ class Graph:
     def index(self, corpus: Corpus, folder: Path) -> None:
         with gc_paused():
             self._code = Codebase()
-            for document in corpus:
-                self._code.put(document.id, parse(document))
+            for document, facts in zip(corpus, parse_all(corpus), strict=True):
+                self._code.put(document.id, facts)
             self._names = NameIndex(self._code)
             self._texts = NodeTextIndex(corpus, self._code)
             save(folder, (self._code, self._names, self._texts))

@@ -75,7 +75,7 @@ def code_lines(document: Document) -> list[str]:
     if document.language not in _SYNTAX:
         return document.lines
     code = _pattern(document.language).sub(_hide, document.text)
-    return [line.rstrip() for line in code.split("\n")][: len(document.lines)]
+    return list(map(str.rstrip, code.split("\n")))[: len(document.lines)]
 
 
 @cache
@@ -89,7 +89,7 @@ def _hide(match: re.Match[str]) -> str:
     line_breaks = text.count("\n")
     if match["comment"]:
         # A C macro goes on past a backslash that is in a comment.
-        return "".join(re.findall(r"\\?\n", text)) or " "
+        return "".join(re.findall(r"\\?\n", text)) if line_breaks else " "
     # The rest of a heredoc's first line is code, and may close a bracket.
     opening = re.sub(r"[^(){}]", "", text.partition("\n")[0]) if text.startswith("<<") else ""
     return f'""{opening}' + f"\n{IN_STRING}" * line_breaks

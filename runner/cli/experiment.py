@@ -36,8 +36,8 @@ def run_experiment(
         from runner.launcher.logged_workload import measure_workload
 
         experiment = replace(experiment, workload=measure_workload(logs, experiment.prices))
-    # Loading makes millions of objects and few cycles, so frequent collections would only cost time.
-    gc.set_threshold(50_000)
+    # What has been imported is never freed, so keep the garbage collector off it.
+    gc.freeze()
     sweep = plan_sweep(replace(experiment, look=look or experiment.look), options)
     pending = pending_paid_cells(sweep.cells, output_folder())
     if any(map(makes_paid_requests, pending)):
@@ -48,7 +48,7 @@ def run_experiment(
         spending_cap(pending, experiment.prices, enforce=False)
         sys.stdout.write(_dry_run_table(sweep))
         return 0
-    # The inputs are millions of objects that are never freed, so keep the garbage collector off them.
+    # The same holds for the inputs, which are millions of objects.
     gc.freeze()
     with show_progress(len(sweep.cells)) as progress:
         run = run_sweep(sweep, output_folder(), progress, was_spent)

@@ -63,7 +63,7 @@ def _group_rows(group: str) -> Iterator[tuple[object, ...]]:
 
 def _spec_rows() -> Iterator[tuple[object, ...]]:
     for name, path in built_in_specs().items():
-        yield name, read_yaml(path).value["question"]
+        yield name, read_yaml(path, is_ours=True).value["question"]
 
 
 def _run_rows() -> Iterator[tuple[object, ...]]:

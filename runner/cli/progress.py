@@ -1,17 +1,19 @@
 """Shows progress on standard error, as bars in a terminal and as plain lines otherwise."""
 
 import logging
+import sys
 import time
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
-
-from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextColumn, TimeElapsedColumn
+from contextlib import contextmanager, nullcontext
+from typing import TYPE_CHECKING
 
 from runner.execution.cell import Cell
 from runner.report.escaping import for_terminal
 from runner.store.cells import LOG, StoredCell
+
+if TYPE_CHECKING:
+    from rich.progress import Progress, TaskID
 
 log = logging.getLogger(__name__)
 
@@ -19,7 +21,7 @@ _SECONDS_BETWEEN_LINES = 15
 
 
 class SweepProgress:
-    def __init__(self, total: int, bars: Progress | None) -> None:
+    def __init__(self, total: int, bars: "Progress | None") -> None:
         self._total = total
         self._bars = bars
         self._finished_count = 0
@@ -74,10 +76,18 @@ def cell_name(cell: Cell) -> str:
 
 @contextmanager
 def show_progress(total: int) -> Iterator[SweepProgress]:
+    bars = _terminal_bars() if sys.stderr.isatty() else None
+    with bars or nullcontext():
+        yield SweepProgress(total, bars)
+
+
+def _terminal_bars() -> "Progress | None":
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+
     console = Console(stderr=True)
     if not console.is_interactive:
-        yield SweepProgress(total, None)
-        return
+        return None
     columns = (
         TextColumn("{task.description}", markup=False),
         BarColumn(),
@@ -85,6 +95,4 @@ def show_progress(total: int) -> Iterator[SweepProgress]:
         TimeElapsedColumn(),
     )
     # Redraw rarely, since drawing shares the machine with the arm that is being timed.
-    bars = Progress(*columns, console=console, transient=True, redirect_stdout=False, refresh_per_second=4)
-    with bars:
-        yield SweepProgress(total, bars)
+    return Progress(*columns, console=console, transient=True, redirect_stdout=False, refresh_per_second=4)

@@ -30,4 +30,6 @@ def seeded_number(seed: int, *parts: object) -> int:
 
 def seeded_order(names: Iterable[str], seed: int, purpose: str) -> list[str]:
     """Shuffles names in such a way that adding one does not reorder the others."""
-    return sorted(names, key=lambda name: (seeded_number(seed, purpose, name), name))
+    # The order is that of `seeded_number(seed, purpose, name)`, and then that of the names.
+    prefix = f"{seed}:{purpose}:"
+    return sorted(sorted(names), key=lambda name: hashlib.sha256(f"{prefix}{name}".encode()).digest()[:8])

@@ -60,7 +60,7 @@ def _read(path: Path) -> YamlFile:
         raise InputError(
             f"{path}: over {_MAX_SPEC_BYTES >> 20} MB, the limit for a spec; is it the right file?"
         )
-    return read_yaml(path, _is_text)
+    return read_yaml(path, _is_text, is_ours=path in built_in_specs().values())
 
 
 def read_spec_file(path: Path) -> YamlFile:

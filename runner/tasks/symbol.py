@@ -44,11 +44,8 @@ class Symbol(Task):
         for definition in scan.definitions:
             by_name[definition.name].append(definition)
         candidates = {definition.name for definition in scan.asked}
-        test_names = {
-            name
-            for name in candidates
-            if all(corpus[definition.document].is_test for definition in by_name[name])
-        }
+        tests = {document.id for document in corpus if document.is_test}
+        test_names = candidates - {found.name for found in scan.definitions if found.document not in tests}
         names = self._choose_names(seeded_order(candidates, seed, "symbol"), test_names)
         if not names:
             raise NotApplicable("every name is defined in test code; set task.test_share=1 to allow that")

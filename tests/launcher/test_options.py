@@ -18,6 +18,8 @@ from support import ROOT, jsonl, need, write
 OPTIONS = [(path.parent.name, path.stem) for path in sorted((ROOT / "conf").glob("*/*.yaml"))]
 # The settings that an option requires from the user.
 REQUIRED = {
+    "arm=claude_code": ["model.name=any"],
+    "arm=codex": ["model.name=any"],
     "corpus=documents": ["corpus.path=."],
     "corpus=git": ["corpus.url=."],
     "corpus=local": ["corpus.path=."],

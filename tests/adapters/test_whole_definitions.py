@@ -109,3 +109,24 @@ def test_the_graph_sees_past_other_macros():
     )
     definitions = parse(Document("a.cpp", code, "cpp")).definitions
     assert [(each.name, each.start) for each in definitions] == [("A", 1), ("f", 4), ("g", 5), ("h", 6)]
+
+
+@pytest.mark.parametrize(
+    "head",
+    [
+        "class DllExport A : public B",
+        "class Standard_EXPORT A",
+        "class mylib_export A final",
+        "class API A // the pump\n  : public B",
+        "class API A /* the pump */",
+        "class [[nodiscard]] API A",
+        "class API [[nodiscard]] A",
+        "struct API alignas(16) A",
+        "class __declspec(dllexport) A",
+        'class __attribute__((visibility("default"))) A : public B',
+    ],
+)
+def test_every_form_of_export_macro_leaves_the_class_and_its_methods(head):
+    code = f"{head} {{\npublic:\n  int f() {{ return 1; }}\n}};\nclass DataExport {{ int g() {{}} }};\n"
+    definitions = parse(Document("a.h", code, "cpp")).definitions
+    assert [each.name for each in definitions] == ["A", "f", "DataExport", "g"]

@@ -4,9 +4,15 @@ import regex as re
 
 _MACRO = r"[A-Z_][A-Z_\d]++\b(?:\((?:[^()\n]|\([^()\n]*\))*+\))?"
 _QUALIFIERS = r"(?:\s+(?:const|noexcept|override|final)\b)*+"
+# Before a class's name, an export macro need not be in capitals, and attributes may stand beside it.
+_CLASS_MACRO = (
+    rf"(?:{_MACRO}|\w++(?<=\w(?:Export|_EXPORT|_export|_API|_api))|\[\[[^\]\n]*+\]\]|alignas\([^()\n]*+\))"
+)
+_GAP = r"(?:\s|//.*+|/\*[^*]*+\*/)*+"
 _PLACES = (
     # class API Name : Base {
-    rf"\b(?:class|struct|union|enum)\s+(?P<macros>(?:{_MACRO}\s+)+)(?=(?!final\b)[\w:]++(?:\s+final)?\s*[:{{<])",
+    rf"\b(?:class|struct|union|enum)\s+(?P<macros>(?:{_CLASS_MACRO}\s+)+)"
+    rf"(?=(?!final\b)[\w:]++(?:\s+final)?{_GAP}[:{{<])",
     # void run() const LOCKS_EXCLUDED(mutex) {
     rf"\){_QUALIFIERS}(?P<macros>(?:\n?[ \t]++{_MACRO})++)(?={_QUALIFIERS}\s*\{{)",
     # API inline int run(), where a type follows the macro.

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from types import FrameType
 
 _RETRY_SECONDS = 0.02
-# An import that takes longer than this many retries is interrupted after all.
+# An import that takes longer than this many retries is interrupted after all, as it is by a second Ctrl-C.
 _MAX_RETRIES = 100
 # A CI job's time limit or a closed terminal ends a sweep as cleanly as Ctrl-C does.
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -23,7 +23,8 @@ class _Handler:
         self._retries = 0
 
     def on_signal(self, number: int, frame: FrameType | None) -> None:
-        if _is_importing(frame) and self._retries < _MAX_RETRIES:
+        is_pressed_again = self._retries > 0 and number != signal.SIGALRM
+        if _is_importing(frame) and self._retries < _MAX_RETRIES and not is_pressed_again:
             self._retries += 1
             self._retry_soon()
             return

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -65,6 +66,12 @@ def test_ctrl_c_while_the_command_line_is_being_imported():
     )
     code, message = run(script)
     assert (code, message[:11], message.count("\n")) == (130, "interrupted", 1)
+
+
+def test_a_second_ctrl_c_does_not_wait_for_an_import():
+    write(".", {"slow.py": "from __main__ import press\npress()\npress()\nopen('went_on', 'w')\n"})
+    assert run(SCRIPT.format(command="import slow")) == (130, "interrupted\n")
+    assert not Path("went_on").exists()
 
 
 def test_any_other_error_keeps_its_traceback():

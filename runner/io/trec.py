@@ -163,6 +163,8 @@ def _parse_line_topics(path: Path, text: str) -> Iterator[_RawTopic]:
         if not content:
             continue
         place = f"{path}, line {number}"
+        if line.startswith("\t") and "\t" not in content:
+            raise InputError(f"{place}: a topic needs an id and a query, and the id is blank")
         try:
             topic_id, *rest = _split_topic_line(content)
         except csv.Error as error:

@@ -319,3 +319,9 @@ def test_a_topic_keeps_the_quotes_that_are_part_of_it():
     write(".", {"topics": '1\t"exact phrase"\n2\t"this" or that\n'})
     items = read("qrels", "1 0 src/a.py 1\n2 0 src/a.py 1\n", topics="topics")
     assert [item.query for item in items] == ['"exact phrase"', '"this" or that']
+
+
+def test_a_blank_topic_id_is_not_taken_from_the_query():
+    write(".", {"topics": "1\tone\n\t2 or more\n"})
+    with pytest.raises(InputError, match=r"topics, line 2: .*the id is blank"):
+        read("qrels", "2 0 src/a.py 1\n", topics="topics")

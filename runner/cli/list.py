@@ -18,7 +18,6 @@ from runner.io.yaml_file import read_yaml
 from runner.launcher.options import GROUPS, METRIC_FOLDER, find_options
 from runner.launcher.spec_file import built_in_specs
 from runner.report.tables import format_rows
-from runner.store.runs import read_run, run_ids
 from runner.store.sealed import Damaged
 
 
@@ -67,6 +66,9 @@ def _spec_rows() -> Iterator[tuple[object, ...]]:
 
 
 def _run_rows() -> Iterator[tuple[object, ...]]:
+    # Importing the stored records' models takes a third of the time of the other listings.
+    from runner.store.runs import read_run, run_ids
+
     for run_id in run_ids(output_folder()):
         try:
             pins = read_run(run_id, output_folder()).cells

@@ -102,6 +102,10 @@ class Collector:
         else:
             self._documents[path] = document
 
+    def add_text(self, path: str, text: str) -> None:
+        """Adds a built-in file, which needs no decoding."""
+        self._documents[path] = Document(path, text, language_of(path))
+
     def add_attributes(self, path: str, size: int, read: Callable[[], bytes]) -> None:
         """Keeps a .gitattributes file, which may mark other files as generated or vendored."""
         if size <= MAX_FILE_BYTES:

@@ -19,5 +19,5 @@ class Toy:
         files = read_yaml(Path(__file__).with_name("toy.yaml"), is_ours=True).value
         for name, text in files.items():
             if collector.wants(name):
-                collector.add(name, len(text), text.encode)
+                collector.add_text(name, text)
         return collector.snapshot("toy", {})

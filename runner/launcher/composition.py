@@ -49,7 +49,10 @@ class Composer:
     def __init__(self) -> None:
         version.setbase("1.3")
         setup_globals()
-        self._loader = ConfigLoaderImpl(create_config_search_path(None))
+        search_path = create_config_search_path(None)
+        # Hydra would look for every option among its own files first.
+        search_path.get_path()[:] = [entry for entry in search_path.get_path() if entry.provider != "hydra"]
+        self._loader = ConfigLoaderImpl(search_path)
         self._repository = CachingConfigRepository(self._loader.repository)
 
     def compose(self, overrides: list[str]) -> tuple[DictConfig, dict[str, str]]:

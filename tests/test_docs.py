@@ -31,7 +31,7 @@ def follow(cli, page, *more, only=""):
     assert commands
     for words in commands:
         given = [word.partition("=")[0] for word in words]
-        is_sweep = words[0] not in COMMANDS or words[0] == "run"
+        is_sweep = words[0] not in COMMANDS or words[0] in ("run", "power")
         done = cli(*words, *(word for word in more if is_sweep and word.partition("=")[0] not in given))
         assert done.code == 0, (words, done.err)
 

@@ -1,6 +1,6 @@
 """Finds the points whose set-up is broken, so that their scores say nothing about the tool itself.
 
-It reads only what an artifact keeps. Verdicts quote its sentences, which `verify` compares word for word.
+It reads only what an artifact keeps.
 """
 
 import json

@@ -1,7 +1,4 @@
-"""Writes the caveats that end a verdict's reason.
-
-Artifacts store the reason and `verify` compares it word for word, so new wording needs a new rules version.
-"""
+"""Writes the caveats that end a verdict's reason."""
 
 import math
 from collections.abc import Iterable, Iterator

@@ -2,7 +2,6 @@
 
 The figures are what the arms spent on the tasks that both ran. Leaving tasks out, or giving up on them,
 could flatter a candidate, so a win must also pass a stricter gate that charges for those.
-Verdicts quote these sentences, which `verify` compares word for word.
 """
 
 import json

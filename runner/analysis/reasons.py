@@ -1,7 +1,4 @@
-"""Writes the sentence that explains a verdict.
-
-Artifacts store the sentence and `verify` compares it word for word, so new wording needs a new rules version.
-"""
+"""Writes the sentence that explains a verdict. It may be reworded: `verify` compares only its figures."""
 
 from runner.analysis.checks import Check
 from runner.analysis.gate import Decision

@@ -21,6 +21,7 @@ from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
 from runner.errors import InputError, unknown
 from runner.execution.point import flatten
+from runner.io.yaml_file import describe_wrong_value
 from runner.launcher.options import GLOB_SETTINGS, GROUPS, Options, root_option
 from runner.launcher.overrides import Axis
 from runner.targets import with_current_names
@@ -147,7 +148,7 @@ def _check_type(axis: Axis, value: Any, default: Any) -> None:
     for expected_type, type_name in _TYPE_NAMES:
         if isinstance(default, expected_type):
             if not isinstance(value, expected_type) or isinstance(value, bool) != isinstance(default, bool):
-                raise InputError(f"{axis.place}{axis.key} must be {type_name}, not {value!r}")
+                raise InputError(f"{axis.place}{axis.key} must be {type_name}, {describe_wrong_value(value)}")
             return
     if value is None and isinstance(default, str):
         raise InputError(f"{axis.place}{axis.key} needs a value")

@@ -96,7 +96,7 @@ def _parse_header(text: str) -> tuple[str | None, str]:
     about = ""
     for raw_line in text.split("\n"):
         line = raw_line.strip()
-        if not line:
+        if line in ("", "---"):
             continue
         if not line.startswith("#"):
             break

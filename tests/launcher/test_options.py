@@ -97,3 +97,9 @@ def test_a_copy_of_a_released_option_file_is_the_same_option():
     released = point("tokenizer=chars4", "arm=oracle", "task=fuzzy", "history=recall")
     assert released.is_oracle
     assert released.config == current.config
+
+
+def test_a_package_line_is_read_after_a_document_marker():
+    write(".", {"conf/task/mine.yaml": "---\n# @package _global_\n# About.\nk: 3\n"})
+    option = find_options()["task"]["mine"]
+    assert (option.package, option.about) == ("_global_", "About.")

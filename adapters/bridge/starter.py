@@ -46,7 +46,7 @@ def draft_declaration(
     candidates.sort(key=lambda step: not _SEARCH_TOOL.search(step["call"]))
     outcomes |= _try_candidates(candidates, trials)
 
-    lines = [f"# The server lists {len(tools)} tools:"]
+    lines = [f"# The server lists {len(tools)} tool{'' if len(tools) == 1 else 's'}:"]
     for name, tool in tools.items():
         outcome = outcomes[name]
         if isinstance(outcome, WorkingSearch):

@@ -46,7 +46,9 @@ def pair_real_runs(
         # A task with a cost for only some of its repeats counts in part.
         count = max(count, round(float(np.nansum(point.scores["without_cost"]))))
         if count > max(1, _MAX_SHARE_WITHOUT_COST * len(point.items)):
-            raise NotComparable(f"{role} has no cost for {count:,} of {len(point.items):,} tasks")
+            raise NotComparable(
+                f"{role} has no cost for {count:,} of {len(point.items):,} tasks, crashes aside"
+            )
     caveats = list(_caveats(baseline, candidate, before, after))
 
     priced_before = _with_missing_costs(before, after)

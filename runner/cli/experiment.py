@@ -58,7 +58,7 @@ def run_experiment(
     folders = (agent_folder, unfinished_agent_folder)
     if any(folder(output_folder(), pin.cell).exists() for pin in run.cells for folder in folders):
         log.info("each item's log and patch are in %s/CELL/ITEM", os.path.relpath(output_folder() / FOLDER))
-    log.info("run %s; for the full report: python -m runner report --out report.html", run.run)
+    log.info("run %s; for the full report: ctxbench report --out report.html", run.run)
 
     verdicts = {verdict.point: verdict for verdict in report.verdicts}
     has_unmet_requirement = False

@@ -35,7 +35,8 @@ class SweepProgress:
                 for_terminal(cell_name(cell)), total=len(cell.dataset.items)
             )
         else:
-            self._log_line(f"{cell_name(cell)}: started, {len(cell.dataset.items):,} items")
+            count = len(cell.dataset.items)
+            self._log_line(f"{cell_name(cell)}: started, {count:,} item{'' if count == 1 else 's'}")
 
     def advanced(self, cell: Cell) -> None:
         self._answered[cell] += 1

@@ -14,6 +14,7 @@ from runner.targets import BRIDGES, ORACLE, OUTSIDE_AGENT
 
 Kind = Literal["your own", "outside tool", "built-in", "control"]
 # Where an arm's costs come from. They are `counted` if no model is involved.
+_MADE_UP_CONVERSATIONS = ("generated", "development", "held_out")
 Basis = Literal["billed", "estimated", "replayed", "simulated", "counted", "reported"]
 # The overrides in a label, with the arm's name under the key `arm`.
 Parts = dict[str, str]
@@ -250,7 +251,9 @@ def _basis(arm: Mapping[str, Any], cell: Mapping[str, Any]) -> Basis:
     if not arm["provider"]:
         return "counted"
     if cell["task"] in ("replay", "conversation"):
-        return "replayed" if cell["task"] == "replay" or "task.path" in cell["overrides"] else "simulated"
+        path = cell["overrides"].get("task.path")
+        is_logged = path not in _MADE_UP_CONVERSATIONS and (cell["task"] == "replay" or path is not None)
+        return "replayed" if is_logged else "simulated"
     if arm["simulated"]:
         return "simulated"
     return "estimated" if arm["billed_tokens"] is None else "billed"

@@ -46,7 +46,7 @@ def choose_runs(name: str | None, outputs: Path) -> list[str]:
     """`name` is `latest` (the default), `all`, a run's id, or a unique prefix or suffix of one."""
     ids = run_ids(outputs)
     if not ids:
-        raise InputError(f"no runs in {outputs}; make one with: python -m runner -m arm=grep,graph")
+        raise InputError(f"no runs in {outputs}; make one with: ctxbench -m arm=grep,graph")
     if name in (None, "latest"):
         return ids[-1:]
     if name == "all":

@@ -73,13 +73,13 @@ def read_groups(
     groups = []
     for group, rows_by_arm in sorted(rows_by_group.items()):
         place = f"{path}, {group}" if group else str(path)
-        advice = "; leave those rows out with --where" if group else ""
+        advice = " Leave those rows out with --where, or group by another column." if group else ""
         baseline_name = _find_baseline(baseline, list(rows_by_arm))
         if baseline_name is None:
             raise InputError(f"{place}: --baseline: {unknown(arm_column, baseline, rows_by_arm)}{advice}")
         if len(rows_by_arm) == 1:
             raise InputError(
-                f"{place}: every row's {arm_column} is {baseline!r}, so none is a candidate{advice}"
+                f"{place}: every row's {arm_column} is {baseline!r}, so none is a candidate.{advice}"
             )
         _warn_of_similar_names(place, arm_column, list(rows_by_arm))
         reader.check_blank_parts(rows_by_arm, baseline_name)

@@ -49,12 +49,16 @@ def fresh():
 def versions():
     """The folder of today's code and of the release's, which is left out if git lacks its commit."""
     with tempfile.TemporaryDirectory() as scratch:
-        found = {"today": ROOT}
+        # Both are copies, since a run from a checkout also spends time on recording the state of git.
+        found = {"today": Path(scratch, "today")}
+        for package in ("runner", "adapters", "conf", "specs"):
+            shutil.copytree(ROOT / package, found["today"] / package)
+        release = Path(scratch, RELEASE)
         with suppress(OSError, subprocess.CalledProcessError):
             archive = subprocess.run(["git", "archive", RELEASE], cwd=ROOT, capture_output=True, check=True)
             with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
-                files.extractall(scratch, **({"filter": "data"} if hasattr(tarfile, "data_filter") else {}))
-            found[RELEASE] = Path(scratch)
+                files.extractall(release, **({"filter": "data"} if hasattr(tarfile, "data_filter") else {}))
+            found[RELEASE] = release
         # An arm's process writes no bytecode, so both are compiled the way that `make install` does it.
         for folder in found.values():
             for package in ("runner", "adapters"):

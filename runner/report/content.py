@@ -195,7 +195,7 @@ class Report:
 
 def brief_views(run: RunRecord) -> list[str]:
     """The views that a new run's report without details can read. Creating each of the others takes time."""
-    tables = {table for scorecard in run.scorecards for table in scorecard.tables}
+    tables = {table for card in run.scorecards for table in card.tables if isinstance(table, str)}
     has_forecast = "what_if" in tables or run.workload.logged_tasks or any(c.money for c in run.scorecards)
     is_needed = {
         "results": "calls" in tables,

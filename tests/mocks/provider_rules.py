@@ -18,6 +18,8 @@ def blocks_of(body):
     messages += [{"role": "system", "content": body.get("system", [])}]
     for message in messages + body.get("messages", body.get("input", [])):
         content = message.get("content", message.get("output", [message]))
+        # Codex sends its reasoning back with a content of null.
+        content = [message] if content is None else content
         for block in [{"type": "text", "text": content}] if isinstance(content, str) else content:
             fields = {name: value for name, value in block.items() if name not in MARKS}
             yield message.get("role"), fields, len(fields) < len(block)

@@ -17,7 +17,7 @@ _RESULT = re.compile(r'"tool_use_id"|"tool_call_id"|"type": "\w+_output"')
 
 def script(provider, search_tool="mcp__graph__search"):
     provider.reply = lambda body: _reply(body, search_tool)
-    provider.edit = _as_codex_expects
+    provider.edit = lambda number, events: _with_thinking(_as_codex_expects(events))
 
 
 def _reply(body, search_tool):
@@ -42,7 +42,24 @@ def _reply(body, search_tool):
     return [steps[done]] if done < len(steps) else "ANSWER:\nlib.py:1-2"
 
 
-def _as_codex_expects(number, events):
+def _with_thinking(events):
+    """Claude Code asks for thinking, and must then send each reply back with it."""
+    if events[0].get("type") != "message_start":
+        return events
+    for event in events:
+        if "index" in event:
+            event["index"] += 1
+    block = {"type": "thinking", "thinking": "", "signature": ""}
+    thinking = [
+        {"type": "content_block_start", "content_block": block},
+        {"type": "content_block_delta", "delta": {"type": "thinking_delta", "thinking": "Let me see."}},
+        {"type": "content_block_delta", "delta": {"type": "signature_delta", "signature": "signed"}},
+        {"type": "content_block_stop"},
+    ]
+    return [events[0], *(event | {"index": 0} for event in thinking), *events[1:]]
+
+
+def _as_codex_expects(events):
     for event in events:
         if usage := event.get("response", {}).get("usage"):
             usage["total_tokens"] = usage["input_tokens"] + usage["output_tokens"]

@@ -69,8 +69,8 @@ def has_changed(fingerprint: Fingerprint, config: dict[str, Any]) -> bool:
 
 
 def has_changed_data(fingerprint: Fingerprint, config: dict[str, Any]) -> bool:
-    """This does not fail a cell, since the file may be a log that the arm itself writes."""
-    return fingerprint.data_files != _named_file_digests(config).get("data_files")
+    """Whether a data file in the key has changed. That fails no cell, since the arm itself may write it."""
+    return fingerprint.data_files not in (None, _named_file_digests(config).get("data_files"))
 
 
 def _named_file_digests(config: dict[str, Any]) -> dict[str, str]:

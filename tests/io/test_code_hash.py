@@ -23,7 +23,7 @@ ONLY_READ_RESULTS = (
         "launcher/spec_rules.py",
     ),
     *("evaluation/metrics.py", "evaluation/rules.py", "evaluation/scorecard.py", "tasks/scorecards.py"),
-    *("evaluation/workload.py", "launcher/looks.py", "launcher/questions.py"),
+    *("evaluation/workload.py", "launcher/looks.py", "launcher/questions.py", "launcher/expected_usage.py"),
 )
 
 

@@ -1,8 +1,5 @@
 """Audits agents' logs, and stores the result as a run with one cell."""
 
-import os
-import platform
-import shutil
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -17,15 +14,15 @@ import orjson
 from runner.errors import InputError
 from runner.evaluation.rules import RULES_VERSION, Rules
 from runner.evaluation.scorecard import Scorecard
-from runner.io.code_hash import library_versions, measuring_code
 from runner.io.digests import file_digest, value_digest
 from runner.io.duck import open_duckdb
 from runner.io.folders import make_output_folder
 from runner.io.provenance import source_versions
 from runner.launcher.audit_changes import sample_logs, try_changes
+from runner.launcher.imported_cell import imported_cell, imported_fingerprint
 from runner.store.audit_rows import AUDIT_TABLES, audit_row_digests
-from runner.store.cells import StoredCell, new_cell_id, publish
-from runner.store.manifest import CorpusFacts, Fingerprint, Machine, Manifest
+from runner.store.cells import StoredCell
+from runner.store.manifest import Fingerprint
 from runner.store.pruning import lock_outputs
 from runner.store.rows import result_digest, write_parquet
 from runner.store.run_record import PinnedCell, RunRecord
@@ -74,36 +71,16 @@ def _store_cell(
     outputs: Path,
     progress: Callable[[str], OnProgress],
 ) -> StoredCell:
-    fingerprint = _fingerprint(log_set, settings)
-    cell_id = new_cell_id(fingerprint.key)
-    scratch = outputs / "work" / cell_id
-    stage = scratch / "cell"
-    stage.mkdir(parents=True)
-    try:
-        digests, trajectory_count = _write_tables(cell_id, log_set, settings, scratch, stage, progress)
-        manifest = Manifest(
-            status="ok",
-            outcomes={"ok": trajectory_count},
+    with imported_cell(_fingerprint(log_set, settings), outputs) as cell:
+        digests, count = _write_tables(cell.id, log_set, settings, cell.scratch, cell.stage, progress)
+        return cell.publish(
+            outcomes={"ok": count},
             result_digest=result_digest(digests),
-            cell=cell_id,
-            created=datetime.now(UTC).isoformat(),
-            machine=Machine(system=platform.system(), processor=platform.machine(), cores=os.cpu_count()),
-            key=fingerprint.key,
-            fingerprint=fingerprint,
-            corpus=CorpusFacts(
-                digest=fingerprint.corpus, documents=0, bytes=0, lines=0, languages={}, origin={}, skipped={}
-            ),
-            items=trajectory_count,
+            items=count,
             gold_method="the logs' own usage",
-            tokens_estimated=False,
             simulated=logs.is_generated,
             notes=[f"logs read: {len(log_set.logs):,}", *log_set.notes()],
-            costs={},
-            contended=False,
         )
-        return publish(manifest, stage, outputs)
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
 
 
 def _write_tables(
@@ -145,16 +122,10 @@ def _fingerprint(log_set: LogSet, settings: AuditSettings) -> Fingerprint:
         for trajectory in log_set.trajectories
     ]
     own_files = (*settings.reader_files, *settings.rule_files)
-    return Fingerprint(
+    return imported_fingerprint(
         config={"task": {"name": _NAME, "prices": dict(settings.prices)}},
-        trial=1,
-        corpus=value_digest([]),
         items=value_digest(sorted(requests)),
-        tokenizer=value_digest([]),
         code={f"file {number}": file_digest(path) for number, path in enumerate(own_files, 1)},
-        runner=measuring_code(),
-        python=platform.python_version(),
-        libraries={**library_versions(), "genai-prices": version("genai-prices")},
     )
 
 

@@ -1,8 +1,5 @@
 """Stores real runs that were made elsewhere as a run with a cell for each arm, ready for the gate."""
 
-import os
-import platform
-import shutil
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -18,17 +15,16 @@ from runner.errors import InputError, unknown
 from runner.evaluation.items import Item
 from runner.evaluation.real_runs import METRICS, SCORECARD, SPEND_PREFIX, TASK
 from runner.evaluation.rules import RULES_VERSION
-from runner.io.code_hash import library_versions, measuring_code
 from runner.io.digests import value_digest
 from runner.io.duck import open_duckdb
 from runner.io.folders import make_output_folder
 from runner.io.provenance import source_versions
 from runner.io.yaml_file import YamlFile
 from runner.launcher.declarations import Declaration
+from runner.launcher.imported_cell import imported_cell, imported_fingerprint
 from runner.launcher.spec_rules import read_rules
 from runner.store.audit_rows import audit_row_digests
-from runner.store.cells import StoredCell, new_cell_id, publish
-from runner.store.manifest import CorpusFacts, Fingerprint, Machine, Manifest
+from runner.store.cells import StoredCell
 from runner.store.pruning import lock_outputs
 from runner.store.rows import Result, RowWriter, result_digest, write_parquet
 from runner.store.run_record import Comparison, Look, PinnedCell, RequiredVerdict, RunRecord
@@ -227,52 +223,23 @@ def _store_cell(
         "limit": None,
         "render": {},
     }
-    fingerprint = Fingerprint(
-        config=config,
-        trial=1,
-        corpus=value_digest([]),
-        items=value_digest([result.item.id for result in results]),
-        tokenizer=value_digest([]),
-        code={},
-        runner=measuring_code(),
-        python=platform.python_version(),
-        libraries={**library_versions(), "genai-prices": version("genai-prices")},
-        agent=value_digest([result.scores for result in results]),
-    )
-    cell_id = new_cell_id(fingerprint.key)
-    scratch = outputs / "work" / cell_id
-    stage = scratch / "cell"
-    stage.mkdir(parents=True)
-    try:
-        with RowWriter(cell_id, scratch) as writer:
+    fingerprint = imported_fingerprint(config, value_digest([result.item.id for result in results]), code={})
+    fingerprint = fingerprint.updated(agent=value_digest([result.scores for result in results]))
+    with imported_cell(fingerprint, outputs) as cell:
+        with RowWriter(cell.id, cell.scratch) as writer:
             for result in results:
                 writer.add(result)
-        writer.save(stage)
-        digests = [*writer.digests, *_write_audit_tables(cell_id, point.arm.runs, scratch, stage)]
-        manifest = Manifest(
-            status="ok",
+        writer.save(cell.stage)
+        digests = [*writer.digests, *_write_audit_tables(cell.id, point.arm.runs, cell.scratch, cell.stage)]
+        return cell.publish(
             outcomes=Counter(result.status for result in results),
             first_problem=next((result.reason for result in results if result.reason), None),
             result_digest=result_digest(digests),
-            cell=cell_id,
-            created=datetime.now(UTC).isoformat(),
-            machine=Machine(system=platform.system(), processor=platform.machine(), cores=os.cpu_count()),
-            key=fingerprint.key,
-            fingerprint=fingerprint,
-            corpus=CorpusFacts(
-                digest=fingerprint.corpus, documents=0, bytes=0, lines=0, languages={}, origin={}, skipped={}
-            ),
             items=len(results),
             gold_method=point.arm.source,
-            tokens_estimated=False,
             simulated=config["basis"] == "simulated",
             notes=_notes(point.arm),
-            costs={},
-            contended=False,
         )
-        return publish(manifest, stage, outputs)
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
 
 
 def _write_audit_tables(cell_id: str, runs: Sequence[AgentRun], scratch: Path, stage: Path) -> list[str]:

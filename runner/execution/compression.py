@@ -4,13 +4,13 @@ import hashlib
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import Any
 
 from runner.contract import ToolCall, ToolOutput
 from runner.errors import CallFailed, InputError, unknown
 from runner.models.metering.prompts import TokenCounter
-from runner.trajectories.kinds.classifier import KINDS, CallClassifier, ClassifiedCall
+from runner.trajectories.kinds.classifier import KINDS, ClassifiedCall, built_in_classifier
 
 COMPRESSOR_FAILED = "the compressor failed, so the original was sent"
 UNKNOWN_CALL = ToolCall("", "", "{}")
@@ -36,18 +36,13 @@ def read_kinds(config: Mapping[str, Any]) -> list[str]:
     return kinds
 
 
-@cache
-def _classifier() -> CallClassifier:
-    return CallClassifier()
-
-
 def classify_call(call: ToolCall) -> ClassifiedCall:
     return _classify(call.name, call.arguments)
 
 
 @lru_cache(1 << 12)
 def _classify(name: str, arguments: str) -> ClassifiedCall:
-    return _classifier().classify(ToolCall("", name, arguments))
+    return built_in_classifier().classify(ToolCall("", name, arguments))
 
 
 class SharedClassifier:

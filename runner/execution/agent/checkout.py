@@ -26,7 +26,6 @@ from runner.io.process_tree import WORKER_VARIABLE, helper_processes
 from runner.io.scratch import make_scratch_folder
 from runner.io.text import decode
 
-_SKIPPED_FOLDERS = (".git", ".venv", "__pycache__", ".pytest_cache")
 _POLL_SECONDS = 0.05
 _MAX_OUTPUT_BYTES = 16 << 20
 
@@ -102,17 +101,6 @@ class Checkout:
         """Returns a git diff against the start."""
         assert self._repository, "only an agent's checkout tracks changes"
         return self._repository.patch()
-
-    def read(self) -> dict[str, str]:
-        """Returns the text files. Symbolic links are skipped, since they may point outside the checkout."""
-        texts = {}
-        for folder, subfolders, names in os.walk(self.root):
-            subfolders[:] = [name for name in subfolders if name not in _SKIPPED_FOLDERS]
-            for name in names:
-                path = Path(folder, name)
-                if path.is_file() and not path.is_symlink() and (text := _read_text(path)) is not None:
-                    texts[as_id(path.relative_to(self.root).as_posix())] = text
-        return texts
 
     def run(
         self,

@@ -2,10 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
-from functools import cache
 
 from runner.contract import ToolCall
-from runner.trajectories.kinds.classifier import CallClassifier
+from runner.trajectories.kinds.classifier import built_in_classifier
 from runner.trajectories.kinds.code_mode import nested_calls
 
 
@@ -17,12 +16,7 @@ def was_used(globs: Sequence[str], calls: Iterable[ToolCall]) -> bool:
 
 def _names(call: ToolCall) -> Iterator[str]:
     yield call.name
-    for path, *arguments in _classifier().shell_commands(call):
+    for path, *arguments in built_in_classifier().shell_commands(call):
         program = path.rpartition("/")[2]
         yield program
         yield " ".join([program, *arguments])
-
-
-@cache
-def _classifier() -> CallClassifier:
-    return CallClassifier()

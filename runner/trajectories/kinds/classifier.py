@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 from runner.contract import ToolCall
@@ -19,6 +20,7 @@ __all__ = [
     "LOOKUP_KINDS",
     "CallClassifier",
     "ClassifiedCall",
+    "built_in_classifier",
     "first_text",
     "mcp_server",
     "parse_arguments",
@@ -78,6 +80,11 @@ class CallClassifier:
         if rule and rule.command_arguments:
             script = _shell_script(parse_arguments(call.arguments), rule.command_arguments)
             yield from self._shell.commands(script)
+
+
+@cache
+def built_in_classifier() -> CallClassifier:
+    return CallClassifier()
 
 
 def parse_arguments(text: str) -> Mapping[str, object]:

@@ -70,7 +70,9 @@ def has_changed(fingerprint: Fingerprint, config: dict[str, Any]) -> bool:
 
 def has_changed_data(fingerprint: Fingerprint, config: dict[str, Any]) -> bool:
     """Whether a data file in the key has changed. That fails no cell, since the arm itself may write it."""
-    return fingerprint.data_files not in (None, _named_file_digests(config).get("data_files"))
+    if fingerprint.data_files is None:
+        return False
+    return fingerprint.data_files != _named_file_digests(config).get("data_files")
 
 
 def _named_file_digests(config: dict[str, Any]) -> dict[str, str]:
